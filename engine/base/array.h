@@ -1,0 +1,64 @@
+// Growable arrays. A zeroed one is empty; growing moves the items.
+#pragma once
+
+#include "base/memory.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+
+#define ARRAY(type)                                                                                \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+
+#define ARRAY_RESERVE(array, wanted)                                                               \
+    ((array)->items =                                                                              \
+         array_grow((array)->items, &(array)->capacity, (wanted), sizeof *(array)->items))
+
+#define ARRAY_PUSH(array, ...)                                                                     \
+    do {                                                                                           \
+        __typeof__(*(array)->items) pushed_ = __VA_ARGS__;                                         \
+        ARRAY_RESERVE(array, (array)->count + 1);                                                  \
+        (array)->items[(array)->count++] = pushed_;                                                \
+    } while (0)
+
+#define ARRAY_EACH(item, array)                                                                    \
+    for (__typeof__((array)->items) item = (array)->items;                                         \
+         item && item < (array)->items + (array)->count; item++)
+
+#define ARRAY_SORT(array, compare)                                                                 \
+    ((array)->count ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare)       \
+                    : (void)0)
+
+#define ARRAY_FREE(array)                                                                          \
+    (free((void *)(array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
+
+// A scope guard for any array: `items` is its first member.
+#define AUTO_ARRAY AUTO_FREE
+
+static inline void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) {
+    if (wanted <= *capacity)
+        return items;
+    *capacity = wanted > 2 * *capacity + 4 ? wanted : 2 * *capacity + 4;
+    return reallocate(items, *capacity, item_size);
+}
+
+typedef ARRAY(uint64_t) number_list;
+typedef ARRAY(char *) string_list; // owns its strings
+
+static inline void string_list_deinit(string_list *list) {
+    ARRAY_EACH(string, list)
+        free(*string);
+    ARRAY_FREE(list);
+}
+
+#define THREE_WAY(left, right) (((left) > (right)) - ((left) < (right)))
+
+static inline uint64_t min_u64(uint64_t left, uint64_t right) {
+    return left < right ? left : right;
+}
+
+static inline uint64_t max_u64(uint64_t left, uint64_t right) {
+    return left > right ? left : right;
+}

@@ -1,0 +1,10 @@
+// Files that the build embeds in the binary: rc/ and the page.
+#pragma once
+
+#include <stddef.h>
+
+struct embedded_file {
+    const char *name;  // without its folder; NULL ends a list
+    const char *bytes; // followed by a zero byte
+    size_t size;
+};

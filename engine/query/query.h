@@ -1,0 +1,99 @@
+// The one question that every verb asks: filter the events, group them, measure each group.
+#pragma once
+
+#include "query/analysis.h"
+
+enum {
+    QUERY_KEYS_LIMIT = 8,
+    QUERY_METRICS_LIMIT = 32
+};
+
+struct query {
+    const char *filter; // an expression; NULL or "" keeps every event
+    // Objects by name, or any expressions. With none, the table has only its totals.
+    const char *by[QUERY_KEYS_LIMIT];
+    size_t by_count;
+    const char *metrics; // names parted by , or : ; NULL for the defaults that suit the objects
+    const char *sort;    // a metric or "name"; NULL for the default. Ties sort by key
+    bool reverse;
+    size_t offset, limit; // of the sorted rows; a limit of 0 is all
+    bool bare;            // no labels, notes or empty time buckets: for callers that compute
+};
+
+struct key {
+    uint64_t value;
+    bool known;
+};
+
+enum metric_form {
+    METRIC_ADDITIVE,  // rows sum to the total
+    METRIC_INCLUSIVE, // a share of the total, but rows overlap
+    METRIC_DISTINCT,
+    METRIC_MAXIMUM,
+    METRIC_RATIO,
+};
+
+union metric_value {
+    uint64_t count;
+    double ratio; // METRIC_RATIO; NaN where the divisor is 0
+};
+
+struct table_metric {
+    char *name;
+    const char *unit; // "ns", "cycles", "samples", or "" for a plain count or a ratio
+    enum metric_form form;
+    bool recorded; // when false, show "not recorded" or null, never the values
+    union metric_value total;
+};
+
+enum key_style {
+    KEY_DECIMAL,
+    KEY_HEX,
+    KEY_NAMED, // the key is a catalog id or a constant, and the label is its name
+};
+
+struct table_object {
+    char *name;       // in its defined case, or the expression as given
+    char *expression; // what it stands for; "" for an object of the program
+    enum key_style style;
+};
+
+struct table_row {
+    struct key *keys;           // one for each object
+    char **labels;              // printable text or NULL, for each object; NULL in a bare table
+    union metric_value *values; // one for each metric
+};
+
+struct table {
+    struct table_object objects[QUERY_KEYS_LIMIT];
+    size_t object_count;
+    struct table_metric metrics[QUERY_METRICS_LIMIT];
+    size_t metric_count;
+    size_t lead_metric; // the one that bars and "the top row" go by
+    char *filter;       // "" for none
+    uint64_t groups;    // before offset and limit
+    struct table_row *rows;
+    size_t row_count;
+    // Printable lines for under the table: why there is an <Unknown> row and what would fix it, the
+    // resampled share, mixed address spaces, an incomplete file.
+    string_list notes;
+};
+
+// On failure the table is left zeroed. table_deinit accepts a zeroed table.
+MUST_CHECK struct error *query_run(struct analysis *analysis, const struct query *query,
+                                   struct table *table);
+void table_deinit(struct table *table);
+#define AUTO_TABLE CLEANUP(table_deinit)
+
+// A key as JSON and filters spell it: decimal or 0x by the object's style, or <Unknown>.
+struct shown table_key_text(const struct table *table, size_t row, size_t object);
+// The filter clause that selects a row, such as `VA_Line == 0x10108` or `!KNOWN(VA_Line)`.
+char *table_row_clause(const struct table *table, size_t row);
+
+struct metric_description {
+    const char *name, *unit, *meaning;
+    bool recorded;
+};
+
+// The metrics that may be asked for, counters included. The analysis owns the list.
+const struct metric_description *analysis_metrics(struct analysis *analysis, size_t *count);

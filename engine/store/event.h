@@ -1,0 +1,166 @@
+// The event: one row of an experiment, whatever its source. Every number here is part of the file
+// format, so an enumeration only ever grows at its end.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Ids in columns are rows of the catalog (catalog.h). An id column is unknown rather than 0.
+enum column {
+    COLUMN_KIND,      // enum event_kind; always known
+    COLUMN_TSTAMP,    // ns since the experiment began
+    COLUMN_THREAD,    // id in TABLE_THREADS
+    COLUMN_SPACE,     // id in TABLE_SPACES
+    COLUMN_CPUID,     //
+    COLUMN_PERIOD,    // ns for a clock sample, else events or intervals stood for; unknown counts 1
+    COLUMN_FLAGS,     // enum event_flag; unknown counts as none
+    COLUMN_COUNTER,   // id in TABLE_COUNTERS: this event adds PERIOD to that counter
+    COLUMN_PC,        // the instruction that accessed memory, else the sampled one
+    COLUMN_STACK,     // id in TABLE_STACKS, whose leaf is the instruction at PC
+    COLUMN_VADDR,     // for a wait, the lock
+    COLUMN_PADDR,     //
+    COLUMN_ORIGIN,    // enum origin; known with VADDR
+    COLUMN_REASON,    // enum reason; known for a sample without VADDR
+    COLUMN_ACCESS,    // enum access bits; 0 for an instruction that touches no memory
+    COLUMN_SIZE,      // bytes accessed
+    COLUMN_MAPPING,   // id in TABLE_MAPPINGS
+    COLUMN_DATUM,     // id in TABLE_DATA
+    COLUMN_BLOCK,     // id in TABLE_BLOCKS
+    COLUMN_WEIGHT,    // latency in cycles; unknown and 0 count 1 in `mem`
+    COLUMN_MEM_SRC,   // the kernel's perf_mem_data_src word
+    COLUMN_LEVEL,     // enum memory_level
+    COLUMN_OUTCOME,   // enum outcome bits
+    COLUMN_PAGESIZE,  // bytes
+    COLUMN_PAGE_NODE, // NUMA node of the page
+    COLUMN_EVT_TIME,  // length of this slice of an interval, which starts at TSTAMP
+    COLUMN_WAIT_TIME, // length of the interval up to this slice's end: EVT_TIME in the first slice
+    COLUMN_WAIT_KIND, // enum wait_kind; known for a wait on a lock or a futex
+    COLUMN_COUNT
+};
+
+enum event_kind {
+    KIND_CLOCK,     // a sample of CPU time; with a memory ACCESS, its PERIOD counts in `mem`
+    KIND_MEMORY,    // a hardware or imported memory sample; WEIGHT * PERIOD counts in `mem`
+    KIND_COUNTER,   // a sample of any other event
+    KIND_READING,   // a counter read beside another's sample; not itself a sample
+    KIND_WAIT,      // an interval inside a traced lock call
+    KIND_BLOCKED,   // an interval asleep
+    KIND_PREEMPTED, // an interval runnable but off the CPU
+    KIND_COUNT
+};
+
+enum event_flag {
+    FLAG_KERNEL = 1, // sampled in kernel mode
+    FLAG_SPIN = 2,   // sampled in a spin loop
+    // The interval counts as a wait: in `sync`, or in `idle` when it waits for work. Set on every
+    // KIND_WAIT, and on a futex KIND_BLOCKED that no KIND_WAIT covers.
+    FLAG_WAIT = 4,
+};
+
+enum access {
+    ACCESS_LOAD = 1,
+    ACCESS_STORE = 2,
+    ACCESS_ATOMIC = 4, // comes with LOAD, STORE or both
+};
+
+enum origin {
+    ORIGIN_HARDWARE,
+    ORIGIN_EXACT,
+    ORIGIN_RECOMPUTED,
+    ORIGIN_RESAMPLED,
+    ORIGIN_IMPORTED, // a CSV row that does not say
+    ORIGIN_LOCK,     // the argument of a lock call or a futex
+    ORIGIN_COUNT
+};
+
+enum reason {
+    REASON_NO_ACCESS,    // the instruction touches no memory
+    REASON_KERNEL,       // sampled in kernel mode
+    REASON_OVERWRITTEN,  // the instruction destroyed its own address register
+    REASON_JUMP_TARGET,  // more than one instruction may have come before
+    REASON_NO_CODE,      // the code, or an instruction boundary in it, could not be had
+    REASON_THREAD_LOCAL, // the thread pointer could not be had
+    REASON_UNSUPPORTED,  // a gather, another architecture, an instruction that is not modelled
+    REASON_UNMAPPED,     // the derived address lies in no mapping
+    REASON_NOT_SUPPLIED, // the source gave no address and no registers
+    REASON_COUNT
+};
+
+enum memory_level {
+    LEVEL_L1,
+    LEVEL_FILL_BUFFER,
+    LEVEL_L2,
+    LEVEL_L3,
+    LEVEL_L4,
+    LEVEL_ANY_CACHE,
+    LEVEL_RAM,
+    LEVEL_PMEM,
+    LEVEL_CXL,
+    LEVEL_IO,
+    LEVEL_UNCACHED,
+    LEVEL_L1_MISS, // a store of which only this is known
+    LEVEL_COUNT
+};
+
+enum outcome {
+    OUTCOME_HITM = 1, // or a peer's cache, on Arm
+    OUTCOME_REMOTE = 2,
+    OUTCOME_TLB_MISS = 4,
+};
+
+enum wait_kind {
+    WAIT_MUTEX,
+    WAIT_READ_LOCK,
+    WAIT_WRITE_LOCK,
+    WAIT_SPIN_LOCK,
+    WAIT_SEMAPHORE,
+    WAIT_BARRIER,
+    WAIT_FUTEX,     // seen only in the kernel, of no kind that can be told
+    WAIT_CONDITION, // from here on, waiting for work
+    WAIT_JOIN,
+    WAIT_KIND_COUNT
+};
+
+struct event {
+    uint32_t known; // a bit for each column
+    uint64_t values[COLUMN_COUNT];
+};
+
+static inline void event_set(struct event *event, enum column column, uint64_t value) {
+    event->values[column] = value;
+    event->known |= 1u << column;
+}
+
+static inline void event_unset(struct event *event, enum column column) {
+    event->known &= ~(1u << column);
+}
+
+// Sets an id column; the id 0 leaves it unknown.
+static inline void event_set_id(struct event *event, enum column column, uint64_t id) {
+    event_unset(event, column);
+    if (id)
+        event_set(event, column, id);
+}
+
+static inline bool event_has(const struct event *event, enum column column) {
+    return event->known >> column & 1;
+}
+
+static inline uint64_t event_get(const struct event *event, enum column column, uint64_t fallback) {
+    return event_has(event, column) ? event->values[column] : fallback;
+}
+
+static inline void event_add_flag(struct event *event, enum event_flag flag) {
+    event_set(event, COLUMN_FLAGS, event_get(event, COLUMN_FLAGS, 0) | flag);
+}
+
+// What a value of an enumeration is called: `constant` in expressions, `label` in tables.
+struct value_name {
+    const char *constant, *label;
+};
+
+extern const struct value_name kind_names[KIND_COUNT];
+extern const struct value_name origin_names[ORIGIN_COUNT];
+extern const struct value_name reason_names[REASON_COUNT];
+extern const struct value_name level_names[LEVEL_COUNT];
+extern const struct value_name wait_kind_names[WAIT_KIND_COUNT];

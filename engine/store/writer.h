@@ -1,0 +1,51 @@
+// Writes an experiment file: events in column chunks, and the catalog as it grows.
+#pragma once
+
+#include "store/catalog.h"
+#include "store/event.h"
+
+#include <sys/types.h>
+
+enum writer_mode {
+    WRITER_LIVE,  // readers may open it meanwhile, and each commit survives a kill
+    WRITER_WHOLE, // written under another name, and moved into place when it is finished
+};
+
+struct writer_options {
+    const char *path;
+    enum writer_mode mode;
+    bool overwrite;
+    bool give_away; // to `owner` and `group`
+    uid_t owner;
+    gid_t group;
+};
+
+struct writer;
+
+// Fails with system_code EEXIST when the path is taken and `overwrite` is not set.
+MUST_CHECK struct error *writer_create(const struct writer_options *options, struct writer **out);
+// Without writer_finish, a live file stays as last committed and a whole one is removed.
+void writer_destroy(struct writer *writer);
+DEFINE_CLEANUP(writer)
+
+struct catalog *writer_catalog(struct writer *writer); // the writer owns it
+
+// Events may come in any order of time.
+MUST_CHECK struct error *writer_add(struct writer *writer, const struct event *event);
+// Adds an interval from TSTAMP to `end` in slices cut at multiples of 100 ms, filling in EVT_TIME
+// and WAIT_TIME. `began` is earlier than TSTAMP when the interval's first part is already written.
+MUST_CHECK struct error *writer_add_interval(struct writer *writer, const struct event *event,
+                                             uint64_t began, uint64_t end);
+// Keeps bytes, such as a source file, under a name. A second call with the name does nothing.
+MUST_CHECK struct error *writer_attach(struct writer *writer, const char *name, const void *bytes,
+                                       size_t size);
+// Drops the chunks that end before `tstamp`, and reuses their space.
+MUST_CHECK struct error *writer_forget_before(struct writer *writer, uint64_t tstamp);
+
+// Makes all that was added so far visible and safe from a kill. A recorder calls it about every
+// 250 ms. After a failure, such as a full disk, every later call fails too.
+MUST_CHECK struct error *writer_commit(struct writer *writer);
+// Marks the experiment complete and leaves one file.
+MUST_CHECK struct error *writer_finish(struct writer *writer);
+// Removes the file, for a recording that never started.
+void writer_discard(struct writer *writer);

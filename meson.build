@@ -1,0 +1,58 @@
+project('mobj', 'c',
+  version: '1.0.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', '-Wformat=2',
+  '-Wno-format-nonliteral', '-Wno-missing-field-initializers', language: 'c')
+
+agent_folder = get_option('libdir') / 'mobj'
+add_project_arguments('-DMOBJ_VERSION="@0@"'.format(meson.project_version()),
+  '-DMOBJ_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
+  '-DMOBJ_AGENT_FOLDER="@0@"'.format(get_option('prefix') / agent_folder), language: 'c')
+
+threads = dependency('threads')
+libraries = [
+  threads,
+  dependency('sqlite3'),
+  dependency('libxxhash'),
+  dependency('libelf'),
+  dependency('libdw'),
+  dependency('libzstd'),
+  dependency('hwloc'),
+  dependency('capstone', include_type: 'system'),
+  dependency('jansson'),
+  cc.find_library('Zydis'),
+  cc.find_library('pfm'),
+  cc.find_library('iberty'),
+  cc.find_library('m'),
+]
+includes = include_directories('.', 'engine')
+embed = find_program('tools/embed')
+
+#DEV sources are found by wildcard until the file list settles
+wild = ['sh', '-c', 'find "$@" -name "*.c" -not -path "engine/agent/*" 2>/dev/null | sort', '-']
+engine_sources = files(run_command(wild, 'engine', 'grammar', check: false).stdout().split())
+cli_sources = files(run_command(wild, 'cli', check: false).stdout().split())
+fs = import('fs')
+foreach folder : ['grammar', 'rc', 'engine/agent', 'cli/ui', 'samples']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+engine_library = static_library('engine', engine_sources,
+  include_directories: includes, dependencies: libraries)
+engine = declare_dependency(link_with: engine_library,
+  include_directories: includes, dependencies: libraries)
+
+if fs.exists('cli/main.c')
+mobj = executable('mobj', cli_sources,
+  include_directories: 'cli',
+  dependencies: [engine, dependency('libedit'), dependency('libmicrohttpd')],
+  link_args: get_option('werror') ? [] : ['-Wl,--warn-unresolved-symbols'], #DEV
+  install: true)
+endif
+
+subdir('tests')

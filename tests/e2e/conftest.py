@@ -1,0 +1,22 @@
+"""Each test runs in an empty folder that is also its home, so no .er.rc of the user's is read."""
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+import harness  # noqa: E402,F401  (it resolves its paths before any test changes folder)
+
+for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER", "DEBUGINFOD_URLS"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def folder(monkeypatch):
+    with tempfile.TemporaryDirectory(prefix="mobj-test-") as path:
+        os.chmod(path, 0o777)  # for the tests that run as an ordinary user
+        monkeypatch.chdir(path)
+        monkeypatch.setenv("HOME", path)
+        yield Path(path)

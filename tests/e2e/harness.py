@@ -1,0 +1,115 @@
+"""Runs the built mobj as a user would, and builds the programs that tests profile."""
+import functools
+import json
+import os
+import platform
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("MOBJ_BUILD", ROOT / "build")).resolve()
+MOBJ = BUILD / "mobj"
+SHARED = Path(os.environ.get("MOBJ_SHARED", ROOT.parent / "shared")).resolve()
+SANITIZED = bool(os.environ.get("MOBJ_SANITIZED"))
+NOBODY = 65534
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+
+
+def run(*command, status=0, timeout=120, **options):
+    """Runs a command and checks its exit status, unless that is None."""
+    options.setdefault("errors", "surrogateescape")
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True,
+                          timeout=timeout, **options)
+    assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+    assert status is None or done.returncode == status, (done.returncode, done.stdout, done.stderr)
+    return done
+
+
+def mobj(*arguments, **options):
+    return run(MOBJ, *arguments, **options)
+
+
+def mobj_json(*arguments, **options):
+    return json.loads(mobj(*arguments, "--format", "json", **options).stdout)
+
+
+def report(file, by, *arguments):
+    return mobj_json("report", file, "--by", by, *arguments)
+
+
+def record(*command, options=(), output="run.mobj", **run_options):
+    """Records a command into a file in the test's folder, and returns the finished process."""
+    return mobj("record", "-o", output, "--force", *options, "--", *command, **run_options)
+
+
+def sample(name):
+    return BUILD / "samples" / name
+
+
+def shared(name):
+    if not (SHARED / name).exists():
+        pytest.skip(f"MOBJ_SHARED has no {name}")
+    return SHARED / name
+
+
+def tool(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+@functools.cache
+def open_folder():
+    """A folder that any user may read, removed at exit."""
+    folder = tempfile.TemporaryDirectory(prefix="mobj-open-")
+    os.chmod(folder.name, 0o755)
+    return folder
+
+
+@functools.cache
+def program(source, *flags, compiler=None):
+    """Builds tests/programs/SOURCE once. The flags come after -O2 -g -pthread."""
+    compiler = tool(compiler or ("g++" if source.endswith(".cc") else "gcc"))
+    folder = Path(tempfile.mkdtemp(dir=open_folder().name))
+    folder.chmod(0o755)
+    output = folder / Path(source).stem
+    run(compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", "-I", ROOT / "samples",
+        ROOT / "tests/programs" / source, *flags, "-o", output)
+    return output
+
+
+@functools.cache
+def open_build():
+    """A copy of mobj, its agent and the samples that an ordinary user can run."""
+    folder = Path(open_folder().name) / "build"
+    for path in [MOBJ, *BUILD.glob("engine/agent/*.so"), *BUILD.glob("samples/*")]:
+        if path.is_file():
+            target = folder / path.relative_to(BUILD)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, target)
+    return folder
+
+
+def as_ordinary_user(*command, **options):
+    """Runs a command without privilege. Take mobj and the samples from open_build()."""
+    if os.geteuid() == 0:
+        options.update(user=NOBODY, group=NOBODY, extra_groups=[])
+    return run(*command, **options)
+
+
+@functools.cache
+def perf_events_work():
+    with tempfile.TemporaryDirectory() as folder:
+        return mobj("record", "--source", "clock", "true", cwd=folder, status=None).returncode == 0
+
+
+def need_perf_events():
+    if not perf_events_work():
+        pytest.skip("perf_event_open is denied here")
