@@ -1,0 +1,38 @@
+// Call stacks: unwinds a sample, names its frames and stores each stack once.
+#pragma once
+
+#include "program/program.h"
+
+enum {
+    STACK_COPY_BYTES = 32768, // how much of the stack a source should copy with a sample
+    STACK_DEPTH_LIMIT = 512,  // frames kept, from the leaf
+};
+
+// The outermost function of a stack whose unwinding stopped before the thread's first frame.
+#define CUT_OFF_FUNCTION "<Truncated-stack>"
+
+// A thread's user-mode state at one moment. All of it is borrowed for one call.
+struct user_state {
+    const uint64_t *registers; // indexed by perf's register number (PERF_REG_X86_*, _ARM64_*)
+    uint64_t known;            // a bit for each register that may be read; 0 when there are none
+    const uint8_t *stack;      // a copy that starts at the stack pointer; may be NULL
+    size_t stack_size;
+};
+
+struct stack_sample {
+    // The leaf: the event's PC, which may be the instruction before the one in `user`. In a
+    // kernel-mode sample, the kernel's. With 0, the innermost frame that was found is the leaf.
+    uint64_t pc;
+    struct user_state user;
+    // Ready-made frames, innermost first: perf's call chain, PERF_CONTEXT markers and all, or plain
+    // addresses. Its user frames are used only when `user` has no stack to unwind.
+    const uint64_t *chain;
+    size_t chain_length;
+    // The first user address, of `chain` or else of `user`, is a return address like the rest, not
+    // a sampled instruction. For a wait or an allocation.
+    bool starts_at_return;
+};
+
+// Sets STACK, and PC to the address of its leaf. Frames of mobj's agent are left out.
+void thread_name_stack(struct thread *thread, const struct stack_sample *sample,
+                       struct event *event);
