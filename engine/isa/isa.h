@@ -1,0 +1,107 @@
+// From a sample's registers to the data address that it waited for. A sample lands after the
+// instruction that stalled, so the decoder works out which instruction ran last and what its
+// operand was. Both architectures are decoded on any host. See docs/addresses.md.
+#pragma once
+
+#include "store/event.h"
+
+#include <stddef.h>
+
+struct isa; // an architecture; static, never freed
+
+// By the name that uname -m gives: "x86_64" or "aarch64". NULL for any other.
+const struct isa *isa_named(const char *name);
+const struct isa *isa_host(void); // or NULL
+
+// Registers are indexed by perf's numbers (PERF_REG_X86_*, PERF_REG_ARM64_*).
+#define ISA_REGISTERS 33
+// The registers that the decoder needs, for perf_event_attr.sample_regs_user.
+uint64_t isa_register_mask(const struct isa *isa);
+
+// A function, or another stretch of code that starts on an instruction.
+struct isa_function {
+    uint64_t start, size; // in the process
+    const uint8_t *bytes; // must stay valid until isa_derive returns
+    // Any pair of numbers that always stands for these bytes, in whichever process, such as a
+    // module's id and the function's address in it. Leave `file` 0 for code that may change.
+    uint64_t file, file_address;
+};
+
+// One address space's code.
+struct isa_code {
+    void *context;
+    bool (*function_at)(void *context, uint64_t address, struct isa_function *function);
+    // Copies bytes of a mapped file that the program does not write (jump tables in .rodata and
+    // .data.rel.ro), and returns how many there were. May be NULL, at a loss of RECOMPUTED.
+    size_t (*read_constant)(void *context, uint64_t address, void *bytes, size_t size);
+};
+
+// A user-mode sample of a 64-bit thread. Never pass the user registers of a kernel-mode sample.
+struct isa_sample {
+    const uint64_t *registers; // ISA_REGISTERS of them
+    uint64_t thread_pointer;   // the FS base on x86-64, or 0 when unknown
+    // A copy of the stack made with the registers, or none. It starts at `stack_address`: the
+    // stack pointer for perf, or 128 bytes below it where the red zone can be had.
+    const uint8_t *stack;
+    uint64_t stack_address, stack_size;
+};
+
+// How an instruction forms its address. Private to isa/.
+struct isa_operand {
+    int64_t displacement;
+    uint8_t base, index, shift, extension;
+    bool narrow, thread_local;
+};
+
+struct isa_access {
+    uint64_t pc;       // the instruction that accessed memory, else the sampled one
+    bool in_caller;    // `pc` is the call that entered the sampled function: drop the leaf frame
+    bool spin;         // sampled in a loop that pauses or yields
+    bool access_known; // false when the instruction could not be told
+    unsigned access;   // enum access bits
+    unsigned size;     // bytes, or 0
+
+    bool has_address;
+    uint64_t address;   // not yet checked against the mappings
+    enum origin origin; // with an address
+    enum reason reason; // without one
+    // No address, but a breakpoint at `pc` would give one: see collect/resample.h.
+    bool wants_breakpoint;
+
+    // The operand's base register as the instruction at `pc` found it.
+    bool has_base;
+    unsigned base_register; // DWARF's number
+    uint64_t base_value;
+    int64_t displacement;
+
+    struct isa_operand operand;
+};
+
+// Caches what it learns of each function and instruction, in bounded memory. For one thread.
+struct isa_decoder;
+
+struct isa_decoder *isa_decoder_create(const struct isa *isa);
+void isa_decoder_destroy(struct isa_decoder *decoder); // accepts NULL
+
+void isa_derive(struct isa_decoder *decoder, const struct isa_code *code,
+                const struct isa_sample *sample, struct isa_access *access);
+
+// For a precise sample, whose `pc` is the instruction itself: its access and size, no address.
+void isa_classify(struct isa_decoder *decoder, const struct isa_code *code, uint64_t pc,
+                  struct isa_access *access);
+
+// Completes an access that wants a breakpoint from the registers that the breakpoint saw.
+void isa_resample(const struct isa *isa, const uint64_t *registers, struct isa_access *access);
+
+// Sets PC, ACCESS, SIZE, FLAG_SPIN, and VADDR with ORIGIN or else REASON.
+void isa_fill_event(const struct isa_access *access, struct event *event);
+
+struct isa_line {
+    uint64_t address;
+    unsigned length;
+    char text[120]; // "(bad)" for bytes that are no instruction
+};
+
+// Disassembles the first instruction of `size` > 0 bytes: step on by line->length for the next.
+void isa_disassemble(struct isa_decoder *decoder, const uint8_t *bytes, size_t size,
+                     uint64_t address, struct isa_line *line);
