@@ -1,0 +1,78 @@
+// The objects that are defined, the rc files that define them, and expressions compiled over them.
+// Names ignore case. Not for two threads at once.
+#pragma once
+
+#include "expr/expr.h"
+#include "query/analysis.h"
+
+enum {
+    OBJECTS_LIMIT = 4096, // definitions, replaced ones included
+    OBJECT_NAME_LIMIT = 128,
+};
+
+struct object {
+    char *name, *expression;
+    char *summary, *description; // "" where none was given
+    char *origin;                // such as "built in", "--define" or "PATH:LINE"
+    // What stands for its key in a filter: the name, or OBJECT(name) where a token hides it.
+    char *term;
+    struct formula *formula;       // as a key
+    const struct object *replaced; // the earlier definition of this name, or NULL
+    bool is_built_in;
+};
+
+struct objects;
+
+// Loads, in order: the defaults, the experiment's cache geometry, ~/.er.rc, ./.er.rc and the
+// options' definitions. `experiment` may be NULL. It and `warnings` must outlive the result;
+// printable warnings are appended there from now on, each once.
+MUST_CHECK struct error *objects_create(const struct experiment *experiment,
+                                        const struct analysis_options *options,
+                                        string_list *warnings, struct objects **out);
+void objects_destroy(struct objects *objects);
+DEFINE_CLEANUP(objects)
+
+// The current objects, in order of first definition. An object lives as long as the registry.
+size_t objects_count(const struct objects *objects);
+const struct object *objects_at(const struct objects *objects, size_t index);
+const struct object *objects_find(const struct objects *objects, const char *name); // or NULL
+
+enum expr_role {
+    ROLE_VALUE, // a filter or a column: a token wins over an object, and -1 is a number
+    ROLE_KEY,   // what --by takes: an object's bare name wins, and -1 is unknown
+};
+
+struct expr_request {
+    const char *text;
+    enum expr_role role;
+};
+
+// Makes one output for each request. An error has its caret.
+MUST_CHECK struct error *objects_compile(struct objects *objects,
+                                         const struct expr_request *requests, size_t count,
+                                         struct expr **out);
+MUST_CHECK struct error *objects_formula(struct objects *objects, struct expr_request request,
+                                         struct formula **out);
+
+// Defines an object from `NAME EXPR ["summary" ["description"]]`. A failure changes nothing.
+MUST_CHECK struct error *objects_define(struct objects *objects, const char *definition,
+                                        const char *origin);
+
+struct directive {
+    const char *name, *arguments, *help;
+};
+
+extern const struct directive rc_directives[]; // what an rc file may hold; a NULL name ends it
+
+// Runs one of rc_directives, as the shell does.
+MUST_CHECK struct error *objects_run(struct objects *objects, const char *directive,
+                                     const char *arguments, const char *origin);
+
+// The last dmetrics and dsort as written, or NULL. A file that was written for another tool names
+// metrics that mobj lacks, so pass over those.
+const char *objects_default_metrics(const struct objects *objects);
+const char *objects_default_sort(const struct objects *objects);
+
+// en_desc: whether all descendant processes are read, and else whether one of this name is.
+bool objects_keep_all_descendants(const struct objects *objects);
+bool objects_keep_descendant(const struct objects *objects, const char *name);
