@@ -1,0 +1,69 @@
+"""Times whole processes for the benchmarks."""
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("MOBJ_BUILD", ROOT / "build")).resolve()
+MOBJ = BUILD / "mobj"
+WORK = BUILD / "bench"  # generated data stays here between runs; it is the current folder
+
+
+class Skip(Exception):
+    """This machine cannot run the benchmark, for the reason given."""
+
+
+@dataclass
+class Run:
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float
+    output: str
+
+
+def peer(name):
+    """A program named by MOBJ_<NAME>, or found on PATH."""
+    setting = f"MOBJ_{name.upper()}"
+    path = os.environ.get(setting) or shutil.which(name)
+    if not path:
+        raise Skip(f"{name} is not on PATH, and {setting} is not set")
+    return path
+
+
+def timed(*command, **options):
+    """Runs a command once. GNU time reads its peak memory, which a fork of Python would inflate."""
+    usage, errors = WORK / "usage", WORK / "stderr"
+    words = [peer("time"), "-o", usage, "-f", "%M %U %S", *command]
+    with open(errors, "wb") as stderr:
+        started = time.perf_counter()
+        done = subprocess.run([str(word) for word in words], stdin=subprocess.DEVNULL,
+                              stdout=subprocess.PIPE, stderr=stderr, **options)
+        seconds = time.perf_counter() - started
+    if done.returncode:
+        raise RuntimeError(f"{command} failed:\n{errors.read_text(errors='replace')}")
+    peak_kb, user, system = usage.read_text().split()
+    return Run(seconds, float(user) + float(system), int(peak_kb) / 1024,
+               done.stdout.decode(errors="replace"))
+
+
+def compare(*commands, runs=5, key=lambda run: run.seconds):
+    """Runs the commands in turn, after a round to warm up. Returns each one's median run."""
+    rounds = [[timed(*command) for command in commands] for _ in range(runs + 1)][1:]
+    medians = []
+    for column in zip(*rounds):
+        middle = statistics.median_low(map(key, column))
+        medians.append(next(run for run in column if key(run) == middle))
+    return medians
+
+
+def print_table(*rows):
+    """The first row is the heading."""
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows)]
+    for first, *rest in rows:
+        cells = [str(cell).rjust(width) for cell, width in zip(rest, widths[1:])]
+        print("  ".join([str(first).ljust(widths[0]), *cells]))
+    print(flush=True)
