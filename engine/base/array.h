@@ -24,7 +24,7 @@
     } while (0)
 
 #define ARRAY_EACH(item, array)                                                                    \
-    for (__typeof__((array)->items) item = (array)->items;                                         \
+    for (__typeof__((array)->items + 0) item = (array)->items;                                     \
          item && item < (array)->items + (array)->count; item++)
 
 #define ARRAY_SORT(array, compare)                                                                 \

@@ -30,6 +30,9 @@ DEFINE_CLEANUP(writer)
 
 struct catalog *writer_catalog(struct writer *writer); // the writer owns it
 
+// Where the bytes are until writer_finish, for a signal handler to remove.
+const char *writer_working_path(const struct writer *writer);
+
 // Events may come in any order of time.
 MUST_CHECK struct error *writer_add(struct writer *writer, const struct event *event);
 // Adds an interval from TSTAMP to `end` in slices cut at multiples of 100 ms, filling in EVT_TIME
@@ -47,5 +50,6 @@ MUST_CHECK struct error *writer_forget_before(struct writer *writer, uint64_t ts
 MUST_CHECK struct error *writer_commit(struct writer *writer);
 // Marks the experiment complete and leaves one file.
 MUST_CHECK struct error *writer_finish(struct writer *writer);
-// Removes the file, for a recording that never started.
+// Removes the file of a recording that never started; before the first commit, that puts back a
+// file that it replaced. The writer must still be destroyed.
 void writer_discard(struct writer *writer);

@@ -1,0 +1,161 @@
+#include "store/catalog_file.h"
+
+#include "base/text.h"
+#include "store/database.h"
+#include "store/schema.h"
+
+#include <inttypes.h>
+
+enum list_style {
+    LIST_NAMES,
+    LIST_DEFINITIONS,
+    LIST_PARAMETERS
+};
+
+// `format` takes the table's name, then its stored cells, each after a comma.
+static char *table_sql(const struct table_schema *schema, const char *format,
+                       enum list_style style) {
+    AUTO_TEXT struct text list = {0};
+    for (size_t i = 0; i < schema->cell_count; i++) {
+        const struct value_schema *cell = &schema->cells[i];
+        if (cell->kind == VALUE_EXPERIMENT)
+            continue;
+        if (style == LIST_PARAMETERS)
+            text_add(&list, ", ?");
+        else
+            text_format(&list, ", \"%s\"", cell->name);
+        if (style == LIST_DEFINITIONS)
+            text_add(&list, cell->kind == VALUE_TEXT ? " TEXT" : " INTEGER");
+    }
+    return format_string(format, schema->name, text_string(&list));
+}
+
+struct error *catalog_create_tables(sqlite3 *database) {
+    for (enum catalog_table table = 0; table < TABLE_COUNT; table++) {
+        AUTO_FREE char *sql = table_sql(
+            &table_schemas[table], "CREATE TABLE %s(id INTEGER PRIMARY KEY%s)", LIST_DEFINITIONS);
+        TRY(database_run(database, sql));
+    }
+    return NULL;
+}
+
+static struct error *save_row(const struct catalog *catalog, enum catalog_table table, uint64_t id,
+                              sqlite3_stmt *insert) {
+    const struct table_schema *schema = &table_schemas[table];
+    const union cell *cells = catalog_row(catalog, table, id);
+    int parameter = 1;
+    sqlite3_bind_int64(insert, parameter++, (int64_t)id);
+    for (size_t i = 0; i < schema->cell_count; i++)
+        if (schema->cells[i].kind == VALUE_TEXT)
+            sqlite3_bind_text(insert, parameter++, cells[i].text, -1, SQLITE_STATIC);
+        else if (schema->cells[i].kind != VALUE_EXPERIMENT)
+            sqlite3_bind_int64(insert, parameter++, (int64_t)cells[i].number);
+    return statement_run(insert);
+}
+
+struct error *catalog_save(struct catalog *catalog, sqlite3 *database,
+                           uint64_t saved[TABLE_COUNT]) {
+    for (enum catalog_table table = 0; table < TABLE_COUNT; table++) {
+        number_list *replaced = catalog_replaced(catalog, table);
+        uint64_t last = catalog_last_id(catalog, table);
+        if (saved[table] == last && !replaced->count)
+            continue;
+        AUTO_FREE char *sql = table_sql(&table_schemas[table],
+                                        "INSERT OR REPLACE INTO %s VALUES(?%s)", LIST_PARAMETERS);
+        AUTO_STATEMENT sqlite3_stmt *insert = NULL;
+        TRY(database_prepare(database, sql, &insert));
+        ARRAY_EACH(id, replaced)
+            if (*id <= saved[table])
+                TRY(save_row(catalog, table, *id, insert));
+        replaced->count = 0;
+        while (saved[table] < last)
+            TRY(save_row(catalog, table, ++saved[table], insert));
+    }
+    return NULL;
+}
+
+struct load {
+    struct catalog *catalog;
+    uint64_t expid;
+    bool merge;
+    struct id_maps *maps;
+};
+
+static struct error *read_cells(const struct load *load, const struct table_schema *schema,
+                                sqlite3_stmt *select, union cell *cells) {
+    int position = 1;
+    for (size_t i = 0; i < schema->cell_count; i++) {
+        const struct value_schema *cell = &schema->cells[i];
+        if (cell->kind == VALUE_EXPERIMENT) {
+            cells[i].number = load->expid;
+            continue;
+        }
+        if (cell->kind == VALUE_TEXT) {
+            cells[i].text = (const char *)sqlite3_column_text(select, position++);
+            continue;
+        }
+        uint64_t number = (uint64_t)sqlite3_column_int64(select, position++);
+        const number_list *ids = cell->kind == VALUE_ID ? &load->maps->of[cell->about] : NULL;
+        if (ids ? number >= ids->count : cell->kind == VALUE_CHOICE && number >= cell->about)
+            return damage_error("%s.%s holds %" PRIu64, schema->name, cell->name, number);
+        cells[i].number = ids ? ids->items[number] : number;
+    }
+    return NULL;
+}
+
+static struct error *load_table(const struct load *load, enum catalog_table table,
+                                sqlite3 *database) {
+    const struct table_schema *schema = &table_schemas[table];
+    number_list *ids = &load->maps->of[table];
+    bool shared = load->merge && schema->cells[0].kind != VALUE_EXPERIMENT;
+    AUTO_FREE char *sql = table_sql(schema, "SELECT rowid%2$s FROM %1$s", LIST_NAMES);
+    AUTO_STATEMENT sqlite3_stmt *select = NULL;
+    TRY(database_prepare(database, sql, &select));
+    ARRAY_PUSH(ids, 0);
+    struct error *error = NULL;
+    while (statement_next(select, &error)) {
+        if ((uint64_t)sqlite3_column_int64(select, 0) != ids->count)
+            return damage_error("%s lacks row %zu", schema->name, ids->count);
+        union cell cells[ROW_CELLS_LIMIT];
+        TRY(read_cells(load, schema, select, cells));
+        ARRAY_PUSH(ids, (shared ? catalog_intern : catalog_add)(load->catalog, table, cells));
+    }
+    return error;
+}
+
+// Whoever walks a chain of callers or of inlined frames can count on its end being near.
+static struct error *check_chains(const struct catalog *catalog, enum catalog_table table,
+                                  size_t link_offset) {
+    uint64_t last = catalog_last_id(catalog, table);
+    AUTO_FREE uint16_t *depths = allocate(last + 1, sizeof *depths);
+    for (uint64_t id = 1; id <= last; id++) {
+        const union cell *cells = catalog_row(catalog, table, id);
+        depths[id] = depths[cells[link_offset / sizeof *cells].number] + 1;
+        if (depths[id] > CHAIN_LIMIT)
+            return damage_error("%s nest deeper than %d", table_schemas[table].name, CHAIN_LIMIT);
+    }
+    return NULL;
+}
+
+static struct error *check_members(const struct catalog *catalog) {
+    for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_MEMBERS); id++)
+        if (catalog_member(catalog, id)->type >= catalog_member(catalog, id)->owner)
+            return damage_error("a type contains itself");
+    return NULL;
+}
+
+struct error *catalog_load(struct catalog *catalog, sqlite3 *database, uint64_t expid, bool merge,
+                           struct id_maps *maps) {
+    struct load load = {catalog, expid, merge, maps};
+    for (enum catalog_table table = 0; table < TABLE_COUNT; table++)
+        TRY(load_table(&load, table, database));
+    TRY(check_chains(catalog, TABLE_STACKS, offsetof(struct stack_row, caller)));
+    TRY(check_chains(catalog, TABLE_FRAMES, offsetof(struct frame_row, inlined_into)));
+    TRY(check_chains(catalog, TABLE_TYPES, offsetof(struct type_row, element)));
+    return check_members(catalog);
+}
+
+void id_maps_deinit(struct id_maps *maps) {
+    for (enum catalog_table table = 0; table < TABLE_COUNT; table++)
+        ARRAY_FREE(&maps->of[table]);
+}

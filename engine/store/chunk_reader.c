@@ -1,0 +1,110 @@
+#include "store/experiment_private.h"
+
+#include "base/map.h"
+#include "store/database.h"
+#include "store/schema.h"
+
+#include <inttypes.h>
+
+struct chunk_reader {
+    const struct experiment *experiment;
+    const struct stored_chunk *chunk;
+    struct experiment_file *file; // the chunk's
+    sqlite3 *database;            // borrowed from `file`, or NULL
+    uint32_t fetched;             // a bit for each column in `buffers`
+    uint8_t *buffers[COLUMN_COUNT];
+};
+
+struct chunk_reader *chunk_reader_create(const struct experiment *experiment) {
+    struct chunk_reader *reader = NEW(struct chunk_reader);
+    reader->experiment = experiment;
+    return reader;
+}
+
+static void leave_file(struct chunk_reader *reader) {
+    if (reader->database)
+        file_return_connection(reader->file, TAKE(reader->database));
+}
+
+void chunk_reader_destroy(struct chunk_reader *reader) {
+    leave_file(reader);
+    for (enum column column = 0; column < COLUMN_COUNT; column++)
+        free(reader->buffers[column]);
+    free(reader);
+}
+
+void chunk_reader_seek(struct chunk_reader *reader, size_t chunk) {
+    const struct stored_chunk *wanted = &reader->experiment->chunks.items[chunk];
+    if (wanted == reader->chunk)
+        return;
+    struct experiment_file *file = &reader->experiment->files[wanted->summary.experiment - 1];
+    if (file != reader->file)
+        leave_file(reader);
+    reader->file = file;
+    reader->chunk = wanted;
+    reader->fetched = 0;
+}
+
+struct error *column_fetch(sqlite3 *database, const struct stored_chunk *chunk, enum column column,
+                           uint8_t *bytes) {
+    const struct column_layout *layout = &chunk->layout.columns[column];
+    size_t size = column_size(layout, chunk->layout.rows);
+    sqlite3_blob *blob = NULL;
+    struct error *error = NULL;
+    if (sqlite3_blob_open(database, "main", "event_columns", "bytes",
+                          chunk->id * COLUMN_SLOTS + column, 0, &blob) ||
+        sqlite3_blob_read(blob, bytes, (int)size, 0))
+        error = database_error(database);
+    else if (hash_bytes(bytes, size) != layout->checksum)
+        error = damage_error("%s in chunk %" PRId64 " fails its checksum",
+                             column_schemas[column].name, chunk->id);
+    sqlite3_blob_close(blob);
+    return error;
+}
+
+static struct error *column_bytes(struct chunk_reader *reader, enum column column,
+                                  const uint8_t **bytes) {
+    const struct stored_chunk *chunk = reader->chunk;
+    if (chunk->held) {
+        *bytes = chunk->held[column];
+        return NULL;
+    }
+    if (!(reader->fetched >> column & 1) &&
+        column_size(&chunk->layout.columns[column], chunk->layout.rows)) {
+        if (!reader->buffers[column])
+            reader->buffers[column] = allocate(COLUMN_SIZE_LIMIT, 1);
+        if (!reader->database)
+            TRY(file_borrow_connection(reader->file, &reader->database));
+        TRY(column_fetch(reader->database, chunk, column, reader->buffers[column]));
+        reader->fetched |= 1u << column;
+    }
+    *bytes = reader->buffers[column];
+    return NULL;
+}
+
+static struct error *decode(struct chunk_reader *reader, enum column column, size_t first,
+                            const uint16_t *chosen, size_t count, uint64_t *values,
+                            uint8_t *known) {
+    const struct chunk_layout *layout = &reader->chunk->layout;
+    const uint8_t *bytes = NULL;
+    TRY(error_prefix(column_bytes(reader, column, &bytes), "%s", reader->file->path));
+    column_decode(&layout->columns[column], layout->rows, bytes, first, chosen, count, values,
+                  known);
+    if (reader->experiment->file_count > 1 && column_schemas[column].kind == VALUE_ID) {
+        const uint64_t *ids = reader->file->ids.of[column_schemas[column].about].items;
+        for (size_t i = 0; i < count; i++)
+            values[i] = ids[values[i]];
+    }
+    return NULL;
+}
+
+struct error *chunk_reader_read(struct chunk_reader *reader, enum column column, size_t first,
+                                size_t count, uint64_t *values, uint8_t *known) {
+    return decode(reader, column, first, NULL, count, values, known);
+}
+
+struct error *chunk_reader_gather(struct chunk_reader *reader, enum column column,
+                                  const uint16_t *rows, size_t count, uint64_t *values,
+                                  uint8_t *known) {
+    return decode(reader, column, 0, rows, count, values, known);
+}

@@ -1,0 +1,205 @@
+#include "store/experiment_private.h"
+
+#include "store/database.h"
+#include "store/facts.h"
+#include "store/schema.h"
+
+#include <inttypes.h>
+
+enum {
+    HELD_BYTES_LIMIT = 128 << 20
+};
+
+struct error *file_borrow_connection(struct experiment_file *file, sqlite3 **out) {
+    pthread_mutex_lock(&file->lock);
+    *out = file->idle.count ? file->idle.items[--file->idle.count] : NULL;
+    pthread_mutex_unlock(&file->lock);
+    return *out ? NULL : database_open_experiment(file->path, out);
+}
+
+void file_return_connection(struct experiment_file *file, sqlite3 *database) {
+    pthread_mutex_lock(&file->lock);
+    ARRAY_PUSH(&file->idle, database);
+    pthread_mutex_unlock(&file->lock);
+}
+
+static void map_id_range(struct column_summary *summary, const number_list *ids) {
+    uint64_t first = summary->min, last = summary->max;
+    summary->min = UINT64_MAX;
+    summary->max = 0;
+    for (uint64_t id = first; id <= last; id++) {
+        summary->min = min_u64(summary->min, ids->items[id]);
+        summary->max = max_u64(summary->max, ids->items[id]);
+    }
+}
+
+static struct error *summarise(const struct experiment *experiment, uint64_t expid,
+                               struct stored_chunk *chunk) {
+    chunk->summary = (struct chunk_summary){.experiment = expid, .rows = chunk->layout.rows};
+    for (enum column column = 0; column < COLUMN_COUNT; column++) {
+        const struct value_schema *schema = &column_schemas[column];
+        struct column_summary summary = chunk->layout.columns[column].summary;
+        if (!summary.known)
+            continue;
+        if (schema->kind == VALUE_CHOICE && summary.max >= schema->about)
+            return damage_error("an event's %s is %" PRIu64, schema->name, summary.max);
+        if (schema->kind == VALUE_ID) {
+            const number_list *ids = &experiment->files[expid - 1].ids.of[schema->about];
+            if (summary.max >= ids->count)
+                return damage_error("an event's %s is not in its table", schema->name);
+            if (experiment->file_count > 1)
+                map_id_range(&summary, ids);
+        }
+        chunk->summary.columns[column] = summary;
+    }
+    return NULL;
+}
+
+static struct error *load_chunks(struct experiment *experiment, uint64_t expid, sqlite3 *database) {
+    AUTO_STATEMENT sqlite3_stmt *select = NULL;
+    TRY(database_prepare(database, "SELECT rowid, summary FROM chunks", &select));
+    struct error *error = NULL;
+    for (int64_t previous = 0; statement_next(select, &error);) {
+        struct stored_chunk chunk = {.id = sqlite3_column_int64(select, 0)};
+        if (chunk.id <= previous || chunk.id >= INT64_MAX / COLUMN_SLOTS)
+            return damage_error("its chunks are out of order");
+        previous = chunk.id;
+        const void *bytes = sqlite3_column_blob(select, 1);
+        TRY(chunk_layout_decode(bytes, (size_t)sqlite3_column_bytes(select, 1), &chunk.layout));
+        TRY(summarise(experiment, expid, &chunk));
+        ARRAY_PUSH(&experiment->chunks, chunk);
+    }
+    return error;
+}
+
+// A recorder merges its newest chunks and a flight recorder drops old ones, so they are read now.
+static struct error *hold_newest_chunks(struct experiment *experiment, size_t first,
+                                        sqlite3 *database) {
+    size_t total = 0;
+    for (size_t i = experiment->chunks.count; i-- > first && total < HELD_BYTES_LIMIT;) {
+        struct stored_chunk *chunk = &experiment->chunks.items[i];
+        chunk->held = allocate(COLUMN_COUNT, sizeof *chunk->held);
+        for (enum column column = 0; column < COLUMN_COUNT; column++) {
+            size_t size = column_size(&chunk->layout.columns[column], chunk->layout.rows);
+            if (!size)
+                continue;
+            chunk->held[column] = allocate(size + COLUMN_PADDING, 1);
+            TRY(column_fetch(database, chunk, column, chunk->held[column]));
+            total += size;
+        }
+    }
+    return NULL;
+}
+
+static struct error *load_file(struct experiment *experiment, uint64_t expid) {
+    struct experiment_file *file = &experiment->files[expid - 1];
+    AUTO_DATABASE sqlite3 *database = NULL;
+    TRY(file_borrow_connection(file, &database));
+    TRY(database_run(database, "BEGIN"));
+    TRY(catalog_load(experiment->catalog, database, expid, experiment->file_count > 1, &file->ids));
+    size_t first = experiment->chunks.count;
+    TRY(load_chunks(experiment, expid, database));
+    // An open connection would keep the recorder from leaving one file when it finishes.
+    if (!fact_number(experiment->catalog, expid, FACT_COMPLETE, 0))
+        return hold_newest_chunks(experiment, first, database);
+    TRY(database_run(database, "COMMIT"));
+    file_return_connection(file, TAKE(database));
+    return NULL;
+}
+
+struct error *experiment_open(const char *const *paths, size_t count, struct experiment **out) {
+    CLEANUP(experiment_cleanup) struct experiment *experiment = NEW(struct experiment);
+    experiment->catalog = catalog_create();
+    experiment->files = allocate(count, sizeof *experiment->files);
+    experiment->file_count = count;
+    for (size_t i = 0; i < count; i++) {
+        experiment->files[i].path = copy_string(paths[i]);
+        pthread_mutex_init(&experiment->files[i].lock, NULL);
+    }
+    for (size_t i = 0; i < count; i++)
+        TRY(error_prefix(load_file(experiment, i + 1), "%s", paths[i]));
+    *out = TAKE(experiment);
+    return NULL;
+}
+
+void experiment_destroy(struct experiment *experiment) {
+    ARRAY_EACH(chunk, &experiment->chunks) {
+        for (enum column column = 0; chunk->held && column < COLUMN_COUNT; column++)
+            free(chunk->held[column]);
+        free(chunk->held);
+    }
+    ARRAY_FREE(&experiment->chunks);
+    for (size_t i = 0; i < experiment->file_count; i++) {
+        struct experiment_file *file = &experiment->files[i];
+        ARRAY_EACH(database, &file->idle)
+            sqlite3_close(*database);
+        ARRAY_FREE(&file->idle);
+        pthread_mutex_destroy(&file->lock);
+        id_maps_deinit(&file->ids);
+        free(file->path);
+    }
+    free(experiment->files);
+    catalog_destroy(experiment->catalog);
+    free(experiment);
+}
+
+size_t experiment_file_count(const struct experiment *experiment) {
+    return experiment->file_count;
+}
+
+const char *experiment_path(const struct experiment *experiment, uint64_t expid) {
+    return expid - 1 < experiment->file_count ? experiment->files[expid - 1].path : "";
+}
+
+const struct catalog *experiment_catalog(const struct experiment *experiment) {
+    return experiment->catalog;
+}
+
+size_t experiment_chunk_count(const struct experiment *experiment) {
+    return experiment->chunks.count;
+}
+
+const struct chunk_summary *experiment_chunk(const struct experiment *experiment, size_t chunk) {
+    return &experiment->chunks.items[chunk].summary;
+}
+
+struct column_summary experiment_column(const struct experiment *experiment, enum column column) {
+    struct column_summary whole = {0};
+    ARRAY_EACH(chunk, &experiment->chunks) {
+        const struct column_summary *part = &chunk->summary.columns[column];
+        if (!part->known)
+            continue;
+        whole.min = whole.known ? min_u64(whole.min, part->min) : part->min;
+        whole.max = max_u64(whole.max, part->max);
+        whole.known = (uint32_t)min_u64((uint64_t)whole.known + part->known, UINT32_MAX);
+    }
+    return whole;
+}
+
+static struct error *read_attachment(sqlite3 *database, const char *name, struct text *bytes,
+                                     bool *found) {
+    AUTO_STATEMENT sqlite3_stmt *select = NULL;
+    TRY(database_prepare(database, "SELECT bytes FROM attachments WHERE name = ?", &select));
+    sqlite3_bind_text(select, 1, name, -1, SQLITE_STATIC);
+    struct error *error = NULL;
+    *found = statement_next(select, &error);
+    if (*found) {
+        const char *blob = sqlite3_column_blob(select, 0);
+        text_append(bytes, blob, (size_t)sqlite3_column_bytes(select, 0));
+    }
+    return error;
+}
+
+struct error *experiment_attachment(struct experiment *experiment, const char *name,
+                                    struct text *bytes, bool *found) {
+    *found = false;
+    for (size_t i = 0; i < experiment->file_count && !*found; i++) {
+        struct experiment_file *file = &experiment->files[i];
+        sqlite3 *database;
+        TRY(error_prefix(file_borrow_connection(file, &database), "%s", file->path));
+        struct error *error = read_attachment(database, name, bytes, found);
+        file_return_connection(file, database);
+        TRY(error_prefix(error, "%s", file->path));
+    }
+    return NULL;
+}

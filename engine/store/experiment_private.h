@@ -1,0 +1,37 @@
+// What experiment.c opens and chunk_reader.c reads.
+#pragma once
+
+#include "store/catalog_file.h"
+#include "store/chunk.h"
+
+#include <pthread.h>
+
+struct experiment_file {
+    char *path;
+    struct id_maps ids;
+    // Connections that no reader is using. They stay open, so that the file can be replaced or
+    // removed meanwhile.
+    ARRAY(sqlite3 *) idle;
+    pthread_mutex_t lock;
+};
+
+struct stored_chunk {
+    struct chunk_summary summary; // with the catalog's ids
+    struct chunk_layout layout;   // with the file's
+    int64_t id;
+    uint8_t **held; // the columns' bytes, where a recorder may delete them; else NULL
+};
+
+struct experiment {
+    struct catalog *catalog;
+    struct experiment_file *files;
+    size_t file_count;
+    ARRAY(struct stored_chunk) chunks;
+};
+
+MUST_CHECK struct error *file_borrow_connection(struct experiment_file *file, sqlite3 **out);
+void file_return_connection(struct experiment_file *file, sqlite3 *database);
+
+// Reads and checks one column. `bytes` has room for its size and COLUMN_PADDING.
+MUST_CHECK struct error *column_fetch(sqlite3 *database, const struct stored_chunk *chunk,
+                                      enum column column, uint8_t *bytes);

@@ -1,0 +1,51 @@
+#include "store/facts.h"
+
+#include <string.h>
+
+static uint64_t find(const struct catalog *catalog, uint64_t experiment, const char *name) {
+    for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_FACTS); id++) {
+        const struct fact_row *fact = catalog_fact(catalog, id);
+        if ((!experiment || fact->experiment == experiment) && strcmp(fact->name, name) == 0)
+            return id;
+    }
+    return 0;
+}
+
+static void set(struct catalog *catalog, const struct fact_row *fact) {
+    uint64_t id = find(catalog, 0, fact->name);
+    if (id)
+        catalog_replace(catalog, TABLE_FACTS, id, fact);
+    else
+        catalog_add_fact(catalog, fact);
+}
+
+void fact_set_text(struct catalog *catalog, const char *name, const char *text) {
+    set(catalog, &(struct fact_row){.name = name, .text = text});
+}
+
+void fact_set_number(struct catalog *catalog, const char *name, uint64_t number) {
+    set(catalog, &(struct fact_row){.name = name, .number = number});
+}
+
+void fact_add_number(struct catalog *catalog, const char *name, uint64_t more) {
+    fact_set_number(catalog, name, fact_number(catalog, 0, name, 0) + more);
+}
+
+void fact_add_note(struct catalog *catalog, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *note = format_string_v(format, arguments);
+    va_end(arguments);
+    catalog_intern_fact(catalog, &(struct fact_row){.name = FACT_NOTE, .text = note});
+}
+
+const char *fact_text(const struct catalog *catalog, uint64_t experiment, const char *name) {
+    uint64_t id = find(catalog, experiment, name);
+    return id ? catalog_fact(catalog, id)->text : NULL;
+}
+
+uint64_t fact_number(const struct catalog *catalog, uint64_t experiment, const char *name,
+                     uint64_t fallback) {
+    uint64_t id = find(catalog, experiment, name);
+    return id ? catalog_fact(catalog, id)->number : fallback;
+}

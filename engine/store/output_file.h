@@ -1,0 +1,20 @@
+// The name of an experiment while it is written, so that no file is lost and none is left half
+// made: a new file is private to its owner, and one that it replaces stays until it is settled.
+#pragma once
+
+#include "store/writer.h"
+
+struct output_file {
+    char *path;      // as asked for
+    char *working;   // where the bytes go; NULL once they are removed
+    char *displaced; // the file that was at `path`, while it may still be put back
+    bool overwrite;
+};
+
+MUST_CHECK struct error *output_file_init(struct output_file *file,
+                                          const struct writer_options *options);
+// Gives the file its name for good.
+MUST_CHECK struct error *output_file_settle(struct output_file *file);
+// Removes the file, and puts back what it displaced if that is still there.
+void output_file_remove(struct output_file *file);
+void output_file_deinit(struct output_file *file);

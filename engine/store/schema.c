@@ -1,0 +1,86 @@
+#include "store/schema.h"
+
+_Static_assert(sizeof(const char *) == sizeof(uint64_t), "mobj needs a 64-bit machine");
+
+// clang-format off
+#define NUMBER(name) {#name, VALUE_NUMBER}
+#define TEXT(name) {#name, VALUE_TEXT}
+#define ID(name, table) {#name, VALUE_ID, TABLE_##table}
+#define CHOICE(name, count) {#name, VALUE_CHOICE, count}
+#define EXPERIMENT {"experiment", VALUE_EXPERIMENT}
+#define TABLE(name, row, ...) {#name, sizeof(struct row##_row) / sizeof(union cell), {__VA_ARGS__}}
+// clang-format on
+
+const struct table_schema table_schemas[TABLE_COUNT] = {
+    [TABLE_FACTS] = TABLE(facts, fact, EXPERIMENT, TEXT(name), TEXT(text), NUMBER(number)),
+    [TABLE_CPUS] =
+        TABLE(cpus, cpu, EXPERIMENT, NUMBER(cpuid), NUMBER(core), NUMBER(socket), NUMBER(node)),
+    [TABLE_CACHES] = TABLE(caches, cache, EXPERIMENT, NUMBER(level), NUMBER(size),
+                           NUMBER(line_size), NUMBER(ways), NUMBER(sets)),
+    [TABLE_COUNTERS] = TABLE(counters, counter, TEXT(name), TEXT(event)),
+    [TABLE_PROCESSES] = TABLE(processes, process, EXPERIMENT, NUMBER(pid), NUMBER(parent),
+                              NUMBER(started), TEXT(name)),
+    [TABLE_SPACES] =
+        TABLE(spaces, space, EXPERIMENT, ID(process, PROCESSES), NUMBER(started), TEXT(program)),
+    [TABLE_THREADS] = TABLE(threads, thread, EXPERIMENT, ID(process, PROCESSES), NUMBER(tid),
+                            NUMBER(thrid), NUMBER(started), NUMBER(ended), TEXT(name)),
+    [TABLE_MAPPINGS] =
+        TABLE(mappings, mapping, ID(space, SPACES), NUMBER(start), NUMBER(end), NUMBER(offset),
+              NUMBER(device), NUMBER(inode), NUMBER(shared), TEXT(path)),
+    [TABLE_MODULES] = TABLE(modules, module, TEXT(path), TEXT(build_id), TEXT(hint)),
+    [TABLE_SOURCES] = TABLE(sources, source, TEXT(path), NUMBER(hash)),
+    [TABLE_LINES] = TABLE(lines, line, ID(source, SOURCES), NUMBER(number)),
+    [TABLE_FUNCTIONS] =
+        TABLE(functions, function, ID(module, MODULES), TEXT(name), ID(line, LINES)),
+    [TABLE_FRAMES] =
+        TABLE(frames, frame, ID(function, FUNCTIONS), ID(line, LINES), ID(inlined_into, FRAMES)),
+    [TABLE_INSTRUCTIONS] = TABLE(instructions, instruction, ID(module, MODULES), NUMBER(address),
+                                 ID(frame, FRAMES), NUMBER(code_start), NUMBER(code_end)),
+    [TABLE_STACKS] = TABLE(stacks, stack, ID(caller, STACKS), ID(instruction, INSTRUCTIONS)),
+    [TABLE_TYPES] = TABLE(types, type, TEXT(name), CHOICE(kind, TYPE_KIND_COUNT), NUMBER(size),
+                          ID(element, TYPES), NUMBER(signature)),
+    [TABLE_MEMBERS] = TABLE(members, member, ID(owner, TYPES), ID(type, TYPES), TEXT(name),
+                            NUMBER(bit_offset), NUMBER(bit_size), NUMBER(is_base)),
+    [TABLE_FIELDS] =
+        TABLE(fields, field, TEXT(name), ID(type, TYPES), NUMBER(offset), NUMBER(size)),
+    [TABLE_REGIONS] = TABLE(regions, region, CHOICE(kind, REGION_KIND_COUNT), TEXT(name)),
+    [TABLE_VARIABLES] = TABLE(variables, variable, ID(module, MODULES), TEXT(name), NUMBER(size),
+                              ID(type, TYPES), NUMBER(is_thread_local)),
+    [TABLE_SITES] = TABLE(sites, site, TEXT(name), ID(frame, FRAMES)),
+    [TABLE_DATA] = TABLE(data, datum, ID(region, REGIONS), ID(variable, VARIABLES), ID(type, TYPES),
+                         ID(field, FIELDS), ID(site, SITES)),
+    [TABLE_BLOCKS] =
+        TABLE(blocks, block, ID(space, SPACES), NUMBER(start), NUMBER(size),
+              ID(variable, VARIABLES), ID(site, SITES), ID(type, TYPES), NUMBER(serial)),
+};
+
+const struct value_schema column_schemas[COLUMN_COUNT] = {
+    [COLUMN_KIND] = CHOICE(kind, KIND_COUNT),
+    [COLUMN_TSTAMP] = NUMBER(tstamp),
+    [COLUMN_THREAD] = ID(thread, THREADS),
+    [COLUMN_SPACE] = ID(space, SPACES),
+    [COLUMN_CPUID] = NUMBER(cpuid),
+    [COLUMN_PERIOD] = NUMBER(period),
+    [COLUMN_FLAGS] = NUMBER(flags),
+    [COLUMN_COUNTER] = ID(counter, COUNTERS),
+    [COLUMN_PC] = NUMBER(pc),
+    [COLUMN_STACK] = ID(stack, STACKS),
+    [COLUMN_VADDR] = NUMBER(vaddr),
+    [COLUMN_PADDR] = NUMBER(paddr),
+    [COLUMN_ORIGIN] = CHOICE(origin, ORIGIN_COUNT),
+    [COLUMN_REASON] = CHOICE(reason, REASON_COUNT),
+    [COLUMN_ACCESS] = CHOICE(access, 2 * ACCESS_ATOMIC),
+    [COLUMN_SIZE] = NUMBER(size),
+    [COLUMN_MAPPING] = ID(mapping, MAPPINGS),
+    [COLUMN_DATUM] = ID(datum, DATA),
+    [COLUMN_BLOCK] = ID(block, BLOCKS),
+    [COLUMN_WEIGHT] = NUMBER(weight),
+    [COLUMN_MEM_SRC] = NUMBER(mem_src),
+    [COLUMN_LEVEL] = CHOICE(level, LEVEL_COUNT),
+    [COLUMN_OUTCOME] = NUMBER(outcome),
+    [COLUMN_PAGESIZE] = NUMBER(pagesize),
+    [COLUMN_PAGE_NODE] = NUMBER(page_node),
+    [COLUMN_EVT_TIME] = NUMBER(evt_time),
+    [COLUMN_WAIT_TIME] = NUMBER(wait_time),
+    [COLUMN_WAIT_KIND] = CHOICE(wait_kind, WAIT_KIND_COUNT),
+};
