@@ -14,7 +14,8 @@ struct reading {
     char *filter;       // "" for none; it compiles
     struct query query; // filter, metrics, sort and limit as given; `by` is left to the verb
     enum output_format format;
-    string_list files; // as the user would name them again
+    bool has_own_formats; // set before opening by a verb that reads --format itself
+    string_list files;    // as the user would name them again
 };
 
 // Opens the files (experiments or perf.data), or the newest experiment here when there are none,
@@ -29,5 +30,7 @@ void reading_deinit(struct reading *reading);
 // Says the analysis's new warnings on stderr.
 void say_warnings(struct analysis *analysis);
 
-// Splits a list such as `Vaddr,BITS(PADDR,7,6)` into query->by. `storage` owns the pieces.
+// Appends the items of a list such as `Vaddr,BITS(PADDR,7,6)`.
+MUST_CHECK struct error *split_list(const char *list, string_list *items);
+// The same into query->by. `storage` owns the pieces.
 MUST_CHECK struct error *split_objects(const char *list, string_list *storage, struct query *query);

@@ -47,6 +47,11 @@ struct verb {
 
 extern const struct verb *const verbs[]; // ends with NULL
 
+MUST_CHECK struct error *verb_find(const char *name, const struct verb **verb);
+// The verb's options one by one, --help last; NULL after that.
+const struct option_spec *verb_option(const struct verb *verb, size_t index);
+
+// argv[0] is the verb.
 MUST_CHECK struct error *call_parse(const struct verb *verb, int argc, char **argv,
                                     struct call *call);
 void call_deinit(struct call *call);
@@ -62,6 +67,9 @@ MUST_CHECK struct error *call_seconds(const struct call *call, const char *name,
 // `choices` ends with NULL.
 MUST_CHECK struct error *call_choice(const struct call *call, const char *name,
                                      const char *const *choices, int *index);
+
+MUST_CHECK struct error *choose(const char *what, const char *value, const char *const *choices,
+                                int *index);
 
 // Writes "mobj: " and the message to stderr, made safe for a terminal.
 void say(const char *format, ...) PRINTF_LIKE(1, 2);

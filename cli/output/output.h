@@ -17,6 +17,9 @@ extern const char *const format_names[]; // ends with NULL
 void table_print(FILE *out, const struct table *table, enum output_format format, bool numbered);
 json_t *table_to_json(const struct table *table);
 
+// An object's cell in a text table: its key and label. The caller frees it.
+char *table_key_cell(const struct table *table, size_t row, size_t object);
+
 // A metric's value for people: 1.23 s, 4,096, 27.1, or "not recorded".
 struct shown show_metric(const struct table_metric *metric, union metric_value value);
 json_t *json_metric(const struct table_metric *metric, union metric_value value);
@@ -26,20 +29,47 @@ json_t *json_count(uint64_t count);        // an integer, or a real past 2^63
 json_t *json_address(uint64_t value);      // "0x..."
 void json_print(FILE *out, json_t *value); // takes the reference, and ends the line
 
+json_t *json_names(const string_list *names);
+// The units of the metrics that have one, by name.
+json_t *json_units(const struct table_metric *metrics, size_t count);
+// Sets a member for each metric: its value, or its total where `values` is NULL.
+void json_set_metrics(json_t *object, const struct table_metric *metrics, size_t count,
+                      const union metric_value *values);
+
+// A metric's value for programs; empty where there is none.
+struct shown show_metric_exactly(const struct table_metric *metric, union metric_value value);
+
 // One CSV cell of text: quoted where needed, and never a formula to a spreadsheet.
 void csv_print_text(FILE *out, const char *text);
 
 bool wants_colour(FILE *out);     // a terminal, unless NO_COLOR is set
+bool wants_unicode(void);         // the locale says UTF-8
 size_t terminal_width(FILE *out); // 100 where it is not a terminal
 size_t display_width(const char *printable);
 
+// Prints the text from the current column, `indent`, and ends its last line.
+void print_wrapped(FILE *out, const char *text, size_t indent, size_t width);
+void print_notes(FILE *out, const string_list *notes, enum output_format format); // text or CSV
+void print_filter(FILE *out, const char *filter); // the line above a table
+
+// A share of a total as ` 50.3%` and as a bar.
+struct shown show_percent(uint64_t part, uint64_t total);
+void text_add_bar(struct text *text, double share);
+
 // A grid of text cells, printed with its columns aligned.
 struct grid {
-    const char *alignment; // a letter for each column: l or r
+    const char *alignment; // a letter for each column: l, r, or b for a bar
     string_list cells;     // row by row; the first row is the heading
+    bool headless;         // but not in this one
 };
 
 void grid_add(struct grid *grid, const char *format, ...) PRINTF_LIKE(2, 3);    // made printable
 void grid_print(FILE *out, const struct grid *grid, enum output_format format); // text or CSV
 void grid_deinit(struct grid *grid);
 #define AUTO_GRID CLEANUP(grid_deinit)
+
+// A cell for each metric, and a percent and a bar after the lead one. NULL values are the totals.
+void metric_cells_add_heading(struct grid *grid, struct text *alignment,
+                              const struct table_metric *metrics, size_t count, size_t lead);
+void metric_cells_add(struct grid *grid, const struct table_metric *metrics, size_t count,
+                      size_t lead, const union metric_value *values);

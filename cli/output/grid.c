@@ -1,0 +1,74 @@
+#include "output/output.h"
+
+#include <string.h>
+
+void csv_print_text(FILE *out, const char *text) {
+    bool is_number = text[0] == '-' && !text[1 + strspn(text + 1, "0123456789.")];
+    bool is_formula = text[0] && strchr("=+-@", text[0]) && !is_number;
+    if (!is_formula && !strpbrk(text, ",\"\r\n")) {
+        fputs(text, out);
+        return;
+    }
+    fputs(is_formula ? "\"'" : "\"", out);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', out);
+        fputc(*text, out);
+    }
+    fputc('"', out);
+}
+
+void grid_add(struct grid *grid, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *cell = format_string_v(format, arguments);
+    va_end(arguments);
+    ARRAY_PUSH(&grid->cells, printable_copy(cell));
+}
+
+static void print_csv(FILE *out, const struct grid *grid, size_t columns) {
+    for (size_t i = 0; i < grid->cells.count; i++) {
+        csv_print_text(out, grid->cells.items[i]);
+        fputc((i + 1) % columns ? ',' : '\n', out);
+    }
+}
+
+static void print_row(FILE *out, const char *alignment, char *const *cells, const size_t *widths,
+                      bool colour) {
+    size_t owed = 0; // spaces are written only before more text, so no line ends in them
+    for (size_t column = 0; alignment[column]; column++) {
+        if (!widths[column])
+            continue;
+        size_t padding = widths[column] - display_width(cells[column]);
+        bool right = alignment[column] == 'r';
+        owed += right ? padding : 0;
+        if (*cells[column]) {
+            bool tinted = colour && alignment[column] == 'b';
+            fprintf(out, tinted ? "%*s\033[36m%s\033[39m" : "%*s%s", (int)owed, "", cells[column]);
+            owed = 0;
+        }
+        owed += 2 + (right ? 0 : padding);
+    }
+}
+
+void grid_print(FILE *out, const struct grid *grid, enum output_format format) {
+    size_t columns = strlen(grid->alignment);
+    if (format == FORMAT_CSV) {
+        print_csv(out, grid, columns);
+        return;
+    }
+    AUTO_FREE size_t *widths = allocate(columns, sizeof *widths);
+    for (size_t i = 0; i < grid->cells.count; i++)
+        widths[i % columns] = max_u64(widths[i % columns], display_width(grid->cells.items[i]));
+    bool colour = wants_colour(out);
+    for (size_t first = 0; first + columns <= grid->cells.count; first += columns) {
+        bool bold = colour && first == 0 && !grid->headless;
+        fputs(bold ? "\033[1m" : "", out);
+        print_row(out, grid->alignment, grid->cells.items + first, widths, colour);
+        fputs(bold ? "\033[m\n" : "\n", out);
+    }
+}
+
+void grid_deinit(struct grid *grid) {
+    string_list_deinit(&grid->cells);
+}

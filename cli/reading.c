@@ -1,0 +1,195 @@
+#include "reading.h"
+
+#include "importing.h"
+#include "query/filter.h"
+#include "temporary.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    DEFAULT_LIMIT = 20
+};
+
+const struct option_spec definition_options[] = {
+    {"rc", "FILE", "load object definitions from an rc file"},
+    {"define", "'NAME EXPR'", "define an object"},
+    {"machine", "MODEL", "load a machine model, such as ultrasparc-t1"},
+    {0},
+};
+
+const struct option_spec filter_options[] = {
+    {"set", "EXPR", "replace the filter; these apply from left to right"},
+    {"and", "EXPR", "narrow the filter"},
+    {"or", "EXPR", "widen the filter"},
+    {"filter", "EXPR", "the same as --and"},
+    {0},
+};
+
+const struct option_spec table_options[] = {
+    {"metrics", "LIST", "what to measure, such as mem,samples,threads or i.cpu"},
+    {"sort", "METRIC|name", "the order of the rows"},
+    {"limit", "N", "how many rows to show (20); 0 is all"},
+    {"format", "text|csv|json", "the form of the output"},
+    {0},
+};
+
+static struct error *find_newest(string_list *files) {
+    DIR *folder = opendir(".");
+    if (!folder)
+        return error_errno("cannot list this folder");
+    char *newest = NULL;
+    struct timespec newest_time = {0};
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        struct stat status;
+        if (!ends_with(entry->d_name, ".mobj") || stat(entry->d_name, &status))
+            continue;
+        int order = !newest ? 1
+                            : THREE_WAY(status.st_mtim.tv_sec, newest_time.tv_sec)
+                               ?: THREE_WAY(status.st_mtim.tv_nsec, newest_time.tv_nsec)
+                               ?: strverscmp(entry->d_name, newest);
+        if (order > 0) {
+            free(newest);
+            newest = copy_string(entry->d_name);
+            newest_time = status.st_mtim;
+        }
+    }
+    closedir(folder);
+    if (!newest)
+        return error_new(
+            "there is no .mobj file here; name one, or make one with `mobj record -- COMMAND`");
+    ARRAY_PUSH(files, newest);
+    say("reading %s", newest);
+    return NULL;
+}
+
+// A perf.data is imported into a file that lasts as long as the process.
+static struct error *experiment_path_for(const char *file, const char **path) {
+    *path = file;
+    if (!is_perf_data(file))
+        return NULL;
+    *path = temporary_path(file_name_of(file));
+    if (!*path)
+        return error_errno("cannot make a temporary folder to import %s into; set TMPDIR", file);
+    return import_file(file, *path, false, &(struct import_result){0});
+}
+
+static struct error *open_analysis(const struct call *call, struct reading *reading) {
+    static const char *const names[] = {[DEFINITION_RC_FILE] = "rc",
+                                        [DEFINITION_MACHINE] = "machine",
+                                        [DEFINITION_OBJECT] = "define"};
+    AUTO_ARRAY ARRAY(struct definition_source) definitions = {0};
+    ARRAY_EACH(option, &call->options)
+        for (enum definition_kind kind = 0; kind < COUNT_OF(names); kind++)
+            if (strcmp(option->name, names[kind]) == 0)
+                ARRAY_PUSH(&definitions, (struct definition_source){kind, option->value});
+    AUTO_FREE const char **paths = allocate(reading->files.count, sizeof *paths);
+    for (size_t i = 0; i < reading->files.count; i++)
+        TRY(experiment_path_for(reading->files.items[i], &paths[i]));
+    struct analysis_options options = {paths, reading->files.count, definitions.items,
+                                       definitions.count};
+    return analysis_open(&options, &reading->analysis);
+}
+
+static struct error *read_filter(const struct call *call, struct reading *reading) {
+    static const enum filter_operator operators[] = {FILTER_SET, FILTER_AND, FILTER_OR, FILTER_AND};
+    reading->filter = copy_string("");
+    ARRAY_EACH(option, &call->options)
+        for (size_t i = 0; i < COUNT_OF(operators); i++) {
+            if (strcmp(option->name, filter_options[i].name) != 0)
+                continue;
+            // Checked alone, so that `1) || (1` is an error and the caret points into what was
+            // typed.
+            TRY(analysis_check(reading->analysis, option->value));
+            AUTO_FREE char *before = reading->filter;
+            reading->filter = filter_compose(before, operators[i], option->value);
+        }
+    reading->query.filter = reading->filter;
+    return NULL;
+}
+
+struct error *reading_open_definitions(const struct call *call, struct reading *reading) {
+    uint64_t limit = DEFAULT_LIMIT;
+    TRY(call_number(call, "limit", 0, UINT32_MAX, &limit));
+    reading->query = (struct query){
+        .metrics = call_value(call, "metrics"), .sort = call_value(call, "sort"), .limit = limit};
+    int format = FORMAT_TEXT;
+    if (!reading->has_own_formats)
+        TRY(call_choice(call, "format", format_names, &format));
+    reading->format = (enum output_format)format;
+    TRY(open_analysis(call, reading));
+    struct error *error = read_filter(call, reading);
+    say_warnings(reading->analysis);
+    return error;
+}
+
+struct error *reading_open(const struct call *call, char *const *paths, size_t count,
+                           struct reading *reading) {
+    for (size_t i = 0; i < count; i++)
+        ARRAY_PUSH(&reading->files, copy_string(paths[i]));
+    if (!count)
+        TRY(find_newest(&reading->files));
+    return reading_open_definitions(call, reading);
+}
+
+void reading_deinit(struct reading *reading) {
+    if (reading->analysis) {
+        say_warnings(reading->analysis);
+        analysis_destroy(reading->analysis);
+    }
+    free(reading->filter);
+    string_list_deinit(&reading->files);
+}
+
+void say_warnings(struct analysis *analysis) {
+    string_list *warnings = analysis_warnings(analysis);
+    ARRAY_EACH(warning, warnings)
+        say("%s", *warning);
+    string_list_deinit(warnings);
+}
+
+// The length of the first item: up to a comma that is outside all brackets and quotes.
+static size_t item_length(const char *list) {
+    size_t length = 0;
+    char quote = 0;
+    for (int depth = 0; list[length] && (list[length] != ',' || depth > 0 || quote); length++) {
+        char character = list[length];
+        if (quote && character == '\\' && list[length + 1])
+            length++;
+        else if (quote)
+            quote = character == quote ? 0 : quote;
+        else if (character == '"' || character == '\'')
+            quote = character;
+        else
+            depth += (character == '(') - (character == ')');
+    }
+    return length;
+}
+
+struct error *split_list(const char *list, string_list *items) {
+    for (const char *rest = list;; rest++) {
+        rest += strspn(rest, " \t");
+        size_t length = item_length(rest), kept = length;
+        while (kept && isspace((unsigned char)rest[kept - 1]))
+            kept--;
+        if (!kept)
+            return error_usage("'%s' has an empty item; name objects such as Vaddr,Thread", list);
+        ARRAY_PUSH(items, copy_substring(rest, kept));
+        rest += length;
+        if (!*rest)
+            return NULL;
+    }
+}
+
+struct error *split_objects(const char *list, string_list *storage, struct query *query) {
+    size_t first = storage->count;
+    TRY(split_list(list, storage));
+    query->by_count = 0;
+    if (storage->count - first > QUERY_KEYS_LIMIT)
+        return error_usage("a table can have at most %d objects", QUERY_KEYS_LIMIT);
+    for (size_t i = first; i < storage->count; i++)
+        query->by[query->by_count++] = storage->items[i];
+    return NULL;
+}
