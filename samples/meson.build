@@ -1,0 +1,6 @@
+# A sanitizer or another optimisation level would change what the samples show.
+samples = []
+foreach name : ['false_sharing', 'spin_counter', 'global_lock', 'hidden_lock', 'stall']
+  samples += executable(name, name + '.c', dependencies: threads,
+    override_options: ['b_sanitize=none', 'optimization=2', 'debug=true'])
+endforeach
