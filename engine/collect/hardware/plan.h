@@ -32,16 +32,25 @@ struct hardware_request {
 };
 
 struct planned_event {
-    char *name;
+    char *name, *metric;
     struct perf_event_attr attr;
-    cpu_set_t cpus;      // open it on these alone
-    bool joins_previous; // open it with the previous event's descriptor as its group
-    bool is_silent;      // it only leads a group, and writes no samples
+    cpu_set_t cpus; // open it on these alone
+    bool
+        joins_previous; // open it in the previous event's group, with that group's first descriptor
+    bool is_silent;     // it only leads a group, and writes no samples
+    // The kernel cannot tie it to a process (IBS before Linux 6.2): open it once for each CPU with
+    // pid -1, enable it by hand, and drop the samples of processes that are not being followed.
+    bool is_cpu_wide;
+    // The rest is for this module alone.
     struct sample_meaning meaning;
+    bool is_counter, has_latency, keeps_only_accesses, drops_kernel;
+    uint64_t min_latency;
 };
 
+typedef ARRAY(struct planned_event) planned_events;
+
 struct hardware_plan {
-    ARRAY(struct planned_event) events;
+    planned_events events;
     // Memory samples come from the plan, so the clock's must leave ACCESS and VADDR unknown.
     bool supplies_memory;
     const char *mem_unit; // FACT_MEM_UNIT, when it does

@@ -1,0 +1,194 @@
+#include "collect/hardware/sampling.h"
+
+#include "collect/hardware/negotiate.h"
+#include "collect/hardware/pmu.h"
+
+#include <inttypes.h>
+
+enum {
+    DEFAULT_MIN_LATENCY = 30, // leaves out L1 and L2 hits
+    // Level 3 needs a counter that the load event may not use on Golden Cove.
+    WANTED_PRECISION = 2,
+    IBS_PERIOD_STEP = 16,
+    // For an event that is sampled each time it happens: a whole stack would flood the rings.
+    SHORT_STACK_BYTES = 512,
+    PAGE_FIELDS = PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE,
+    PRECISE_FIELDS =
+        PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_STRUCT | PAGE_FIELDS,
+};
+
+bool needs_pmu(const struct perf_event_attr *attr) {
+    return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_BREAKPOINT &&
+           attr->type != PERF_TYPE_TRACEPOINT;
+}
+
+void planned_events_cut(planned_events *events, size_t first) {
+    while (events->count > first) {
+        events->count--;
+        free(events->items[events->count].name);
+        free(events->items[events->count].metric);
+    }
+}
+
+static struct planned_event *push_copy(struct hardware_plan *plan, struct planned_event event) {
+    event.name = copy_string(event.name);
+    event.metric = event.metric ? copy_string(event.metric) : NULL;
+    ARRAY_PUSH(&plan->events, event);
+    return &plan->events.items[plan->events.count - 1];
+}
+
+static void clear_side_records(struct perf_event_attr *attr) {
+    attr->mmap = attr->mmap2 = attr->mmap_data = attr->build_id = 0;
+    attr->comm = attr->comm_exec = attr->task = attr->context_switch = 0;
+}
+
+static void set_pace(struct perf_event_attr *attr, uint64_t period, uint64_t rate) {
+    bool is_rare = !needs_pmu(attr) && sample_meaning_of(attr).kind != KIND_CLOCK;
+    attr->freq = !period && !is_rare;
+    attr->sample_period = attr->freq ? rate : max_u64(period, 1);
+    // Asked for its period, a software event is sampled every time, whatever the period is.
+    attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+    attr->sample_type |= attr->freq ? PERF_SAMPLE_PERIOD : 0;
+    if (is_rare)
+        attr->sample_stack_user = min_u64(attr->sample_stack_user, SHORT_STACK_BYTES);
+}
+
+static struct perf_event_attr complete_attr(const struct hardware_request *request,
+                                            const struct perf_event_attr *encoded) {
+    struct perf_event_attr attr = request->base;
+    attr.size = sizeof attr;
+    attr.type = encoded->type;
+    attr.config = encoded->config;
+    attr.bp_type = encoded->bp_type;
+    attr.config1 = encoded->config1;
+    attr.config2 = encoded->config2;
+    attr.precise_ip = encoded->precise_ip;
+    attr.exclude_user = encoded->exclude_user;
+    attr.exclude_kernel |= encoded->exclude_kernel;
+    attr.sample_type &= ~(uint64_t)PRECISE_FIELDS;
+    clear_side_records(&attr);
+    set_pace(&attr, encoded->sample_period, request->rate);
+    return attr;
+}
+
+static void prepare_software(struct planned_event *event, struct negotiation *terms) {
+    struct perf_event_attr *attr = &event->attr;
+    attr->sample_type |= PERF_SAMPLE_ADDR;
+    if (!sample_meaning_of(attr).has_address)
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_ADDR;
+    // A fault is sampled before its page is there, so only a watchpoint can tell of the page.
+    if (attr->type == PERF_TYPE_BREAKPOINT)
+        attr->sample_type |= PAGE_FIELDS;
+    terms->needs_kernel =
+        attr->type == PERF_TYPE_TRACEPOINT ||
+        (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                              attr->config == PERF_COUNT_SW_CPU_MIGRATIONS));
+    if (terms->needs_kernel)
+        attr->exclude_kernel = 0;
+}
+
+static struct error *prepare_ibs(const struct hardware_request *request, const struct pmu *ibs,
+                                 struct planned_event *event, struct negotiation *terms) {
+    struct perf_event_attr *attr = &event->attr;
+    if (!attr->freq && attr->sample_period % IBS_PERIOD_STEP)
+        return error_usage("the period of IBS must be a multiple of %d", IBS_PERIOD_STEP);
+    attr->sample_type |= PRECISE_FIELDS;
+    attr->exclude_guest = attr->exclude_host = attr->exclude_idle = 0;
+    terms->may_be_cpu_wide = true;
+    event->keeps_only_accesses = event->has_latency = true;
+    event->min_latency = request->min_latency; // IBS's own threshold would drop the stores too
+    if (pmu_has(ibs, "format/swfilt"))
+        return pmu_encode(ibs, "swfilt=1", attr);
+    event->drops_kernel = attr->exclude_kernel;
+    attr->exclude_kernel = attr->exclude_hv = 0;
+    terms->needs_kernel = true;
+    return NULL;
+}
+
+// The load event of some Golden Cove parts tells its data source only in this event's group.
+static struct error *add_auxiliary_leader(struct hardware_plan *plan, const struct pmu *core,
+                                          struct planned_event *loads,
+                                          const struct negotiation *terms) {
+    struct planned_event leader = {
+        .name = "mem-loads-aux", .attr = loads->attr, .cpus = loads->cpus, .is_silent = true};
+    leader.attr.config = leader.attr.config1 = leader.attr.sample_period = 0;
+    leader.attr.freq = leader.attr.precise_ip = 0;
+    leader.attr.sample_type &= ~(uint64_t)PRECISE_FIELDS;
+    TRY(pmu_encode(core, leader.name, &leader.attr));
+    loads->joins_previous = true;
+    return negotiate(terms, push_copy(plan, leader), 1);
+}
+
+static struct error *prepare_loads(struct hardware_plan *plan,
+                                   const struct hardware_request *request, const struct pmu *core,
+                                   struct planned_event *event, const struct negotiation *terms) {
+    event->has_latency = true;
+    event->meaning.access = ACCESS_LOAD;
+    if (request->min_latency || !event->attr.config1) {
+        AUTO_FREE char *threshold = format_string(
+            "ldlat=%" PRIu64, request->min_latency ? request->min_latency : DEFAULT_MIN_LATENCY);
+        TRY(error_prefix(pmu_encode(core, threshold, &event->attr), "--min-latency"));
+    }
+    return pmu_has(core, "events/mem-loads-aux") ? add_auxiliary_leader(plan, core, event, terms)
+                                                 : NULL;
+}
+
+static struct error *prepare_precise(struct hardware_plan *plan,
+                                     const struct hardware_request *request,
+                                     struct planned_event *event, struct negotiation *terms) {
+    struct pmu cores[CORE_PMU_LIMIT], ibs;
+    if (pmu_find(request->host->sysfs, "ibs_op", &ibs) && ibs.type == event->attr.type)
+        return prepare_ibs(request, &ibs, event, terms);
+    event->attr.sample_type |= PRECISE_FIELDS;
+    if (!event->attr.precise_ip)
+        event->attr.precise_ip = WANTED_PRECISION;
+    for (size_t i = 0, count = pmu_find_cores(request->host->sysfs, cores); i < count; i++) {
+        if (pmu_is_event(&cores[i], "mem-stores", &event->attr))
+            event->meaning.access = ACCESS_STORE;
+        if (pmu_is_event(&cores[i], "mem-loads", &event->attr))
+            return prepare_loads(plan, request, &cores[i], event, terms);
+    }
+    return NULL;
+}
+
+// A PMU's counters form one group: they then run at the same times, so that their ratios hold, and
+// the kernel refuses more than fit, where it would silently take turns and count too little.
+static bool shares_pmu_with_last(const struct hardware_plan *plan,
+                                 const struct planned_event *event) {
+    if (!plan->events.count || !needs_pmu(&event->attr))
+        return false;
+    const struct planned_event *last = &plan->events.items[plan->events.count - 1];
+    return last->is_counter && needs_pmu(&last->attr) && CPU_EQUAL(&last->cpus, &event->cpus);
+}
+
+static void decide_meaning(struct planned_event *event) {
+    struct sample_meaning meaning = sample_meaning_of(&event->attr);
+    meaning.access |= event->meaning.access;
+    if (needs_pmu(&event->attr) && !event->attr.precise_ip && !event->keeps_only_accesses)
+        meaning.has_address = false;
+    if (event->is_counter || !meaning.has_address)
+        meaning.kind = KIND_COUNTER;
+    event->has_latency &= (event->attr.sample_type & PERF_SAMPLE_WEIGHT_TYPE) != 0;
+    event->meaning = meaning;
+}
+
+struct error *plan_add_event(struct hardware_plan *plan, const struct hardware_request *request,
+                             const struct planned_event *encoded, enum event_role role) {
+    struct negotiation terms = {
+        .host = request->host, .notes = &plan->notes, .least_precision = role == ROLE_OWN_MEMORY};
+    struct planned_event event = *encoded;
+    event.attr = complete_attr(request, &encoded->attr);
+    event.is_counter = role == ROLE_COUNTER;
+    if (!needs_pmu(&event.attr))
+        prepare_software(&event, &terms);
+    else if (event.is_counter)
+        event.joins_previous = shares_pmu_with_last(plan, &event);
+    else
+        TRY(prepare_precise(plan, request, &event, &terms));
+    struct planned_event *added = push_copy(plan, event), *leader = added;
+    while (leader->joins_previous)
+        leader--;
+    TRY(negotiate(&terms, leader, (size_t)(added - leader) + 1));
+    decide_meaning(added);
+    return NULL;
+}
