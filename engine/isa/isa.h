@@ -21,7 +21,7 @@ uint64_t isa_register_mask(const struct isa *isa);
 // A function, or another stretch of code that starts on an instruction.
 struct isa_function {
     uint64_t start, size; // in the process
-    const uint8_t *bytes; // must stay valid until isa_derive returns
+    const uint8_t *bytes; // valid until the next callback
     // Any pair of numbers that always stands for these bytes, in whichever process, such as a
     // module's id and the function's address in it. Leave `file` 0 for code that may change.
     uint64_t file, file_address;
@@ -74,7 +74,9 @@ struct isa_access {
     uint64_t base_value;
     int64_t displacement;
 
+    // For isa_resample.
     struct isa_operand operand;
+    uint64_t thread_pointer;
 };
 
 // Caches what it learns of each function and instruction, in bounded memory. For one thread.

@@ -1,0 +1,77 @@
+#include "isa/decoder.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_FOOTPRINT (16u << 20)
+
+const struct isa *isa_named(const char *name) {
+    if (!strcmp(name, isa_x86_64.name))
+        return &isa_x86_64;
+    return strcmp(name, isa_aarch64.name) ? NULL : &isa_aarch64;
+}
+
+const struct isa *isa_host(void) {
+#if defined(__x86_64__)
+    return &isa_x86_64;
+#elif defined(__aarch64__)
+    return &isa_aarch64;
+#else
+    return NULL;
+#endif
+}
+
+uint64_t isa_register_mask(const struct isa *isa) {
+    return isa->register_mask;
+}
+
+struct isa_decoder *isa_decoder_create(const struct isa *isa) {
+    struct isa_decoder *decoder = NEW(struct isa_decoder);
+    decoder->isa = isa;
+    decoder->tool = isa->open();
+    return decoder;
+}
+
+static void forget_functions(struct isa_decoder *decoder) {
+    for (struct map_entry *entry = NULL; (entry = map_next(&decoder->functions, entry));)
+        function_destroy(entry->pointer);
+    map_deinit(&decoder->functions);
+    decoder->footprint = 0;
+}
+
+void isa_decoder_destroy(struct isa_decoder *decoder) {
+    if (!decoder)
+        return;
+    forget_functions(decoder);
+    decoder->isa->close(decoder->tool);
+    free(decoder);
+}
+
+void decoder_trim(struct isa_decoder *decoder) {
+    if (decoder->footprint + decoder->functions.capacity * sizeof(struct map_entry) > MAX_FOOTPRINT)
+        forget_functions(decoder);
+}
+
+bool decoder_locate(struct isa_decoder *decoder, const struct isa_code *code, uint64_t address,
+                    struct scene *scene) {
+    struct isa_function source;
+    if (!code->function_at(code->context, address, &source) || source.size > MAX_FUNCTION_SIZE ||
+        address - source.start >= source.size)
+        return false;
+    uint64_t subkey = source.file ? source.file_address : hash_bytes(source.bytes, source.size);
+    struct map_entry *entry = map_insert(&decoder->functions, source.file, subkey, NULL);
+    if (!entry->pointer)
+        entry->pointer =
+            function_create(decoder->isa, decoder->tool, code, &source, &decoder->footprint);
+    *scene = (struct scene){entry->pointer, source.start, .history = &decoder->history};
+    scene->place = function_place_at(scene->function, address - source.start);
+    return scene->place != NO_PLACE;
+}
+
+void isa_disassemble(struct isa_decoder *decoder, const uint8_t *bytes, size_t size,
+                     uint64_t address, struct isa_line *line) {
+    *line = (struct isa_line){.address = address, .length = 1, .text = "(bad)"};
+    decoder->isa->disassemble(decoder->tool, bytes, size, line);
+}

@@ -1,0 +1,19 @@
+// The decoder's state: the disassembler library, and a bounded cache of swept functions.
+#pragma once
+
+#include "base/map.h"
+#include "isa/lookback.h"
+
+struct isa_decoder {
+    const struct isa *isa;
+    void *tool;
+    struct map functions; // by (file, address in it), or by (0, hash of the bytes)
+    size_t footprint;
+    struct history history;
+};
+
+// Empties a cache that has outgrown its bound, which ends the life of every scene.
+void decoder_trim(struct isa_decoder *decoder);
+// Sets all of a scene but its state. False when no known instruction starts at the address.
+bool decoder_locate(struct isa_decoder *decoder, const struct isa_code *code, uint64_t address,
+                    struct scene *scene);

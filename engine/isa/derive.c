@@ -1,0 +1,251 @@
+// Decides which instruction ran before a sample, and gets its address in the best way there is.
+#include "isa/decoder.h"
+#include "isa/emit.h"
+#include "isa/lookahead.h"
+
+#define RETURN_ADDRESS_SIZE 8
+
+static uint64_t address_of(const struct scene *scene, uint32_t place) {
+    return scene->start + scene->function->places[place].offset;
+}
+
+static void set_address(struct isa_access *access, uint64_t address, enum origin origin) {
+    access->has_address = true;
+    access->address = address;
+    access->origin = origin;
+    access->wants_breakpoint = false;
+}
+
+static void set_finding(const struct isa *isa, struct isa_access *access, struct finding finding,
+                        enum origin origin) {
+    set_address(access, finding.address.value, origin);
+    access->has_base = bits_complete(finding.base) && !access->operand.thread_local;
+    if (access->has_base) {
+        access->base_register = isa->dwarf_number(access->operand.base);
+        access->base_value = finding.base.value;
+        access->displacement = access->operand.displacement;
+    }
+}
+
+static void set_no_access(struct isa_access *access) {
+    access->access_known = true;
+    access->reason = REASON_NO_ACCESS;
+}
+
+static void set_instruction(const struct scene *scene, uint32_t place, struct isa_access *access) {
+    const struct instruction *instruction = function_instruction(scene->function, place);
+    access->pc = address_of(scene, place);
+    access->access_known = instruction->access || !instruction->unsupported;
+    access->access = instruction->access;
+    access->size = instruction->size;
+    access->operand = instruction->operand;
+}
+
+// The call's slot for the return address, which the call stores and the return loads.
+static void set_return_slot(struct isa_access *access, uint64_t call, uint64_t address,
+                            enum access kind) {
+    access->pc = call;
+    access->access_known = true;
+    access->access = kind;
+    access->size = RETURN_ADDRESS_SIZE;
+    set_address(access, address, ORIGIN_EXACT);
+}
+
+static bool has_one_way_in(const struct place *place) {
+    return place->fallen_into && !place->entered && place->first_jumper == NO_PLACE;
+}
+
+// The instruction whose access a sample that came by this edge stands for, or NO_PLACE. A compare
+// retires together with its branch, so its samples land after the branch.
+static uint32_t accessor_of(const struct scene *scene, struct edge edge) {
+    struct function *function = scene->function;
+    const struct place *place = &function->places[edge.from];
+    if (place->flow == FLOW_CALL)
+        return function->isa->calls_use_stack ? edge.from : NO_PLACE;
+    const struct instruction *instruction = function_instruction(function, edge.from);
+    if (instruction->access || instruction->unsupported)
+        return edge.from;
+    if (place->flow != FLOW_BRANCH || !has_one_way_in(place) ||
+        lookback_may_have_switched(scene, edge.from))
+        return NO_PLACE;
+    return function_instruction(function, edge.from - 1)->fuses ? edge.from - 1 : NO_PLACE;
+}
+
+static void derive_by_edge(const struct scene *scene, struct edge edge, struct isa_access *access) {
+    const struct isa *isa = scene->function->isa;
+    const struct isa_sample *sample = scene->state->sample;
+    uint32_t accessor = accessor_of(scene, edge);
+    if (scene->function->places[accessor].flow == FLOW_CALL) {
+        set_return_slot(access, address_of(scene, accessor),
+                        sample->registers[isa->sp] - RETURN_ADDRESS_SIZE, ACCESS_LOAD);
+        return;
+    }
+    const struct instruction *instruction = function_instruction(scene->function, accessor);
+    if (instruction->unsupported ||
+        (instruction->operand.thread_local && !sample->thread_pointer)) {
+        set_instruction(scene, accessor, access);
+        access->reason = instruction->unsupported ? REASON_UNSUPPORTED : REASON_THREAD_LOCAL;
+        return;
+    }
+    struct finding finding;
+    enum lookback result = lookback_address(scene, edge, accessor, &finding);
+    if (result == LOOKBACK_IMPOSSIBLE)
+        return;
+    set_instruction(scene, accessor, access);
+    if (result != LOOKBACK_LOST) {
+        set_finding(isa, access, finding,
+                    result == LOOKBACK_EXACT ? ORIGIN_EXACT : ORIGIN_RECOMPUTED);
+    } else if (lookahead_address(scene, accessor, &finding)) {
+        set_finding(isa, access, finding, ORIGIN_RESAMPLED);
+    } else {
+        access->reason = REASON_OVERWRITTEN;
+        access->wants_breakpoint = true;
+        access->thread_pointer = sample->thread_pointer;
+    }
+}
+
+// At a function's entry, the return address names a call. That was the last instruction only if
+// it leads straight here, and not through a stub or a tail call.
+static void derive_at_entry(struct isa_decoder *decoder, const struct isa_code *code,
+                            const struct scene *scene, struct isa_access *access) {
+    const struct isa *isa = decoder->isa;
+    const uint64_t *registers = scene->state->sample->registers;
+    struct bits back = state_read_stack(scene->state, registers[isa->sp], RETURN_ADDRESS_SIZE);
+    struct scene caller;
+    if (!bits_complete(back) || !decoder_locate(decoder, code, back.value, &caller) ||
+        !caller.place)
+        return;
+    const struct place *call = &caller.function->places[caller.place - 1];
+    struct outline outline;
+    if (call->flow != FLOW_CALL ||
+        !isa->outline(decoder->tool, caller.function->bytes + call->offset, call->length, &outline))
+        return;
+    uint64_t pc = address_of(&caller, caller.place - 1);
+    if (outline.direct ? pc + (uint64_t)outline.target == scene->start
+                       : outline.target_register != SLOT_NONE &&
+                             registers[outline.target_register] == scene->start) {
+        set_return_slot(access, pc, registers[isa->sp], ACCESS_STORE);
+        access->in_caller = true;
+    }
+}
+
+// The ways in that the registers leave open.
+struct ways {
+    unsigned accessing, others;
+    struct edge edge; // one of the accessing
+};
+
+static struct ways open_ways(const struct scene *scene, bool by_stranger) {
+    const struct function *function = scene->function;
+    struct ways ways = {.others = by_stranger};
+    struct edge first = function_first_edge(function, scene->place);
+    bool alone = !by_stranger && first.from != NO_PLACE &&
+                 function_next_edge(function, scene->place, first).from == NO_PLACE;
+    for (struct edge edge = first; edge.from != NO_PLACE && ways.accessing < 2;
+         edge = function_next_edge(function, scene->place, edge))
+        if (accessor_of(scene, edge) != NO_PLACE &&
+            (alone || lookback_may_have_come(scene, edge))) {
+            ways.accessing++;
+            ways.edge = edge;
+        }
+    bool matters = ways.accessing == 1 || (!ways.accessing && !scene->place);
+    for (struct edge edge = first; matters && edge.from != NO_PLACE && ways.others == by_stranger;
+         edge = function_next_edge(function, scene->place, edge))
+        ways.others += accessor_of(scene, edge) == NO_PLACE && lookback_may_have_come(scene, edge);
+    return ways;
+}
+
+static void derive_from_previous(struct isa_decoder *decoder, const struct isa_code *code,
+                                 const struct scene *scene, struct isa_access *access) {
+    bool switched = lookback_may_have_switched(scene, scene->place);
+    struct ways ways = open_ways(scene, switched || scene->function->places[scene->place].entered);
+    access->reason = REASON_JUMP_TARGET;
+    if (ways.accessing) {
+        if (ways.accessing == 1 && !ways.others)
+            derive_by_edge(scene, ways.edge, access);
+    } else if (!scene->place && decoder->isa->calls_use_stack) {
+        if (ways.others == 1 && !switched)
+            derive_at_entry(decoder, code, scene, access);
+    } else if (!switched || !scene->function->jumps_through_table) {
+        set_no_access(access);
+    }
+}
+
+// A locked instruction is never marked, so that taking a lock shows apart from waiting for it.
+static void mark_spin(const struct scene *scene, struct isa_access *access) {
+    const struct place *here = &scene->function->places[scene->place];
+    bool after_pause = here->fallen_into && here[-1].pauses;
+    if (access->access) {
+        uint32_t accessor = function_place_at(scene->function, access->pc - scene->start);
+        access->spin = accessor != NO_PLACE && scene->function->places[accessor].spins &&
+                       !(access->access & ACCESS_ATOMIC);
+        return;
+    }
+    access->spin = here->spins || after_pause;
+    struct finding finding;
+    if (here->poll != NO_PLACE && lookahead_poll(scene, here->poll, &finding))
+        set_address(access, finding.address.value, ORIGIN_LOCK);
+}
+
+void isa_derive(struct isa_decoder *decoder, const struct isa_code *code,
+                const struct isa_sample *sample, struct isa_access *access) {
+    const struct isa *isa = decoder->isa;
+    struct scene scene;
+    struct state state;
+    *access = (struct isa_access){.pc = sample->registers[isa->ip], .reason = REASON_NO_CODE};
+    decoder_trim(decoder);
+    if (!decoder_locate(decoder, code, access->pc, &scene))
+        return;
+    access->reason = REASON_UNSUPPORTED;
+    if (!state_init(&state, isa, sample))
+        return;
+    scene.state = &state;
+    const struct instruction *next = function_instruction(scene.function, scene.place);
+    if (next->repeat && isa->interrupted(next, sample->registers, access)) {
+        set_finding(isa, access, operand_address(&state, &access->operand, access->pc),
+                    ORIGIN_EXACT);
+        return;
+    }
+    derive_from_previous(decoder, code, &scene, access);
+    mark_spin(&scene, access);
+}
+
+void isa_classify(struct isa_decoder *decoder, const struct isa_code *code, uint64_t pc,
+                  struct isa_access *access) {
+    struct scene scene;
+    *access = (struct isa_access){.pc = pc, .reason = REASON_NO_CODE};
+    decoder_trim(decoder);
+    if (!decoder_locate(decoder, code, pc, &scene))
+        return;
+    set_instruction(&scene, scene.place, access);
+    access->reason =
+        access->access || !access->access_known ? REASON_NOT_SUPPLIED : REASON_NO_ACCESS;
+    access->spin = scene.function->places[scene.place].spins && !(access->access & ACCESS_ATOMIC);
+}
+
+void isa_resample(const struct isa *isa, const uint64_t *registers, struct isa_access *access) {
+    struct isa_sample sample = {.registers = registers, .thread_pointer = access->thread_pointer};
+    struct state state;
+    if (!state_init(&state, isa, &sample))
+        return;
+    struct finding finding = operand_address(&state, &access->operand, access->pc);
+    if (bits_complete(finding.address))
+        set_finding(isa, access, finding, ORIGIN_RESAMPLED);
+}
+
+void isa_fill_event(const struct isa_access *access, struct event *event) {
+    event_set(event, COLUMN_PC, access->pc);
+    if (access->access_known)
+        event_set(event, COLUMN_ACCESS, access->access);
+    if (access->size)
+        event_set(event, COLUMN_SIZE, access->size);
+    if (access->spin)
+        event_add_flag(event, FLAG_SPIN);
+    if (access->has_address) {
+        event_set(event, COLUMN_VADDR, access->address);
+        event_set(event, COLUMN_ORIGIN, access->origin);
+        event_unset(event, COLUMN_REASON);
+    } else {
+        event_set(event, COLUMN_REASON, access->reason);
+    }
+}

@@ -1,0 +1,12 @@
+// Runs the code forward from a sample, on what its registers and stack copy give.
+#pragma once
+
+#include "isa/lookback.h"
+
+// The address of the next execution of `accessor`, when every way on leads there with the same.
+bool lookahead_address(const struct scene *scene, uint32_t accessor, struct finding *finding);
+// The address that the sample's spin loop polls.
+bool lookahead_poll(const struct scene *scene, uint32_t poll, struct finding *finding);
+// An operand's address in a state from just before its instruction.
+struct finding operand_address(const struct state *state, const struct isa_operand *operand,
+                               uint64_t pc);
