@@ -72,6 +72,7 @@ void thread_set_stack(struct thread *thread, uint64_t low, uint64_t high);
 struct mapping_report {
     uint64_t start, end, offset;
     uint64_t device, inode; // device as makedev() gives it; 0 and 0 when not recorded
+    uint64_t generation;    // of the inode; 0 when not recorded
     bool executable, shared;
     const char *path;        // as the kernel says it: a file, //anon, [heap], [stack], [vdso]...
     const uint8_t *build_id; // may be NULL

@@ -1,0 +1,233 @@
+#include "program/heap.h"
+
+#include "base/text.h"
+#include "program/frames.h"
+#include "program/pointers.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+enum {
+    REMEMBERED_LIMIT = 1 << 16 // blocks, and sites; then they are worked out afresh
+};
+
+struct site {
+    uint64_t row;
+    struct type *element; // what an allocator was asked for
+    struct type *result;  // what the caller took it as
+};
+
+struct block {
+    uint64_t row;
+    struct type *type;
+};
+
+struct heap_names {
+    struct map site_index, block_index; // to a place in the arrays
+    ARRAY(struct site) sites;
+    ARRAY(struct block) blocks;
+};
+
+struct heap_names *heap_names_create(void) {
+    return NEW(struct heap_names);
+}
+
+void heap_names_forget_types(struct heap_names *names) {
+    map_deinit(&names->site_index);
+    map_deinit(&names->block_index);
+    ARRAY_FREE(&names->sites);
+    ARRAY_FREE(&names->blocks);
+}
+
+void heap_names_destroy(struct heap_names *names) {
+    heap_names_forget_types(names);
+    free(names);
+}
+
+// Such as xmalloc, g_malloc0_n, PyMem_RawCalloc and sqlite3MallocZero, but not malloc_test.
+static bool ends_like_allocator(const char *function) {
+    static const char *const stems[] = {"malloc", "calloc",       "realloc",      "zalloc",
+                                        "valloc", "memalign",     "strdup",       "strndup",
+                                        "memdup", "alignedalloc", "reallocarray", "xpalloc"};
+    static const char *const tails[] = {"",      "n",     "zero",    "raw",
+                                        "rawnn", "array", "aligned", "ordie"};
+    AUTO_FREE char *letters = copy_string(function);
+    size_t length = 0;
+    for (const unsigned char *next = (const unsigned char *)function; *next && *next != '<'; next++)
+        if (isalpha(*next))
+            letters[length++] = (char)tolower(*next);
+    for (size_t i = 0; i < COUNT_OF(tails); i++) {
+        letters[length] = '\0';
+        if (!ends_with(letters, tails[i]))
+            continue;
+        AUTO_FREE char *head = copy_substring(letters, length - strlen(tails[i]));
+        for (size_t j = 0; j < COUNT_OF(stems); j++)
+            if (ends_with(head, stems[j]))
+                return true;
+    }
+    return false;
+}
+
+bool is_allocator_name(const char *function) {
+    static const char *const prefixes[] = {
+        "operator new", "std::",   "__gnu_cxx::", "alloc::",       "<alloc::",
+        "core::",       "<core::", "<std::",      "<T as alloc::", "hashbrown::",
+        "__rust_",      "__rdl_",  "__rustc::",   "_obstack_",     "__libc_alloc_buffer"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (starts_with(function, prefixes[i]))
+            return true;
+    return strstr(function, "::operator new") || ends_like_allocator(function);
+}
+
+// The innermost frame at a call that is not an allocator's, or 0. `instruction` gets the call.
+static uint64_t calling_frame(struct space *space, uint64_t return_address, uint64_t *instruction) {
+    struct catalog *catalog = space->program->catalog;
+    const struct mapping *mapping = space_find_code(space, return_address - 1);
+    if (mapping && mapping->module && mapping->module->is_agent)
+        return 0;
+    *instruction = space_instruction(space, mapping, return_address - 1);
+    uint64_t id = catalog_instruction(catalog, *instruction)->frame;
+    for (; id; id = catalog_frame(catalog, id)->inlined_into)
+        if (!is_allocator_name(
+                catalog_function(catalog, catalog_frame(catalog, id)->function)->name))
+            break;
+    return id;
+}
+
+bool space_is_allocator_wrapper(struct space *space, uint64_t return_address) {
+    uint64_t instruction;
+    return !calling_frame(space, return_address, &instruction);
+}
+
+static uint64_t site_row(struct catalog *catalog, uint64_t frame_id, uint64_t instruction_id) {
+    const struct frame_row *frame = catalog_frame(catalog, frame_id);
+    const struct line_row *line = catalog_line(catalog, frame->line);
+    const struct instruction_row *call = catalog_instruction(catalog, instruction_id);
+    const char *function = catalog_function(catalog, frame->function)->name;
+    const char *file = frame->line ? catalog_source(catalog, line->source)->path
+                                   : catalog_module(catalog, call->module)->path;
+    AUTO_FREE char *name = frame->line ? format_string("%s (%s:%" PRIu64 ")", function,
+                                                       file_name_of(file), line->number)
+                                       : format_string("%s (%s+0x%" PRIx64 ")", function,
+                                                       file_name_of(file), call->address + 1);
+    return catalog_intern_site(catalog, &(struct site_row){name, frame_id});
+}
+
+static struct site describe_site(struct space *space, const struct heap_block *block) {
+    struct catalog *catalog = space->program->catalog;
+    struct site site = {0};
+    uint64_t instruction = 0, frame = 0;
+    for (size_t i = 0; i < block->chain_length && !frame; i++) {
+        frame = calling_frame(space, block->chain[i], &instruction);
+        site.element = site.element ?: allocator_type(space, block->chain[i]);
+        if (frame)
+            site.result = result_type(space, block->chain[i]);
+    }
+    if (!frame && instruction) { // the chain ends among wrappers, so the outermost must do
+        frame = catalog_instruction(catalog, instruction)->frame;
+        while (catalog_frame(catalog, frame)->inlined_into)
+            frame = catalog_frame(catalog, frame)->inlined_into;
+    }
+    site.row = frame ? site_row(catalog, frame, instruction) : 0;
+    return site;
+}
+
+static struct site find_site(struct space *space, const struct heap_block *block) {
+    struct heap_names *names = space->program->heap_names;
+    if (!block->chain_length)
+        return (struct site){0};
+    uint64_t chain = hash_bytes(block->chain, block->chain_length * sizeof *block->chain);
+    bool added;
+    struct map_entry *entry =
+        map_insert(&names->site_index, chain + space->code_changes, space->id, &added);
+    if (added) {
+        entry->number = names->sites.count;
+        ARRAY_PUSH(&names->sites, describe_site(space, block));
+    }
+    return names->sites.items[entry->number];
+}
+
+static bool fills(const struct type *type, const struct heap_block *block) {
+    return type && block->size >= type->size && block->size % type->size == 0;
+}
+
+static struct block *find_block(struct space *space, const struct heap_block *block,
+                                const struct site *site) {
+    struct heap_names *names = space->program->heap_names;
+    uint64_t key = hash_number(hash_number(space->id) + block->serial) + block->size;
+    bool added;
+    struct map_entry *entry =
+        map_insert(&names->block_index, key + site->row, block->start, &added);
+    if (added) {
+        entry->number = names->blocks.count;
+        ARRAY_PUSH(&names->blocks, {.type = fills(site->element, block) ? site->element : NULL});
+    }
+    return &names->blocks.items[entry->number];
+}
+
+// A block's row is changed in place as its type is learned, so that it stays one block.
+static void store_block(struct space *space, const struct heap_block *block, uint64_t site,
+                        struct block *known) {
+    struct catalog *catalog = space->program->catalog;
+    struct block_row row = {.space = space->id,
+                            .start = block->start,
+                            .size = block->size,
+                            .site = site,
+                            .type = type_row(catalog, known->type),
+                            .serial = block->serial};
+    if (!known->row)
+        known->row = catalog_add_block(catalog, &row);
+    else if (catalog_block(catalog, known->row)->type != row.type)
+        catalog_replace(catalog, TABLE_BLOCKS, known->row, &row);
+}
+
+static void name_object(struct catalog *catalog, struct typed_object object, bool is_element,
+                        struct data_access access, struct datum_row *datum) {
+    const char *name = object.type->name;
+    AUTO_FREE char *elements =
+        is_element && !object.type->members.count ? format_string("%s[]", name) : NULL;
+    name_field(catalog, object.type, elements ?: name, access.address - object.start, access.size,
+               datum);
+}
+
+// Takes `type` as the block's when it says more than what is known.
+static void offer_type(struct block *known, struct type *type, const struct heap_block *block) {
+    if (fills(type, block) && (!known->type || type->size > known->type->size))
+        known->type = type;
+}
+
+static uint64_t name_block(struct space *space, const struct heap_block *block,
+                           struct typed_object object, struct data_access access,
+                           struct datum_row *datum) {
+    struct heap_names *names = space->program->heap_names;
+    if (names->blocks.count + names->sites.count > REMEMBERED_LIMIT)
+        heap_names_forget_types(names);
+    struct site site = find_site(space, block);
+    struct block *known = find_block(space, block, &site);
+    if (!site.element)
+        offer_type(known, site.result, block);
+    // One object at the start of a larger block may be a header, so it does not type the rest.
+    if (!site.element && object.type && (object.start - block->start) % object.type->size == 0 &&
+        (object.start > block->start || object.type->size == block->size))
+        offer_type(known, object.type, block);
+    if (known->type && (!object.type || object.type->size <= known->type->size)) {
+        uint64_t inside = (access.address - block->start) % known->type->size;
+        object = (struct typed_object){known->type, access.address - inside};
+    }
+    if (object.type)
+        name_object(space->program->catalog, object, block->size > object.type->size, access,
+                    datum);
+    datum->site = site.row;
+    store_block(space, block, site.row, known);
+    return known->row;
+}
+
+uint64_t name_dynamic_data(struct space *space, const struct data_clues *clues,
+                           struct data_access access, struct datum_row *datum) {
+    struct typed_object object = find_pointed_object(space, clues, access.pc, access.address);
+    if (clues->block)
+        return name_block(space, clues->block, object, access, datum);
+    if (object.type && object.type->members.count)
+        name_object(space->program->catalog, object, false, access, datum);
+    return 0;
+}

@@ -1,0 +1,264 @@
+// Address spaces and their mappings.
+#include "program/tracker.h"
+
+#include "base/clock.h"
+#include "program/jit.h"
+#include "program/procfs.h"
+
+#include <string.h>
+#include <sys/uio.h>
+
+#define REFRESH_PAUSE (5 * MILLISECOND)
+
+enum {
+    REFRESH_COST_RATIO = 100, // reading /proc takes at most one part in this many of the time
+    STACK_GROWTH_LIMIT = 256 << 20,
+    STACK_GAP_LIMIT = 64 << 10, // stack pointers further apart may be on different stacks
+    PAGE_BYTES = 4096,
+};
+
+struct space *space_create(struct program *program, uint64_t process, uint32_t pid,
+                           const char *name, uint64_t time) {
+    struct space_row row = {.process = process, .started = time, .program = name};
+    struct space *space = NEW(struct space);
+    *space = (struct space){.program = program,
+                            .id = catalog_add_space(program->catalog, &row),
+                            .started = time,
+                            .ended = NO_NUMBER,
+                            .pid = pid};
+    return space;
+}
+
+void space_drop_mappings(struct space *space) {
+    ARRAY_EACH(mapping, &space->mappings)
+        module_release(mapping->module);
+    ARRAY_FREE(&space->mappings);
+}
+
+void space_destroy(struct space *space) {
+    space_drop_mappings(space);
+    jit_destroy(space->jit);
+    free(space);
+}
+
+uint64_t space_id(const struct space *space) {
+    return space->id;
+}
+
+bool space_is_running(const struct space *space) {
+    return space->program->live && space->pid && space->pid != NO_ID && space->ended == NO_NUMBER;
+}
+
+size_t space_position(const struct space *space, uint64_t address) {
+    size_t low = 0, high = space->mappings.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (space->mappings.items[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct mapping *first_overlap(const struct space *space, uint64_t start, uint64_t last) {
+    size_t position = space_position(space, start);
+    if (position == space->mappings.count || space->mappings.items[position].start > last)
+        return NULL;
+    return &space->mappings.items[position];
+}
+
+struct mapping *space_find(const struct space *space, uint64_t address) {
+    return first_overlap(space, address, address);
+}
+
+// A copy of part of a mapping, which uses its module too.
+static struct mapping part_of(struct mapping mapping, uint64_t start, uint64_t end) {
+    if (mapping.module)
+        mapping.offset += start - mapping.start;
+    mapping.start = start;
+    mapping.end = end;
+    mapping.row = 0;
+    module_retain(mapping.module);
+    return mapping;
+}
+
+void space_copy_mappings(struct space *space, const struct space *original) {
+    ARRAY_RESERVE(&space->mappings, original->mappings.count);
+    ARRAY_EACH(mapping, &original->mappings)
+        ARRAY_PUSH(&space->mappings, part_of(*mapping, mapping->start, mapping->end));
+    space->heap_start = original->heap_start;
+}
+
+// Empties the range, and puts `replacement` there unless it is NULL.
+static void splice(struct space *space, uint64_t start, uint64_t end,
+                   const struct mapping *replacement) {
+    ARRAY_RESERVE(&space->mappings, space->mappings.count + 2);
+    struct mapping *all = space->mappings.items, pieces[3];
+    size_t first = space_position(space, start), after = first, count = 0;
+    while (after < space->mappings.count && all[after].start < end)
+        after++;
+    if (first < after && all[first].start < start)
+        pieces[count++] = part_of(all[first], all[first].start, start);
+    if (replacement)
+        pieces[count++] = *replacement;
+    if (first < after && all[after - 1].end > end)
+        pieces[count++] = part_of(all[after - 1], end, all[after - 1].end);
+    space->code_changes += replacement && replacement->executable && replacement->module;
+    for (size_t i = first; i < after; i++) {
+        space->code_changes += all[i].executable && all[i].module;
+        module_release(all[i].module);
+    }
+    if (first + count != after)
+        memmove(all + first + count, all + after, (space->mappings.count - after) * sizeof *all);
+    memcpy(all + first, pieces, count * sizeof *all);
+    space->mappings.count += count - (after - first);
+}
+
+void space_unmap(struct space *space, uint64_t start, uint64_t end) {
+    if (start < end)
+        splice(space, start, end, NULL);
+}
+
+static enum mapping_kind kind_of(const struct mapping_report *report) {
+    const char *path = report->path ?: "";
+    if (!strcmp(path, "[heap]"))
+        return MAPPING_HEAP;
+    if (!strcmp(path, "[stack]"))
+        return MAPPING_STACK;
+    return !*path || !strcmp(path, "//anon") ? MAPPING_ANONYMOUS : MAPPING_FILE;
+}
+
+// `time` is NO_NUMBER for a mapping that exists now, whenever it was made.
+void space_map(struct space *space, const struct mapping_report *report, uint64_t time) {
+    if (report->start >= report->end)
+        return;
+    struct program *program = space->program;
+    struct mapping mapping = {.start = report->start,
+                              .end = report->end,
+                              .kind = kind_of(report),
+                              .executable = report->executable,
+                              .shared = report->shared};
+    const struct mapping *old = first_overlap(space, report->start, report->end - 1);
+    mapping.holds_stack = old && old->holds_stack;
+    if (mapping.kind == MAPPING_FILE) {
+        mapping.offset = report->offset;
+        mapping.module = module_acquire(&program->modules, report);
+        if (report->executable)
+            module_pin(mapping.module, space->pid, report,
+                       time == NO_NUMBER ? NO_NUMBER : program_date(program, time));
+    }
+    splice(space, report->start, report->end, &mapping);
+}
+
+// /proc shows the present, which may be after an exec whose record has not come yet.
+static bool shows_this_space(const struct maps_snapshot *snapshot, const struct space *space) {
+    ARRAY_EACH(mapping, &space->mappings) {
+        if (!mapping->executable || !mapping->module || !mapping->module->inode)
+            continue;
+        ARRAY_EACH(report, &snapshot->mappings)
+            if (report->start <= mapping->start && mapping->start < report->end)
+                return (uint32_t)report->inode == (uint32_t)mapping->module->inode;
+        return false;
+    }
+    return true;
+}
+
+bool space_load(struct space *space, uint64_t address) {
+    CLEANUP(maps_snapshot_deinit) struct maps_snapshot snapshot = {0};
+    if (!procfs_read_maps(space->pid, &snapshot) || !shows_this_space(&snapshot, space))
+        return false;
+    ARRAY_EACH(report, &snapshot.mappings)
+        if ((report->start <= address && address < report->end) ||
+            !first_overlap(space, report->start, report->end - 1))
+            space_map(space, report, NO_NUMBER);
+    return true;
+}
+
+static struct mapping *refresh(struct space *space, uint64_t address) {
+    if (address < PAGE_BYTES || address >> 56 || !space_is_running(space))
+        return NULL;
+    uint64_t began = monotonic_now();
+    if (began < space->next_refresh)
+        return NULL;
+    space_load(space, address);
+    struct mapping *mapping = space_find(space, address);
+    uint64_t now = monotonic_now();
+    uint64_t pause = max_u64(REFRESH_PAUSE, (now - began) * REFRESH_COST_RATIO);
+    space->next_refresh = now + min_u64(pause, mapping ? REFRESH_PAUSE + now - began : SECOND);
+    return mapping;
+}
+
+struct mapping *space_find_or_refresh(struct space *space, uint64_t address) {
+    return space_find(space, address) ?: refresh(space, address);
+}
+
+struct mapping *space_find_code(struct space *space, uint64_t address) {
+    struct mapping *mapping = space_find(space, address);
+    if (!mapping || !mapping->executable)
+        mapping = refresh(space, address);
+    return mapping && mapping->executable ? mapping : NULL;
+}
+
+bool space_holds(struct space *space, uint64_t address) {
+    return space_find_or_refresh(space, address);
+}
+
+bool space_read(struct space *space, uint64_t address, void *bytes, size_t size) {
+    struct iovec here = {bytes, size}, there = {(void *)(uintptr_t)address, size};
+    return space_is_running(space) &&
+           process_vm_readv((pid_t)space->pid, &here, 1, &there, 1, 0) == (ssize_t)size;
+}
+
+uint64_t mapping_bias(const struct mapping *mapping) {
+    const struct image *image = module_image(mapping->module);
+    uint64_t shift = image ? image_code_shift(image, mapping->offset) : 0;
+    return mapping->start - mapping->offset - shift;
+}
+
+bool mapping_is_generated(const struct mapping *mapping) {
+    return !mapping->module ||
+           (module_is_memory(mapping->module) && !module_image(mapping->module));
+}
+
+static struct mapping *find_or_grow_stack(struct space *space, uint64_t address) {
+    struct mapping *mapping = first_overlap(space, address, address + STACK_GROWTH_LIMIT);
+    if (!mapping || mapping->start <= address)
+        return mapping;
+    if (mapping->kind != MAPPING_STACK)
+        return NULL;
+    mapping->start = address & -(uint64_t)PAGE_BYTES;
+    if (mapping > space->mappings.items)
+        mapping->start = max_u64(mapping->start, mapping[-1].end);
+    mapping->row = 0;
+    return mapping;
+}
+
+void thread_saw_stack(struct thread *thread, uint64_t low, uint64_t high) {
+    struct space *space = thread_space(thread);
+    struct mapping *mapping = find_or_grow_stack(space, low);
+    if (!mapping || mapping->kind == MAPPING_HEAP) // a coroutine's stack stays part of the heap
+        return;
+    mapping->holds_stack = true;
+    if (thread->stack_is_given)
+        return;
+    low = max_u64(mapping->start, low - min_u64(low, space->program->architecture->red_zone));
+    high = min_u64(mapping->end, high);
+    if (low <= thread->stack_high + STACK_GAP_LIMIT &&
+        thread->stack_low <= high + STACK_GAP_LIMIT && thread->stack_low >= mapping->start &&
+        thread->stack_high <= mapping->end) {
+        low = min_u64(low, thread->stack_low);
+        high = max_u64(high, thread->stack_high);
+    }
+    thread->stack_low = low;
+    thread->stack_high = high;
+}
+
+void thread_set_stack(struct thread *thread, uint64_t low, uint64_t high) {
+    thread->stack_low = low;
+    thread->stack_high = high;
+    thread->stack_is_given = true;
+    struct mapping *mapping = space_find(thread_space(thread), high - 1);
+    if (mapping)
+        mapping->holds_stack = true;
+}

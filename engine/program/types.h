@@ -1,0 +1,33 @@
+// Data types from DWARF, and the field that lies at an offset in one.
+#pragma once
+
+#include "program/debug_info.h"
+#include "program/module.h"
+
+struct member {
+    const char *name; // "" for an anonymous one or a base class
+    struct type *type;
+    uint64_t bit_offset, bit_size;
+    bool is_base, is_bit_field;
+};
+
+struct type {
+    char *name;
+    enum type_kind kind;
+    uint64_t size, signature; // the size is 0 when it is not known
+    struct type *element;     // of an array
+    ARRAY(struct member) members;
+    uint64_t row;
+};
+
+// The type of a variable, a member or a function's result, or NULL. The module owns it.
+struct type *type_of(struct module *module, Dwarf_Die *die);
+// The same for what it points or refers to; NULL unless that has a size and is more than bytes.
+struct type *pointed_type_of(struct module *module, Dwarf_Die *die);
+void type_set_destroy(struct type_set *set); // accepts NULL
+
+// Adds the type, with the types and members inside it, to the catalog. 0 for NULL.
+uint64_t type_row(struct catalog *catalog, struct type *type);
+// Sets the datum's type and field, for `size` bytes (0 if not known) at `offset` in an object.
+void name_field(struct catalog *catalog, struct type *type, const char *object, uint64_t offset,
+                uint64_t size, struct datum_row *datum);
