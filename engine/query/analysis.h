@@ -23,9 +23,11 @@ struct analysis_options {
     size_t definition_count;
     bool skip_startup_files; // ~/.er.rc and ./.er.rc
     unsigned threads;        // 0: MOBJ_THREADS, else one for each CPU that may be used
+    uint64_t memory_limit;   // for one query, in bytes; 0: most of what the process can have
 };
 
 struct analysis;
+struct names;   // names.h
 struct objects; // objects.h
 
 MUST_CHECK struct error *analysis_open(const struct analysis_options *options,
@@ -36,6 +38,8 @@ DEFINE_CLEANUP(analysis)
 struct experiment *analysis_experiment(const struct analysis *analysis);
 const struct catalog *analysis_catalog(const struct analysis *analysis);
 struct objects *analysis_objects(const struct analysis *analysis);
+struct names *analysis_names(const struct analysis *analysis);
+uint64_t analysis_memory_limit(const struct analysis *analysis);
 // Warnings about rc files and expressions, each once. Whoever shows them empties the list.
 string_list *analysis_warnings(struct analysis *analysis);
 

@@ -55,6 +55,7 @@ enum key_style {
 struct table_object {
     char *name;       // in its defined case, or the expression as given
     char *expression; // what it stands for; "" for an object of the program
+    char *term;       // what stands for its key in a filter
     enum key_style style;
 };
 

@@ -1,0 +1,86 @@
+#include "query/analysis.h"
+
+#include "query/metrics.h"
+#include "query/names.h"
+#include "query/objects.h"
+#include "query/scan.h"
+#include "query/workers.h"
+
+struct analysis {
+    struct experiment *experiment;
+    struct objects *objects;
+    struct names *names;
+    string_list warnings;
+    metric_list metrics;
+    unsigned workers;
+    uint64_t memory_limit;
+};
+
+struct error *analysis_open(const struct analysis_options *options, struct analysis **out) {
+    CLEANUP(analysis_cleanup) struct analysis *analysis = NEW(struct analysis);
+    analysis->memory_limit = options->memory_limit;
+    analysis->workers = min_u64(options->threads, WORKERS_LIMIT);
+    if (!analysis->workers)
+        TRY(workers_default_count(&analysis->workers));
+    TRY(experiment_open(options->paths, options->path_count, &analysis->experiment));
+    TRY(objects_create(options->path_count ? analysis->experiment : NULL, options,
+                       &analysis->warnings, &analysis->objects));
+    analysis->names = names_create(analysis_catalog(analysis));
+    *out = TAKE(analysis);
+    return NULL;
+}
+
+void analysis_destroy(struct analysis *analysis) {
+    if (!analysis)
+        return;
+    if (analysis->names)
+        names_destroy(analysis->names);
+    if (analysis->objects)
+        objects_destroy(analysis->objects);
+    if (analysis->experiment)
+        experiment_destroy(analysis->experiment);
+    string_list_deinit(&analysis->warnings);
+    ARRAY_FREE(&analysis->metrics);
+    free(analysis);
+}
+
+struct experiment *analysis_experiment(const struct analysis *analysis) {
+    return analysis->experiment;
+}
+
+const struct catalog *analysis_catalog(const struct analysis *analysis) {
+    return experiment_catalog(analysis->experiment);
+}
+
+struct objects *analysis_objects(const struct analysis *analysis) {
+    return analysis->objects;
+}
+
+struct names *analysis_names(const struct analysis *analysis) {
+    return analysis->names;
+}
+
+string_list *analysis_warnings(struct analysis *analysis) {
+    return &analysis->warnings;
+}
+
+uint64_t analysis_memory_limit(const struct analysis *analysis) {
+    return analysis->memory_limit;
+}
+
+unsigned scan_worker_count(const struct analysis *analysis) {
+    return analysis->workers;
+}
+
+struct error *analysis_check(struct analysis *analysis, const char *expression) {
+    CLEANUP(formula_cleanup) struct formula *formula = NULL;
+    return objects_formula(analysis->objects, (struct expr_request){expression, ROLE_VALUE},
+                           &formula);
+}
+
+const struct metric_description *analysis_metrics(struct analysis *analysis, size_t *count) {
+    if (!analysis->metrics.count)
+        metrics_describe(analysis->experiment, &analysis->metrics);
+    *count = analysis->metrics.count;
+    return analysis->metrics.items;
+}

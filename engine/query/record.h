@@ -1,0 +1,73 @@
+// A group's record: the words of its packed key, then the words that gather its events.
+// The first word is never 0, which marks an empty slot.
+#pragma once
+
+#include "base/simd.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    KEY_WORDS_LIMIT = 10,
+    RECORD_WORDS_LIMIT = 80
+};
+
+struct record_shape { // how many words of each kind, in the record's order
+    unsigned keys, sums, maxima, bitmaps;
+};
+
+// Loops over records are compiled once for each of these shapes, and once more for any other.
+#define COMMON_RECORD_SHAPES(X)                                                                    \
+    X(1, 1, 0, 0)                                                                                  \
+    X(1, 2, 0, 0)                                                                                  \
+    X(1, 3, 0, 0)                                                                                  \
+    X(1, 0, 0, 1)                                                                                  \
+    X(1, 1, 0, 1)                                                                                  \
+    X(1, 2, 0, 1)                                                                                  \
+    X(1, 2, 2, 0)                                                                                  \
+    X(2, 2, 0, 0)
+
+ALWAYS_INLINE size_t record_words(struct record_shape shape) {
+    return shape.keys + shape.sums + shape.maxima + shape.bitmaps;
+}
+
+// Records to be added: word by word in columns, or else one after another.
+struct records {
+    const uint64_t *const *columns;
+    const uint64_t *rows;
+};
+
+ALWAYS_INLINE uint64_t records_word(struct record_shape shape, struct records records, size_t row,
+                                    size_t word) {
+    return records.columns ? records.columns[word][row]
+                           : records.rows[row * record_words(shape) + word];
+}
+
+ALWAYS_INLINE uint64_t records_hash(struct record_shape shape, struct records records, size_t row) {
+    // The golden ratio spreads a dense run of keys, such as a heap's lines, with few collisions.
+    const uint64_t golden = 0x9e3779b97f4a7c15;
+    uint64_t hash = records_word(shape, records, row, 0) * golden;
+    for (size_t word = 1; word < shape.keys; word++)
+        hash = ((hash ^ hash >> 32) + records_word(shape, records, row, word)) * golden;
+    return hash;
+}
+
+// Gathers a record into a slot that is empty or has its key.
+ALWAYS_INLINE void record_merge(struct record_shape shape, uint64_t *slot, struct records records,
+                                size_t row) {
+    size_t word = 0;
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < shape.keys; i++, word++)
+        slot[word] = records_word(shape, records, row, word);
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < shape.sums; i++, word++)
+        slot[word] += records_word(shape, records, row, word);
+#pragma GCC unroll 2
+    for (unsigned i = 0; i < shape.maxima; i++, word++) {
+        uint64_t value = records_word(shape, records, row, word);
+        slot[word] = value > slot[word] ? value : slot[word];
+    }
+    for (unsigned i = 0; i < shape.bitmaps; i++, word++)
+        slot[word] |= records_word(shape, records, row, word);
+}

@@ -1,0 +1,139 @@
+#include "query/selection.h"
+
+#include "base/map.h"
+#include "query/objects.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// The condition that en_desc sets, or NULL when it leaves out no process.
+static char *descendant_condition(const struct analysis *analysis) {
+    const struct objects *objects = analysis_objects(analysis);
+    if (objects_keep_all_descendants(objects))
+        return NULL;
+    const struct catalog *catalog = analysis_catalog(analysis);
+    uint64_t last = catalog_last_id(catalog, TABLE_PROCESSES);
+    CLEANUP(map_deinit) struct map recorded = {0};
+    for (uint64_t id = 1; id <= last; id++)
+        map_insert(&recorded, catalog_process(catalog, id)->experiment,
+                   catalog_process(catalog, id)->pid, NULL);
+    AUTO_FREE uint64_t *uids = process_uids(catalog);
+    AUTO_TEXT struct text left_out = {0};
+    for (uint64_t id = 1; id <= last; id++) {
+        const struct process_row *process = catalog_process(catalog, id);
+        if (process->parent && process->parent != NO_NUMBER && uids[id] != NO_NUMBER &&
+            map_find(&recorded, process->experiment, process->parent) &&
+            !objects_keep_descendant(objects, process->name))
+            text_format(&left_out, "%s%" PRIu64, left_out.length ? "," : "", uids[id]);
+    }
+    if (!left_out.length)
+        return NULL;
+    return format_string("!KNOWN(PROCESS_UID) || !(PROCESS_UID IN (%s))", text_string(&left_out));
+}
+
+static bool may_hold_any(const struct selector *selector, size_t chunk) {
+    if (selector->evaluator)
+        evaluator_seek(selector->evaluator, chunk);
+    for (size_t i = 0; i < selector->selection->condition_count; i++)
+        if (evaluator_verdict(selector->evaluator, i) == VERDICT_NEVER)
+            return false;
+    return true;
+}
+
+struct error *selection_init(struct selection *selection, struct analysis *analysis,
+                             const char *filter) {
+    selection->experiment = analysis_experiment(analysis);
+    AUTO_FREE char *descendants = descendant_condition(analysis);
+    struct expr_request requests[2];
+    bool has_filter = filter && *filter;
+    if (has_filter)
+        requests[selection->condition_count++] = (struct expr_request){filter, ROLE_VALUE};
+    if (descendants)
+        requests[selection->condition_count++] = (struct expr_request){descendants, ROLE_VALUE};
+    if (selection->condition_count)
+        TRY(objects_compile(analysis_objects(analysis), requests, selection->condition_count,
+                            &selection->conditions));
+    if (has_filter)
+        selection->shape = expr_shape(selection->conditions, 0);
+
+    CLEANUP(selector_deinit) struct selector selector = {0};
+    selector_init(&selector, selection);
+    for (size_t chunk = 0; chunk < experiment_chunk_count(selection->experiment); chunk++)
+        if (may_hold_any(&selector, chunk))
+            ARRAY_PUSH(&selection->chunks, chunk);
+    return NULL;
+}
+
+void selection_deinit(struct selection *selection) {
+    expr_cleanup(&selection->conditions);
+    ARRAY_FREE(&selection->chunks);
+}
+
+struct error *batch_read(const struct batch *batch, enum column column, uint64_t *values,
+                         uint8_t *known) {
+    if (batch->rows)
+        return chunk_reader_gather(batch->reader, column, batch->rows, batch->count, values, known);
+    return chunk_reader_read(batch->reader, column, batch->first, batch->count, values, known);
+}
+
+void batch_give(const struct batch *batch, struct evaluator *evaluator) {
+    if (batch->rows)
+        evaluator_batch_rows(evaluator, batch->rows, batch->count);
+    else
+        evaluator_batch(evaluator, batch->first, batch->count);
+}
+
+void selector_init(struct selector *selector, const struct selection *selection) {
+    *selector = (struct selector){selection, chunk_reader_create(selection->experiment)};
+    if (selection->conditions) {
+        selector->evaluator = evaluator_create(selection->conditions, selector->reader);
+        selector->rows = reallocate(NULL, CHUNK_ROWS_LIMIT, sizeof *selector->rows);
+    }
+}
+
+void selector_deinit(struct selector *selector) {
+    evaluator_cleanup(&selector->evaluator);
+    chunk_reader_cleanup(&selector->reader);
+    free(selector->rows);
+}
+
+// The whole chunk is filtered first, so that a rare filter still gives full batches.
+static struct error *narrow(struct selector *selector, size_t condition) {
+    size_t kept = 0;
+    for (struct batch batch; selector_next(selector, &batch);) {
+        uint16_t rows[BATCH_ROWS];
+        size_t count;
+        batch_give(&batch, selector->evaluator);
+        TRY(evaluator_select(selector->evaluator, condition, rows, &count));
+        memcpy(selector->rows + kept, rows, count * sizeof *rows);
+        kept += count;
+    }
+    selector->keeps_all &= kept == selector->count;
+    selector->count = kept;
+    selector->position = 0;
+    return NULL;
+}
+
+struct error *selector_seek(struct selector *selector, size_t chunk) {
+    chunk_reader_seek(selector->reader, chunk);
+    selector->keeps_all = true;
+    selector->position = 0;
+    selector->count = experiment_chunk(selector->selection->experiment, chunk)->rows;
+    if (selector->evaluator)
+        evaluator_seek(selector->evaluator, chunk);
+    for (size_t i = 0; i < selector->selection->condition_count; i++)
+        if (evaluator_verdict(selector->evaluator, i) != VERDICT_ALWAYS)
+            TRY(narrow(selector, i));
+    return NULL;
+}
+
+bool selector_next(struct selector *selector, struct batch *batch) {
+    *batch = (struct batch){
+        .reader = selector->reader,
+        .rows = selector->keeps_all ? NULL : selector->rows + selector->position,
+        .first = selector->position,
+        .count = min_u64(BATCH_ROWS, selector->count - selector->position),
+    };
+    selector->position += batch->count;
+    return batch->count > 0;
+}
