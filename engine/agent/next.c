@@ -1,0 +1,22 @@
+#include "agent/next.h"
+
+struct next_functions next;
+
+// x86-64 keeps an older condition variable with another layout, which dlsym gave before glibc 2.36.
+static void *current_version(void *found, const char *name) {
+#ifdef __x86_64__
+    if (found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
+        return dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+#endif
+    (void)name;
+    return found;
+}
+
+void find_next_functions(void) {
+#define FIND(name) next.name = dlsym(RTLD_NEXT, #name);
+    EACH_NEXT(FIND)
+#undef FIND
+    next.pthread_cond_wait = current_version(next.pthread_cond_wait, "pthread_cond_wait");
+    next.pthread_cond_timedwait =
+        current_version(next.pthread_cond_timedwait, "pthread_cond_timedwait");
+}

@@ -1,0 +1,111 @@
+// Takes messages out of the lanes, checks them, and hands them on in order of time.
+#include "collect/agent_link/private.h"
+
+#include <string.h>
+
+enum {
+    KEPT_BATCH_WORDS = 1 << 18
+};
+
+static struct agent_message *batch_reserve(struct batch *batch, uint64_t time, size_t size) {
+    size_t offset = batch->words.count;
+    ARRAY_RESERVE(&batch->words, offset + size / 8);
+    batch->words.count += size / 8;
+    ARRAY_PUSH(&batch->entries, (struct batch_entry){time, offset});
+    return (struct agent_message *)(batch->words.items + offset);
+}
+
+struct agent_message *batch_add(struct batch *batch, const struct agent_message *message,
+                                const void *data) {
+    size_t padded = (message->data_size + 7) / 8 * 8;
+    struct agent_message *copy = batch_reserve(batch, message->time, sizeof *copy + padded);
+    *copy = *message;
+    copy->size = sizeof *copy + padded;
+    if (padded) {
+        memset(copy->data + padded - 8, 0, 8);
+        memcpy(copy->data, data, message->data_size);
+    }
+    return copy;
+}
+
+static int compare_entries(const void *left, const void *right) {
+    const struct batch_entry *a = left, *b = right;
+    return a->time != b->time ? THREE_WAY(a->time, b->time) : THREE_WAY(a->offset, b->offset);
+}
+
+static void batch_deliver(struct batch *batch, agent_sink *sink, void *context) {
+    ARRAY_SORT(&batch->entries, compare_entries);
+    ARRAY_EACH(entry, &batch->entries)
+        sink(context, (const struct agent_message *)(batch->words.items + entry->offset));
+    batch->entries.count = batch->words.count = 0;
+    if (batch->words.capacity > KEPT_BATCH_WORDS)
+        ARRAY_FREE(&batch->words);
+}
+
+static void copy_from_lane(void *target, const struct lane *lane, uint64_t position, size_t size) {
+    size_t offset = position % LANE_BYTES, first = min_u64(size, LANE_BYTES - offset);
+    memcpy(target, lane->bytes + offset, first);
+    memcpy((char *)target + first, lane->bytes, size - first);
+}
+
+static bool is_sound(const struct agent_link *link, const struct agent_message *message,
+                     uint64_t available, uint64_t now) {
+    return message->size % 8 == 0 && message->size >= sizeof *message &&
+           message->size <= available && message->data_size <= message->size - sizeof *message &&
+           message->kind < AGENT_KIND_COUNT && message->kind != AGENT_MAPPING &&
+           message->state.red_zone <= message->data_size && (pid_t)message->pid > 0 &&
+           (pid_t)message->tid > 0 && message->time <= now && message->time >= link->created_at;
+}
+
+static void read_lane(struct agent_link *link, size_t index) {
+    struct lane *lane = &link->channel->lanes[index];
+    uint64_t position = link->lane_read[index];
+    // Acquire: the messages before `written` are whole.
+    uint64_t written = atomic_load_explicit(&lane->written, memory_order_acquire);
+    uint64_t now = monotonic_now();
+    while (position != written) {
+        struct agent_message head;
+        copy_from_lane(&head, lane, position, sizeof head);
+        if (written - position > LANE_BYTES || !is_sound(link, &head, written - position, now)) {
+            link->totals.damaged++;
+            break;
+        }
+        struct agent_message *message = batch_reserve(&link->arrived, head.time, head.size);
+        *message = head;
+        copy_from_lane(message->data, lane, position + sizeof head, head.size - sizeof head);
+        position += head.size;
+    }
+    link->lane_read[index] = written;
+    // Release: the bytes have been copied before a writer reuses them.
+    atomic_store_explicit(&lane->read, written, memory_order_release);
+}
+
+static void free_abandoned_lanes(struct channel *channel) {
+    for (struct lane *lane = channel->lanes; lane < channel->lanes + LANE_COUNT; lane++) {
+        uint64_t owner = lane->owner;
+        if (owner && owner_is_gone(owner))
+            atomic_compare_exchange_strong(&lane->owner, &owner, 0);
+    }
+}
+
+static void sort_out(void *context, const struct agent_message *message) {
+    struct agent_link *link = context;
+    if (link->board && message->kind == AGENT_EXEC)
+        drop_waits_before_exec(link, message);
+    if (link->options.sample_period)
+        follow_message(link, message);
+    if (link->board && message->kind == AGENT_WAIT)
+        slice_ended_wait(link, message);
+}
+
+void agent_link_drain(struct agent_link *link, bool last, agent_sink *sink, void *context) {
+    uint64_t now = monotonic_now();
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        read_lane(link, i);
+    batch_deliver(&link->arrived, sort_out, link);
+    if (link->board)
+        slice_open_waits(link, now, last);
+    follow_processes(link, now, last);
+    free_abandoned_lanes(link->channel);
+    batch_deliver(&link->outgoing, sink, context);
+}
