@@ -1,0 +1,235 @@
+// Plans an expr for one chunk, and runs the plan on its batches.
+#include "expr/bind.h"
+#include "expr/kernels.h"
+#include "expr/range.h"
+
+#include <string.h>
+
+enum {
+    VECTOR_ALIGNMENT = 64
+};
+
+struct buffer {
+    _Alignas(VECTOR_ALIGNMENT) uint64_t values[BATCH_ROWS];
+    uint8_t known[BATCH_ROWS];
+};
+
+struct slot {           // a node's state
+    struct range range; // in this chunk
+    node_id same_as;    // itself, or the earlier node that it equals in this chunk
+    bool is_needed;     // only while a plan is made
+    bool is_zeroed;     // in its unknown rows
+    uint64_t computed;  // when: a batch's serial, or the chunk's where the range is fixed
+    struct buffer *buffer;
+    const uint8_t *known;
+};
+
+struct plan { // the nodes to compute for one output
+    uint64_t chunk_serial;
+    ARRAY(node_id) steps;
+};
+
+struct evaluator {
+    const struct expr *expr;
+    const struct kernels *kernels;
+    struct chunk_reader *reader;
+    struct slot *slots;
+    struct plan *plans;
+    uint64_t chunk_serial, batch_serial; // drawn from one count, so no two are equal
+    const uint16_t *rows;                // NULL for a run
+    size_t first, count;
+};
+
+struct evaluator *evaluator_create(const struct expr *expr, struct chunk_reader *reader) {
+    struct evaluator *evaluator = NEW(struct evaluator);
+    evaluator->expr = expr;
+    evaluator->kernels = kernels_choose();
+    evaluator->reader = reader;
+    evaluator->slots = allocate(expr->graph.nodes.count + 1, sizeof *evaluator->slots);
+    evaluator->plans = allocate(expr->outputs.count + 1, sizeof *evaluator->plans);
+    return evaluator;
+}
+
+void evaluator_destroy(struct evaluator *evaluator) {
+    if (!evaluator)
+        return;
+    for (size_t i = 0; i < evaluator->expr->graph.nodes.count; i++)
+        free(evaluator->slots[i].buffer);
+    for (size_t i = 0; i < evaluator->expr->outputs.count; i++)
+        ARRAY_FREE(&evaluator->plans[i].steps);
+    free(evaluator->slots);
+    free(evaluator->plans);
+    free(evaluator);
+}
+
+static struct range column_range(const struct chunk_summary *chunk, enum column column) {
+    struct column_summary summary = chunk->columns[column];
+    if (!summary.known)
+        return RANGE_UNKNOWN;
+    return (struct range){summary.min, summary.max, true, summary.known < chunk->rows};
+}
+
+static struct slot *slot_of(const struct evaluator *evaluator, node_id id) {
+    return &evaluator->slots[evaluator->slots[id].same_as];
+}
+
+void evaluator_seek(struct evaluator *evaluator, size_t chunk) {
+    const struct chunk_summary *summary = experiment_chunk(evaluator->expr->experiment, chunk);
+    const struct graph *graph = &evaluator->expr->graph;
+    evaluator->chunk_serial = ++evaluator->batch_serial;
+    for (node_id id = 0; id < graph->nodes.count; id++) {
+        const struct node *node = graph_node(graph, id);
+        struct range operands[3] = {0};
+        for (int i = 0; i < operand_count(node->op); i++)
+            operands[i] = slot_of(evaluator, node->operands[i])->range;
+        struct slot *slot = &evaluator->slots[id];
+        slot->range = node->op == OP_COLUMN  ? column_range(summary, (enum column)node->value)
+                      : node->op == OP_EXPID ? range_exactly(summary->experiment)
+                                             : range_of(node, operands);
+        int same = range_is_fixed(slot->range) ? -1 : operand_passed_through(node, operands);
+        slot->same_as = same < 0 ? id : evaluator->slots[node->operands[same]].same_as;
+    }
+}
+
+static struct slot *output_slot(const struct evaluator *evaluator, size_t output) {
+    return slot_of(evaluator, evaluator->expr->outputs.items[output].root);
+}
+
+struct range evaluator_range(const struct evaluator *evaluator, size_t output) {
+    return output_slot(evaluator, output)->range;
+}
+
+enum verdict evaluator_verdict(const struct evaluator *evaluator, size_t output) {
+    struct range range = evaluator_range(evaluator, output);
+    if (!range.max)
+        return VERDICT_NEVER;
+    return range.min && !range.may_be_unknown ? VERDICT_ALWAYS : VERDICT_SOMETIMES;
+}
+
+void evaluator_batch(struct evaluator *evaluator, size_t first, size_t count) {
+    evaluator->batch_serial++;
+    evaluator->rows = NULL;
+    evaluator->first = first;
+    evaluator->count = count;
+}
+
+void evaluator_batch_rows(struct evaluator *evaluator, const uint16_t *rows, size_t count) {
+    bool is_run = count && (size_t)(rows[count - 1] - rows[0]) == count - 1;
+    evaluator_batch(evaluator, is_run ? rows[0] : 0, count);
+    evaluator->rows = is_run ? NULL : rows;
+}
+
+static bool takes_constant(const struct evaluator *evaluator, const struct node *node) {
+    if (operand_count(node->op) != 2 || node->op == OP_BOTH || node->op == OP_EITHER)
+        return false;
+    return range_is_fixed(slot_of(evaluator, node->operands[1])->range);
+}
+
+static int vector_operands(const struct evaluator *evaluator, const struct node *node) {
+    return operand_count(node->op) - takes_constant(evaluator, node);
+}
+
+// Lists the steps last first.
+static void make_plan(struct evaluator *evaluator, node_id root, struct plan *plan) {
+    plan->chunk_serial = evaluator->chunk_serial;
+    plan->steps.count = 0;
+    evaluator->slots[root].is_needed = true;
+    for (node_id id = root + 1; id--;) {
+        struct slot *slot = &evaluator->slots[id];
+        if (!slot->is_needed)
+            continue;
+        slot->is_needed = false;
+        ARRAY_PUSH(&plan->steps, id);
+        if (!slot->buffer &&
+            !(slot->buffer = aligned_alloc(VECTOR_ALIGNMENT, sizeof *slot->buffer)))
+            out_of_memory();
+        const struct node *node = graph_node(&evaluator->expr->graph, id);
+        for (int i = 0; !range_is_fixed(slot->range) && i < vector_operands(evaluator, node); i++)
+            slot_of(evaluator, node->operands[i])->is_needed = true;
+    }
+}
+
+static void fill(struct slot *slot) {
+    for (size_t i = 0; i < BATCH_ROWS; i++)
+        slot->buffer->values[i] = slot->range.min;
+    slot->known = slot->range.may_be_known ? NULL : memset(slot->buffer->known, 0, BATCH_ROWS);
+}
+
+static struct error *read_column(struct evaluator *evaluator, enum column column,
+                                 struct slot *slot) {
+    uint8_t *known = slot->range.may_be_unknown ? slot->buffer->known : NULL;
+    slot->known = known;
+    if (evaluator->rows)
+        return chunk_reader_gather(evaluator->reader, column, evaluator->rows, evaluator->count,
+                                   slot->buffer->values, known);
+    return chunk_reader_read(evaluator->reader, column, evaluator->first, evaluator->count,
+                             slot->buffer->values, known);
+}
+
+static void run_kernel(const struct evaluator *evaluator, const struct node *node,
+                       struct slot *slot) {
+    struct step step = {
+        .node = node,
+        .count = evaluator->count,
+        .right_is_constant = takes_constant(evaluator, node),
+        .may_be_unknown = slot->range.may_be_unknown,
+        .values = slot->buffer->values,
+        .known = slot->buffer->known,
+    };
+    if (step.right_is_constant)
+        step.constant = slot_of(evaluator, node->operands[1])->range.min;
+    for (int i = 0; i < vector_operands(evaluator, node); i++) {
+        const struct slot *operand = slot_of(evaluator, node->operands[i]);
+        step.operands[i] = (struct vector){operand->buffer->values, operand->known};
+    }
+    slot->known = evaluator->kernels->run(&step);
+}
+
+static struct error *compute(struct evaluator *evaluator, node_id id) {
+    struct slot *slot = &evaluator->slots[id];
+    const struct node *node = graph_node(&evaluator->expr->graph, id);
+    bool is_fixed = range_is_fixed(slot->range);
+    uint64_t now = is_fixed ? evaluator->chunk_serial : evaluator->batch_serial;
+    if (slot->computed == now)
+        return NULL;
+    if (is_fixed)
+        fill(slot);
+    else if (node->op == OP_COLUMN)
+        TRY(read_column(evaluator, (enum column)node->value, slot));
+    else
+        run_kernel(evaluator, node, slot);
+    slot->is_zeroed = is_fixed || node->op == OP_COLUMN;
+    slot->computed = now;
+    return NULL;
+}
+
+struct error *evaluator_get(struct evaluator *evaluator, size_t output, struct vector *vector) {
+    struct slot *slot = output_slot(evaluator, output);
+    struct plan *plan = &evaluator->plans[output];
+    if (plan->chunk_serial != evaluator->chunk_serial)
+        make_plan(evaluator, slot->same_as, plan);
+    for (size_t step = plan->steps.count; step--;)
+        TRY(compute(evaluator, plan->steps.items[step]));
+
+    bool has_unknown = slot->known && memchr(slot->known, 0, evaluator->count);
+    if (has_unknown && !slot->is_zeroed)
+        evaluator->kernels->zero_unknown(slot->buffer->values, slot->known, evaluator->count);
+    slot->is_zeroed = true;
+    *vector = (struct vector){slot->buffer->values, has_unknown ? slot->known : NULL};
+    return NULL;
+}
+
+struct error *evaluator_select(struct evaluator *evaluator, size_t output, uint16_t *rows,
+                               size_t *count) {
+    struct vector truth;
+    TRY(evaluator_get(evaluator, output, &truth));
+    if (!evaluator->rows) {
+        *count = evaluator->kernels->select(truth.values, evaluator->count, evaluator->first, rows);
+        return NULL;
+    }
+    uint16_t places[BATCH_ROWS]; // apart from `rows`, which may be the batch's own list
+    *count = evaluator->kernels->select(truth.values, evaluator->count, 0, places);
+    for (size_t i = 0; i < *count; i++)
+        rows[i] = evaluator->rows[places[i]];
+    return NULL;
+}

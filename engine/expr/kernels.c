@@ -1,0 +1,282 @@
+#ifndef __clang__
+#pragma GCC optimize("tree-vectorize", "vect-cost-model=dynamic")
+#endif
+
+#include "expr/kernels.h"
+
+#include "expr/range.h"
+
+#include <string.h>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+// Each instruction set gets its own copy of these bodies.
+#define BODY static inline __attribute__((always_inline))
+
+#define EACH_ROW for (size_t i = 0; i < count; i++)
+
+#define BINARY_CASES(right)                                                                        \
+    BINARY_CASE(OP_ADD, a[i] + (right))                                                            \
+    BINARY_CASE(OP_SUBTRACT, a[i] - (right))                                                       \
+    BINARY_CASE(OP_MULTIPLY, a[i] * (right))                                                       \
+    BINARY_CASE(OP_AND, a[i] & (right))                                                            \
+    BINARY_CASE(OP_OR, a[i] | (right))                                                             \
+    BINARY_CASE(OP_XOR, a[i] ^ (right))                                                            \
+    BINARY_CASE(OP_SHIFT_LEFT, a[i] << ((right)&63) & -(uint64_t)((right) < 64))                   \
+    BINARY_CASE(OP_SHIFT_RIGHT, a[i] >> ((right)&63) & -(uint64_t)((right) < 64))                  \
+    BINARY_CASE(OP_EQUAL, a[i] == (right))                                                         \
+    BINARY_CASE(OP_UNEQUAL, a[i] != (right))                                                       \
+    BINARY_CASE(OP_LESS, a[i] < (right))                                                           \
+    BINARY_CASE(OP_AT_MOST, a[i] <= (right))                                                       \
+    BINARY_CASE(OP_GREATER, a[i] > (right))                                                        \
+    BINARY_CASE(OP_AT_LEAST, a[i] >= (right))
+
+#define BINARY_CASE(op, result)                                                                    \
+    case op:                                                                                       \
+        EACH_ROW out[i] = (result);                                                                \
+        break;
+
+static const uint8_t all_known[BATCH_ROWS] = {[0 ... BATCH_ROWS - 1] = 1};
+
+BODY const uint8_t *known_rows(const struct step *step, int operand) {
+    return step->operands[operand].known ? step->operands[operand].known : all_known;
+}
+
+// Granlund and Montgomery's division by an invariant: a multiply and two shifts.
+BODY void divide_by_constant(uint64_t *restrict out, const uint64_t *a, uint64_t divisor,
+                             size_t count) {
+    if (divisor == 1) {
+        memcpy(out, a, count * sizeof *out);
+        return;
+    }
+    int bits = 64 - __builtin_clzll(divisor - 1);
+    uint64_t magic = (uint64_t)(((((__uint128_t)1 << bits) - divisor) << 64) / divisor) + 1;
+    EACH_ROW {
+        uint64_t high = (uint64_t)((__uint128_t)a[i] * magic >> 64);
+        out[i] = (high + ((a[i] - high) >> 1)) >> (bits - 1);
+    }
+}
+
+BODY void with_constant(enum op op, uint64_t *restrict out, const uint64_t *a, uint64_t b,
+                        size_t count) {
+    switch (op) {
+        BINARY_CASES(b)
+    default:
+        divide_by_constant(out, a, b, count);
+        if (op == OP_REMAINDER)
+            EACH_ROW out[i] = a[i] - out[i] * b;
+    }
+}
+
+BODY void with_vector(enum op op, uint64_t *restrict out, const uint64_t *a, const uint64_t *b,
+                      size_t count) {
+    switch (op) {
+        BINARY_CASES(b[i])
+        BINARY_CASE(OP_DIVIDE, b[i] ? a[i] / b[i] : 0)
+    default:
+        EACH_ROW out[i] = b[i] ? a[i] % b[i] : 0;
+    }
+}
+
+BODY const uint8_t *binary(const struct step *step) {
+    enum op op = step->node->op;
+    size_t count = step->count;
+    struct vector a = step->operands[0], b = step->operands[1];
+    if (step->right_is_constant) {
+        with_constant(op, step->values, a.values, step->constant, count);
+        return a.known;
+    }
+    with_vector(op, step->values, a.values, b.values, count);
+    bool divides = op == OP_DIVIDE || op == OP_REMAINDER;
+    if (!step->may_be_unknown || (!divides && !(a.known && b.known)))
+        return a.known ? a.known : b.known;
+    uint8_t *restrict known = step->known;
+    const uint8_t *known_a = known_rows(step, 0), *known_b = known_rows(step, 1);
+    EACH_ROW known[i] = known_a[i] & known_b[i];
+    if (divides)
+        EACH_ROW known[i] &= b.values[i] != 0;
+    return known;
+}
+
+BODY const uint8_t *logical(const struct step *step) {
+    size_t count = step->count;
+    uint64_t *restrict out = step->values;
+    const uint64_t *a = step->operands[0].values, *b = step->operands[1].values;
+    bool is_either = step->node->op == OP_EITHER;
+    if (!step->operands[0].known && !step->operands[1].known) {
+        with_vector(is_either ? OP_OR : OP_AND, out, a, b, count);
+        return NULL;
+    }
+    uint8_t *restrict known = step->known;
+    const uint8_t *known_a = known_rows(step, 0), *known_b = known_rows(step, 1);
+    uint8_t flip = !is_either; // makes the truth that settles the result 1
+    EACH_ROW {
+        uint8_t settled =
+            (known_a[i] & ((uint8_t)a[i] ^ flip)) | (known_b[i] & ((uint8_t)b[i] ^ flip));
+        out[i] = settled ^ flip;
+        known[i] = settled | (known_a[i] & known_b[i]);
+    }
+    return known;
+}
+
+BODY const uint8_t *choose(const struct step *step) {
+    size_t count = step->count;
+    uint64_t *restrict out = step->values;
+    const uint64_t *test = step->operands[0].values;
+    const uint64_t *then = step->operands[1].values, *otherwise = step->operands[2].values;
+    EACH_ROW out[i] = otherwise[i] ^ ((then[i] ^ otherwise[i]) & -(uint64_t)(test[i] != 0));
+    if (!step->operands[1].known && !step->operands[2].known)
+        return step->operands[0].known;
+    uint8_t *restrict known = step->known;
+    const uint8_t *known_test = known_rows(step, 0);
+    const uint8_t *known_then = known_rows(step, 1), *known_otherwise = known_rows(step, 2);
+    EACH_ROW {
+        uint8_t taken = test[i] != 0;
+        known[i] = known_test[i] & ((taken & known_then[i]) | ((taken ^ 1) & known_otherwise[i]));
+    }
+    return known;
+}
+
+BODY const uint8_t *unknown_where_all_ones(const struct step *step) {
+    if (!step->may_be_unknown)
+        return NULL;
+    size_t count = step->count;
+    uint8_t *restrict known = step->known;
+    const uint8_t *known_before = known_rows(step, 0);
+    const uint64_t *values = step->values;
+    EACH_ROW known[i] = known_before[i] & (values[i] != UINT64_MAX);
+    return known;
+}
+
+BODY const uint8_t *look_up(const struct step *step) {
+    size_t count = step->count;
+    uint64_t *restrict out = step->values;
+    const uint64_t *a = step->operands[0].values;
+    struct lookup lookup = *step->node->lookup;
+    if (step->node->op == OP_LOOKUP) {
+        EACH_ROW out[i] = lookup.numbers[a[i] < lookup.count ? a[i] : 0];
+        return unknown_where_all_ones(step);
+    }
+    if (step->node->op == OP_TEST) {
+        EACH_ROW out[i] = lookup.truths[a[i] < lookup.count ? a[i] : 0];
+        return step->operands[0].known;
+    }
+    EACH_ROW {
+        size_t low = 2 * pair_reaching(&lookup, a[i]);
+        out[i] = low < lookup.count && lookup.numbers[low] <= a[i];
+    }
+    return step->operands[0].known;
+}
+
+BODY const uint8_t *run(const struct step *step) {
+    size_t count = step->count;
+    uint64_t *restrict out = step->values;
+    const uint64_t *a = step->operands[0].values;
+    const uint8_t *known_a = known_rows(step, 0);
+    switch (step->node->op) {
+    case OP_KEY:
+        memcpy(out, a, count * sizeof *out);
+        break;
+    case OP_KNOWN:
+        EACH_ROW out[i] = known_a[i];
+        return NULL;
+    case OP_POPCOUNT:
+        EACH_ROW out[i] = (uint64_t)__builtin_popcountll(a[i]);
+        return step->operands[0].known;
+    case OP_LOOKUP:
+    case OP_TEST:
+    case OP_MEMBER:
+        return look_up(step);
+    case OP_BOTH:
+    case OP_EITHER:
+        return logical(step);
+    case OP_CHOOSE:
+        return choose(step);
+    default:
+        return binary(step);
+    }
+    return unknown_where_all_ones(step);
+}
+
+BODY void zero_unknown(uint64_t *restrict values, const uint8_t *known, size_t count) {
+    EACH_ROW values[i] &= -(uint64_t)known[i];
+}
+
+static size_t select_portable(const uint64_t *values, size_t count, size_t first, uint16_t *rows) {
+    size_t kept = 0;
+    EACH_ROW {
+        rows[kept] = (uint16_t)(first + i);
+        kept += values[i] != 0;
+    }
+    return kept;
+}
+
+#define DEFINE_KERNELS(name, target)                                                               \
+    target static const uint8_t *run_##name(const struct step *step) {                             \
+        return run(step);                                                                          \
+    }                                                                                              \
+    target static void zero_unknown_##name(uint64_t *values, const uint8_t *known, size_t count) { \
+        zero_unknown(values, known, count);                                                        \
+    }                                                                                              \
+    static const struct kernels name = {run_##name, zero_unknown_##name, select_##name};
+
+DEFINE_KERNELS(portable, )
+
+#ifdef __x86_64__
+#define AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,bmi,bmi2,popcnt")))
+
+AVX2 static size_t select_avx2(const uint64_t *values, size_t count, size_t first, uint16_t *rows) {
+    size_t kept = 0, done = 0;
+    for (; done + 64 <= count; done += 64) {
+        uint64_t zeros = 0;
+        for (size_t i = 0; i < 64; i += 4) {
+            __m256i four = _mm256_loadu_si256((const __m256i *)(values + done + i));
+            __m256i is_zero = _mm256_cmpeq_epi64(four, _mm256_setzero_si256());
+            zeros |= (uint64_t)_mm256_movemask_pd(_mm256_castsi256_pd(is_zero)) << i;
+        }
+        for (uint64_t left = ~zeros; left; left &= left - 1)
+            rows[kept++] = (uint16_t)(first + done + (size_t)__builtin_ctzll(left));
+    }
+    return kept + select_portable(values + done, count - done, first + done, rows + kept);
+}
+
+AVX512 static size_t select_avx512(const uint64_t *values, size_t count, size_t first,
+                                   uint16_t *rows) {
+    __m512i numbers =
+        _mm512_add_epi32(_mm512_set1_epi32((int)first),
+                         _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+    size_t kept = 0, done = 0;
+    for (; done + 16 <= count; done += 16) {
+        __m512i low = _mm512_loadu_si512(values + done),
+                high = _mm512_loadu_si512(values + done + 8);
+        __mmask16 chosen =
+            _mm512_kunpackb(_mm512_test_epi64_mask(high, high), _mm512_test_epi64_mask(low, low));
+        __m256i packed =
+            _mm512_cvtepi32_epi16(_mm512_mask_compress_epi32(numbers, chosen, numbers));
+        _mm256_storeu_si256((__m256i *)(rows + kept), packed);
+        kept += (size_t)__builtin_popcount(chosen);
+        numbers = _mm512_add_epi32(numbers, _mm512_set1_epi32(16));
+    }
+    return kept + select_portable(values + done, count - done, first + done, rows + kept);
+}
+
+DEFINE_KERNELS(avx2, AVX2)
+DEFINE_KERNELS(avx512, AVX512)
+#endif
+
+const struct kernels *kernels_choose(void) {
+#ifdef __x86_64__
+    const char *most = getenv("MOBJ_SIMD");
+    if ((most && !strcmp(most, "portable")) || !__builtin_cpu_supports("avx2") ||
+        !__builtin_cpu_supports("bmi2"))
+        return &portable;
+    bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512vl");
+    return !has_avx512 || (most && !strcmp(most, "avx2")) ? &avx2 : &avx512;
+#else
+    return &portable;
+#endif
+}

@@ -1,0 +1,27 @@
+// The loops over a batch, built once for each instruction set and chosen at run time.
+// Private to expr/. An unknown row holds any value, and no kernel may trap on it.
+#pragma once
+
+#include "expr/graph.h"
+
+struct step { // one operation on one batch
+    const struct node *node;
+    size_t count;
+    struct vector operands[3];
+    bool right_is_constant; // then `constant` stands for operands[1], which is not set
+    uint64_t constant;
+    bool may_be_unknown;
+    uint64_t *values; // room for the result
+    uint8_t *known;
+};
+
+struct kernels {
+    // Fills `values`, and returns which rows are known: `known`, an operand's, or NULL for all.
+    const uint8_t *(*run)(const struct step *step);
+    void (*zero_unknown)(uint64_t *values, const uint8_t *known, size_t count);
+    // Writes `first` + the index of each value that is not 0, and returns how many there are.
+    size_t (*select)(const uint64_t *values, size_t count, size_t first, uint16_t *rows);
+};
+
+// The best that the processor has, or a lesser set that MOBJ_SIMD names: portable or avx2.
+const struct kernels *kernels_choose(void);

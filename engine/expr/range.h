@@ -1,0 +1,32 @@
+// What an operation can give, knowing only bounds on its operands. Private to expr/.
+//
+// On operands that are single values this is exact, so the one analysis folds constants, evaluates
+// an imagined event, plans each chunk and decides which chunks to skip.
+#pragma once
+
+#include "expr/graph.h"
+
+#define RANGE_UNKNOWN ((struct range){.may_be_unknown = true})
+
+static inline struct range range_exactly(uint64_t value) {
+    return (struct range){value, value, .may_be_known = true};
+}
+
+// The same for every event: one value, or unknown.
+static inline bool range_is_fixed(struct range range) {
+    return !range.may_be_known || (range.min == range.max && !range.may_be_unknown);
+}
+
+struct range range_union(struct range first, struct range second);
+struct range range_of(const struct node *node, const struct range operands[3]);
+struct range range_of_entries(const struct lookup *lookup, size_t first, size_t last);
+// The operand that the node equals for every event within the ranges, or -1.
+int operand_passed_through(const struct node *node, const struct range operands[3]);
+
+// The first of an OP_MEMBER's pairs that does not end below the value; past the last when all do.
+static inline size_t pair_reaching(const struct lookup *pairs, uint64_t value) {
+    size_t first = 0;
+    for (size_t left = pairs->count / 2; left > 1; left -= left / 2)
+        first += pairs->numbers[2 * (first + left / 2) - 1] < value ? left / 2 : 0;
+    return first + (pairs->numbers[2 * first + 1] < value);
+}

@@ -1,0 +1,26 @@
+// The two sides of IN, SOME IN and ORDERED IN. Private to expr/.
+#pragma once
+
+#include "expr/lower.h"
+
+struct member {
+    struct span span;
+    const struct lookup *matches; // FNAME or DNAME; else the values from `low` to `high`
+    node_id low, high;
+};
+
+struct set {
+    struct span span;
+    const struct token *stack; // STACK, STACKL or STACKI; else the members, as written
+    ARRAY(struct member) members;
+};
+
+bool member_is_constant(const struct graph *graph, const struct member *member);
+// The constant members' values as sorted pairs of first and last, none of which touch.
+void set_pairs(const struct graph *graph, const struct member *members, size_t count,
+               number_list *pairs);
+
+// For a test in which one side is the stack: stack_sets.c
+MUST_CHECK struct error *lower_stack_test(struct lowering *lowering, enum syntax_kind kind,
+                                          const struct set *left, const struct set *right,
+                                          node_id *truth);
