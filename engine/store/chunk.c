@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/cursor.h"
 #include "base/map.h"
+#include "base/simd.h"
 #include "store/database.h"
 
 static uint64_t largest_offset(const struct column_layout *layout) {
@@ -22,62 +23,165 @@ size_t column_size(const struct column_layout *layout, size_t rows) {
     return column_width(layout) * rows + (has_bitmap(layout, rows) ? (rows + 7) / 8 : 0);
 }
 
+// An offset of 3, 5, 6 or 7 bytes is cut into pieces of 4, 2 and 1, lowest first, and each piece
+// has an array of its own. Processors widen such arrays many values at a time.
+ALWAYS_INLINE void store_offset(uint8_t *bytes, size_t rows, size_t width, size_t row,
+                                uint64_t offset) {
+    size_t done = 0;
+#pragma GCC unroll 4
+    for (size_t piece = 8; piece; piece /= 2) {
+        if (width & piece) {
+            uint64_t rest = offset >> 8 * done;
+            memcpy(bytes + done * rows + piece * row, &rest, piece);
+            done += piece;
+        }
+    }
+}
+
+#define LOAD(type, address)                                                                        \
+    ({                                                                                             \
+        type loaded;                                                                               \
+        memcpy(&loaded, address, sizeof loaded);                                                   \
+        (uint64_t) loaded;                                                                         \
+    })
+
+ALWAYS_INLINE uint64_t load_offset(const uint8_t *bytes, size_t rows, size_t width, size_t row) {
+    if (width == 8)
+        return LOAD(uint64_t, bytes + 8 * row);
+    uint64_t offset = width & 4 ? LOAD(uint32_t, bytes + 4 * row) : 0;
+    if (width & 2)
+        offset |= LOAD(uint16_t, bytes + (width & 4) * rows + 2 * row) << 8 * (width & 4);
+    if (width & 1)
+        offset |= (uint64_t)bytes[(width & 6) * rows + row] << 8 * (width & 6);
+    return offset;
+}
+
+// Runs a statement with WIDTH as a constant, so that each width gets a loop of its own.
+// clang-format off
+#define WITH_CONSTANT_WIDTH(width, statement)                                                      \
+    switch (width) {                                                                               \
+    case 0: { enum { WIDTH = 0 }; statement; } break;                                              \
+    case 1: { enum { WIDTH = 1 }; statement; } break;                                              \
+    case 2: { enum { WIDTH = 2 }; statement; } break;                                              \
+    case 3: { enum { WIDTH = 3 }; statement; } break;                                              \
+    case 4: { enum { WIDTH = 4 }; statement; } break;                                              \
+    case 5: { enum { WIDTH = 5 }; statement; } break;                                              \
+    case 6: { enum { WIDTH = 6 }; statement; } break;                                              \
+    case 7: { enum { WIDTH = 7 }; statement; } break;                                              \
+    default: { enum { WIDTH = 8 }; statement; } break;                                             \
+    }
+// clang-format on
+
+ALWAYS_INLINE uint64_t mask_if_known(const uint32_t *known_masks, size_t row, enum column column) {
+    return -(uint64_t)(known_masks[row] >> column & 1);
+}
+
+VECTORIZED static struct column_layout survey(enum column column, const uint64_t *values,
+                                              const uint32_t *known_masks, size_t rows) {
+    uint64_t known = 0, min = UINT64_MAX, max = 0, any_set = 0, all_set = UINT64_MAX;
+    for (size_t row = 0; row < rows; row++) {
+        uint64_t mask = mask_if_known(known_masks, row, column);
+        known -= mask;
+        min = min_u64(min, values[row] | ~mask);
+        max = max_u64(max, values[row] & mask);
+        any_set |= values[row] & mask;
+        all_set &= values[row] | ~mask;
+    }
+    if (!known)
+        return (struct column_layout){0};
+    return (struct column_layout){
+        .summary = {(uint32_t)known, min, max},
+        .shift = any_set != all_set ? (uint8_t)__builtin_ctzll(any_set ^ all_set) : 0,
+    };
+}
+
+VECTORIZED static void encode_offsets(enum column column, const uint64_t *values,
+                                      const uint32_t *known_masks, size_t rows,
+                                      struct column_layout layout, uint8_t *restrict bytes) {
+    WITH_CONSTANT_WIDTH(
+        column_width(&layout), for (size_t row = 0; row < rows; row++) {
+            uint64_t offset = (values[row] - layout.summary.min) >> (uint64_t)layout.shift;
+            store_offset(bytes, rows, WIDTH, row, offset & mask_if_known(known_masks, row, column));
+        })
+}
+
 void column_encode(enum column column, const uint64_t *values, const uint32_t *known_masks,
                    size_t rows, struct column_layout *layout, uint8_t *bytes) {
-    struct column_summary summary = {.min = UINT64_MAX};
-    uint64_t any_set = 0, all_set = UINT64_MAX;
-    for (size_t row = 0; row < rows; row++)
-        if (known_masks[row] >> column & 1) {
-            summary.known++;
-            summary.min = min_u64(summary.min, values[row]);
-            summary.max = max_u64(summary.max, values[row]);
-            any_set |= values[row];
-            all_set &= values[row];
-        }
-    *layout = (struct column_layout){0};
-    if (!summary.known)
+    *layout = survey(column, values, known_masks, rows);
+    if (!layout->summary.known)
         return;
-    layout->summary = summary;
-    layout->shift = any_set != all_set ? (uint8_t)__builtin_ctzll(any_set ^ all_set) : 0;
-
-    size_t width = column_width(layout);
-    for (size_t row = 0; width && row < rows; row++) {
-        uint64_t offset =
-            known_masks[row] >> column & 1 ? (values[row] - summary.min) >> layout->shift : 0;
-        memcpy(bytes + row * width, &offset, sizeof offset);
-    }
+    encode_offsets(column, values, known_masks, rows, *layout, bytes);
     if (has_bitmap(layout, rows)) {
-        uint8_t *bitmap = memset(bytes + width * rows, 0, (rows + 7) / 8);
+        uint8_t *bitmap = memset(bytes + column_width(layout) * rows, 0, (rows + 7) / 8);
         for (size_t row = 0; row < rows; row++)
             bitmap[row / 8] |= (known_masks[row] >> column & 1) << row % 8;
     }
     layout->checksum = hash_bytes(bytes, column_size(layout, rows));
 }
 
-void column_decode(const struct column_layout *layout, size_t rows, const uint8_t *bytes,
-                   size_t first, const uint16_t *chosen, size_t count, uint64_t *restrict values,
-                   uint8_t *restrict known) {
-    size_t width = column_width(layout);
-    uint64_t mask = width == 8 ? UINT64_MAX : (UINT64_C(1) << 8 * width) - 1;
+VECTORIZED static void decode_run(const struct column_layout *layout, size_t rows,
+                                  const uint8_t *bytes, size_t first, size_t count,
+                                  uint64_t *restrict values) {
     uint64_t base = layout->summary.min, largest = largest_offset(layout), shift = layout->shift;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t offset = 0;
-        if (width)
-            memcpy(&offset, bytes + (chosen ? chosen[i] : first + i) * width, sizeof offset);
-        values[i] = base + (min_u64(offset & mask, largest) << shift);
+    WITH_CONSTANT_WIDTH(
+        column_width(layout), for (size_t i = 0; i < count; i++) {
+            values[i] =
+                base + (min_u64(load_offset(bytes, rows, WIDTH, first + i), largest) << shift);
+        })
+}
+
+static void decode_chosen(const struct column_layout *layout, size_t rows, const uint8_t *bytes,
+                          const uint16_t *chosen, size_t count, uint64_t *restrict values) {
+    uint64_t base = layout->summary.min, largest = largest_offset(layout), shift = layout->shift;
+    WITH_CONSTANT_WIDTH(
+        column_width(layout), for (size_t i = 0; i < count; i++) {
+            values[i] =
+                base + (min_u64(load_offset(bytes, rows, WIDTH, chosen[i]), largest) << shift);
+        })
+}
+
+static uint8_t bit_at(const uint8_t *bitmap, size_t row) {
+    return bitmap[row / 8] >> row % 8 & 1;
+}
+
+static void expand_bitmap(const uint8_t *bitmap, size_t first, const uint16_t *chosen, size_t count,
+                          uint8_t *known) {
+    size_t done = 0;
+    for (; !chosen && first % 8 == 0 && done + 8 <= count; done += 8) {
+        // Copies the byte eight times, keeps bit N in copy N, and carries it to that byte's top.
+        uint64_t spread =
+            bitmap[(first + done) / 8] * UINT64_C(0x0101010101010101) & 0x8040201008040201u;
+        spread = (spread + 0x7f7f7f7f7f7f7f7fu) >> 7 & 0x0101010101010101u;
+        memcpy(known + done, &spread, sizeof spread);
     }
+    for (; done < count; done++)
+        known[done] = bit_at(bitmap, chosen ? chosen[done] : first + done);
+}
+
+VECTORIZED static void zero_unknown(uint64_t *restrict values, const uint8_t *known, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        values[i] &= -(uint64_t)known[i];
+}
+
+void column_decode(const struct column_layout *layout, size_t rows, const uint8_t *bytes,
+                   size_t first, const uint16_t *chosen, size_t count, uint64_t *values,
+                   uint8_t *known) {
+    if (chosen)
+        decode_chosen(layout, rows, bytes, chosen, count, values);
+    else
+        decode_run(layout, rows, bytes, first, count, values);
     if (!has_bitmap(layout, rows)) {
         if (known)
             memset(known, layout->summary.known > 0, count);
         return;
     }
-    const uint8_t *bitmap = bytes + width * rows;
-    for (size_t i = 0; i < count; i++) {
-        size_t row = chosen ? chosen[i] : first + i;
-        uint8_t present = bitmap[row / 8] >> row % 8 & 1;
-        values[i] &= -(uint64_t)present;
-        if (known)
-            known[i] = present;
+    uint8_t own[1024];
+    for (size_t done = 0; done < count; done += sizeof own) {
+        size_t step = min_u64(count - done, sizeof own);
+        uint8_t *flags = known ? known + done : own;
+        expand_bitmap(bytes + column_width(layout) * rows, first + done,
+                      chosen ? chosen + done : NULL, step, flags);
+        zero_unknown(values + done, flags, step);
     }
 }
 

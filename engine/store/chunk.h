@@ -5,10 +5,6 @@
 #include "base/text.h"
 #include "store/experiment.h"
 
-enum {
-    COLUMN_PADDING = 64
-}; // readable bytes that decoding needs after a column's end
-
 struct column_layout {
     struct column_summary summary;
     uint8_t shift; // low bits that are zero in every offset
@@ -25,7 +21,7 @@ size_t column_size(const struct column_layout *layout, size_t rows);
 
 // Encodes `values` where `known_masks` has the column's bit. `bytes` has room for
 // COLUMN_SIZE_LIMIT.
-#define COLUMN_SIZE_LIMIT (CHUNK_ROWS_LIMIT * 8 + CHUNK_ROWS_LIMIT / 8 + COLUMN_PADDING)
+#define COLUMN_SIZE_LIMIT (CHUNK_ROWS_LIMIT * 8 + CHUNK_ROWS_LIMIT / 8)
 void column_encode(enum column column, const uint64_t *values, const uint32_t *known_masks,
                    size_t rows, struct column_layout *layout, uint8_t *bytes);
 

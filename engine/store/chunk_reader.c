@@ -72,7 +72,7 @@ static struct error *column_bytes(struct chunk_reader *reader, enum column colum
     if (!(reader->fetched >> column & 1) &&
         column_size(&chunk->layout.columns[column], chunk->layout.rows)) {
         if (!reader->buffers[column])
-            reader->buffers[column] = allocate(COLUMN_SIZE_LIMIT, 1);
+            reader->buffers[column] = reallocate(NULL, COLUMN_SIZE_LIMIT, 1);
         if (!reader->database)
             TRY(file_borrow_connection(reader->file, &reader->database));
         TRY(column_fetch(reader->database, chunk, column, reader->buffers[column]));

@@ -83,7 +83,7 @@ static struct error *hold_newest_chunks(struct experiment *experiment, size_t fi
             size_t size = column_size(&chunk->layout.columns[column], chunk->layout.rows);
             if (!size)
                 continue;
-            chunk->held[column] = allocate(size + COLUMN_PADDING, 1);
+            chunk->held[column] = allocate(size, 1);
             TRY(column_fetch(database, chunk, column, chunk->held[column]));
             total += size;
         }

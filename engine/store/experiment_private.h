@@ -32,6 +32,6 @@ struct experiment {
 MUST_CHECK struct error *file_borrow_connection(struct experiment_file *file, sqlite3 **out);
 void file_return_connection(struct experiment_file *file, sqlite3 *database);
 
-// Reads and checks one column. `bytes` has room for its size and COLUMN_PADDING.
+// Reads and checks one column. `bytes` has room for its size.
 MUST_CHECK struct error *column_fetch(sqlite3 *database, const struct stored_chunk *chunk,
                                       enum column column, uint8_t *bytes);
