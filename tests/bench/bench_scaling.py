@@ -1,0 +1,28 @@
+"""The same queries on 20 and on 200 million samples: time for each sample, and peak memory."""
+import shutil
+
+import dataset
+from bench_query import mobj_query, queries
+from measure import WORK, Skip, compare, print_table
+
+FACTOR = 10
+NEEDED_BYTES = 6 << 30
+
+
+def run():
+    if shutil.disk_usage(WORK).free < NEEDED_BYTES:
+        raise Skip(f"it needs {NEEDED_BYTES >> 30} GiB of disk")
+    small, large = dataset.experiment(), dataset.experiment(FACTOR * dataset.SAMPLES)
+    rows = [("", "20M ms", "200M ms", "time a sample", "20M MB", "200M MB")]
+    try:
+        for name, query in queries(small).items():
+            # The large recording is ten times as long, and so is the range of time asked of it.
+            longer = {key: value.replace("000000000", "0000000000") if key == "where" else value
+                      for key, value in query.items()}
+            less, more = compare(mobj_query(small, **query), mobj_query(large, **longer), runs=3)
+            rows.append((name.replace("40 s", "40%"), f"{less.seconds * 1e3:.0f}",
+                         f"{more.seconds * 1e3:.0f}", f"{more.seconds / FACTOR / less.seconds:.2f}x",
+                         f"{less.peak_mb:.0f}", f"{more.peak_mb:.0f}"))
+    finally:
+        large.unlink()
+    print_table(*rows)
