@@ -1,0 +1,16 @@
+// Small readers of /proc and /sys.
+#pragma once
+
+#include "base/array.h"
+
+#include <stdbool.h>
+
+// Reads up to `size` - 1 bytes, and ends them with a zero. False, with errno, when it cannot.
+bool procfs_read(char *buffer, size_t size, const char *path_format, ...) PRINTF_LIKE(3, 4);
+// The number that a file starts with.
+int64_t procfs_number(const char *path, int64_t fallback);
+// The text after "NAME:" and blanks in a file of such lines, or NULL. The caller frees it.
+char *procfs_field(const char *path, const char *name);
+// Append the ids of a process's threads, or of its children.
+void procfs_threads(uint32_t pid, number_list *tids);
+void procfs_children(uint32_t pid, number_list *pids);

@@ -1,0 +1,178 @@
+#include "base/text.h"
+#include "collect/machine.h"
+#include "collect/recording_private.h"
+#include "store/facts.h"
+
+#include <inttypes.h>
+
+void recording_note(struct recording *recording, bool aloud, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *note = format_string_v(format, arguments);
+    va_end(arguments);
+    if (aloud)
+        recording->options.tell(note);
+    ARRAY_PUSH(&recording->notes, note);
+}
+
+static void store_notes(struct recording *recording) {
+    ARRAY_EACH(note, &recording->notes)
+        fact_add_note(writer_catalog(recording->output.writer), "%s", *note);
+    string_list_deinit(&recording->notes);
+}
+
+static void add_shell_word(struct text *line, const char *word) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+    if (*word && !word[strspn(word, plain)]) {
+        text_add(line, word);
+        return;
+    }
+    text_add(line, "'");
+    for (; *word; word++)
+        text_append(line, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    text_add(line, "'");
+}
+
+static void set_command(const struct recording *recording, struct catalog *catalog) {
+    const struct recording_options *options = &recording->options;
+    AUTO_TEXT struct text line = {0};
+    if (options->all_processes)
+        text_add(&line, "(all processes)");
+    if (options->pid)
+        text_format(&line, "(process %u)", recording->pid);
+    for (char *const *word = options->command; word && *word; word++) {
+        text_add(&line, line.length ? " " : "");
+        add_shell_word(&line, *word);
+    }
+    fact_set_text(catalog, FACT_COMMAND, text_string(&line));
+}
+
+static void note_limits(struct recording *recording) {
+    struct obstacle kernel = obstacle_to_kernel_symbols(&recording->permissions);
+    if (recording->perf && !permissions_allow(&recording->permissions, RIGHT_KERNEL_MODE))
+        recording_note(recording, false, "time in the kernel was not sampled, because %s; %s",
+                       kernel.cause, kernel.remedy);
+    if (recording->states == STATES_SWITCHED && kernel.cause)
+        recording_note(recording, false,
+                       "what threads wait for was polled from /proc, so short waits are estimates "
+                       "and some stacks are cut off, because %s; %s",
+                       kernel.cause, kernel.remedy);
+    if (recording->states == STATES_POLLED)
+        recording_note(recording, false,
+                       "thread states were polled from /proc, so all intervals are estimates; the "
+                       "clock source has them exactly, and --sync has lock waits");
+    const struct rings *rings = recording->perf ? sampler_rings(recording->perf) : NULL;
+    if (rings && rings_stack_bytes(rings) < STACK_COPY_BYTES)
+        recording_note(recording, rings_size(rings) < rings->wanted_size,
+                       "the rings hold only %s a CPU, so samples copy %s of stack and deep stacks "
+                       "are cut off%s",
+                       show_bytes(rings_size(rings)).text,
+                       show_bytes(rings_stack_bytes(rings)).text,
+                       rings_size(rings) < rings->wanted_size ? "; " LOCKED_MEMORY_REMEDY : "");
+}
+
+void recording_set_first_facts(struct recording *recording) {
+    const struct recording_options *options = &recording->options;
+    struct catalog *catalog = writer_catalog(recording->output.writer);
+    machine_describe(catalog);
+    set_command(recording, catalog);
+    fact_set_text(catalog, FACT_SOURCE, source_names[recording->source]);
+    fact_set_text(catalog, FACT_MEM_UNIT,
+                  recording->source == SOURCE_HARDWARE ? recording->plan.mem_unit : "ns");
+    fact_set_number(catalog, FACT_DATE, (uint64_t)time(NULL));
+    fact_set_number(catalog, FACT_RATE, options->rate);
+    if (recording->states != STATES_NONE)
+        fact_set_text(catalog, FACT_STATES,
+                      recording->states == STATES_POLLED ? "polling" : "switches");
+    if (options->sync != SYNC_OFF || recording->states != STATES_NONE)
+        fact_set_text(catalog, FACT_SYNC, options->sync != SYNC_OFF ? "agent" : "futex");
+    if (options->heap)
+        fact_set_number(catalog, FACT_HEAP, 1);
+    struct obstacle frames = obstacle_to_frames(&recording->permissions);
+    if (frames.cause) {
+        AUTO_FREE char *line = format_string("%s; %s", frames.cause, frames.remedy);
+        fact_set_text(catalog, FACT_WHY_NO_PADDR, line);
+    }
+    if (!isa_host())
+        fact_set_text(catalog, FACT_WHY_NO_VADDR, "mobj decodes only x86-64 and AArch64");
+    note_limits(recording);
+    store_notes(recording);
+}
+
+void recording_set_running_facts(struct recording *recording, uint64_t horizon) {
+    const struct collector *collector = recording->collector;
+    fact_set_number(collector->catalog, FACT_START, recording->start);
+    fact_set_number(collector->catalog, FACT_DURATION, collector_tstamp(collector, horizon));
+    fact_set_number(collector->catalog, FACT_LOST, collector->totals.lost);
+    fact_set_number(collector->catalog, FACT_THROTTLED, collector->totals.throttled);
+}
+
+static void note_agents_totals(struct recording *recording) {
+    struct agent_totals totals = agent_link_totals(recording->agent);
+    recording->collector->totals.lost += totals.lost_samples + totals.lost_waits + totals.damaged;
+    if (recording->options.sync != SYNC_OFF)
+        fact_set_number(recording->collector->catalog, FACT_SYNC_THRESHOLD, totals.sync_threshold);
+    if (!totals.images)
+        recording_note(recording, true,
+                       "no program loaded mobj's agent, so it saw nothing; it needs a dynamically "
+                       "linked program that is not setuid, and LD_PRELOAD left as it is");
+    if (totals.threads_without_timer)
+        recording_note(recording, true,
+                       "%" PRIu64 " threads could not get a timer and were not sampled; raise "
+                       "`ulimit -i`",
+                       totals.threads_without_timer);
+    if (totals.heap_gaps)
+        recording_note(
+            recording, true,
+            "allocations came faster than they could be followed, so some blocks have no "
+            "AllocSite");
+    if (totals.samples && totals.sampled_time) {
+        uint64_t real_rate =
+            (uint64_t)((double)totals.samples * SECOND / (double)totals.sampled_time + 0.5);
+        recording_note(recording, real_rate < recording->options.rate * 9 / 10,
+                       "the signal source got %" PRIu64 " samples a CPU second of the %" PRIu64
+                       " asked for, as the kernel's tick allows; each is weighted by its time",
+                       real_rate, recording->options.rate);
+    }
+}
+
+// The kernel's account of the command is comparable only when all of its life was sampled.
+static void note_missed_time(struct recording *recording) {
+    const struct recording_options *options = &recording->options;
+    if (!recording->launch.has_ended || recording->was_ever_paused || options->no_follow ||
+        options->all_processes)
+        return;
+    uint64_t used = recording->launch.cpu_time;
+    uint64_t missed = used - min_u64(used, recording->collector->totals.cpu_time);
+    fact_set_number(recording->collector->catalog, FACT_MISSED_CPU, missed);
+    if (missed < used / 5 || missed < 100 * MILLISECOND)
+        return;
+    struct obstacle kernel = obstacle_to_right(&recording->permissions, RIGHT_KERNEL_MODE);
+    bool blind = recording->perf && kernel.cause;
+    recording_note(recording, true, "%s of the command's %s of CPU time has no samples: %s%s",
+                   show_duration(missed).text, show_duration(used).text,
+                   blind ? "time in the kernel is not sampled; "
+                         : "threads that live less than one sampling period, and setuid programs, "
+                           "give none",
+                   blind ? kernel.remedy : "");
+}
+
+void recording_set_last_facts(struct recording *recording) {
+    const struct collector_totals *totals = &recording->collector->totals;
+    if (recording->agent)
+        note_agents_totals(recording);
+    note_missed_time(recording);
+    if (recording->launch.has_ended)
+        fact_set_number(recording->collector->catalog, FACT_EXIT_STATUS,
+                        (uint64_t)recording->launch.status);
+    if (totals->lost_switch_samples)
+        recording_note(recording, false,
+                       "%s context switches in sudden bursts have no stack or lock address",
+                       show_count(totals->lost_switch_samples).text);
+    if (totals->refused_polls)
+        recording_note(recording, false,
+                       "/proc would not say what some threads wait for, as that needs the right to "
+                       "trace them; run mobj under sudo, or set kernel.yama.ptrace_scope=0");
+    store_notes(recording);
+}

@@ -1,0 +1,245 @@
+#include "base/text.h"
+#include "collect/procfs.h"
+#include "collect/recording_private.h"
+
+#include <errno.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+const char *const source_names[] = {"auto", "hardware", "clock", "signal", NULL};
+
+static struct error *take_signals(struct recording *recording) {
+    // Blocked, SIGPIPE and SIGXFSZ turn into errors of the write that caused them.
+    static const int taken[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE, SIGXFSZ};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t index = 0; index < COUNT_OF(taken); index++) {
+        struct sigaction action;
+        sigaction(taken[index], NULL, &action);
+        if (action.sa_handler != SIG_IGN || taken[index] != SIGHUP) // as under nohup
+            sigaddset(&signals, taken[index]);
+    }
+    if (recording->options.toggle_signal)
+        sigaddset(&signals, recording->options.toggle_signal);
+    inheritance_save(&recording->inheritance, &signals);
+    recording->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    return recording->signals < 0 ? error_errno("cannot watch for signals") : NULL;
+}
+
+static struct error *find_process(struct recording *recording) {
+    AUTO_FREE char *path = format_string("/proc/%u/status", recording->options.pid);
+    AUTO_FREE char *group = procfs_field(path, "Tgid");
+    uint64_t pid;
+    if (!group || !parse_number(group, &pid))
+        return error_new("there is no process %u", recording->options.pid);
+    recording->pid = (uint32_t)pid;
+    recording->target_watcher = (int)syscall(SYS_pidfd_open, recording->pid, 0);
+    return NULL;
+}
+
+static struct error *choose_source(struct recording *recording) {
+    const struct recording_options *options = &recording->options;
+    enum perf_right needed = options->all_processes ? RIGHT_ALL_CPUS : RIGHT_USER_MODE;
+    recording->source = options->source;
+    if (options->source == SOURCE_SIGNAL || permissions_allow(&recording->permissions, needed))
+        return NULL;
+    struct obstacle obstacle = obstacle_to_right(&recording->permissions, needed);
+    if (options->all_processes || options->pid)
+        return error_new("cannot record %s: %s; %s",
+                         options->pid ? "a running process" : "all processes", obstacle.cause,
+                         obstacle.remedy);
+    if (options->source != SOURCE_AUTO || options->events || options->counters)
+        return error_new("cannot use perf events: %s; %s. --source signal works without them",
+                         obstacle.cause, obstacle.remedy);
+    recording_note(recording, true, "using the signal source, because %s; for the clock source, %s",
+                   obstacle.cause, obstacle.remedy);
+    recording->source = SOURCE_SIGNAL;
+    return NULL;
+}
+
+static enum state_source choose_states(const struct recording *recording) {
+    if (recording->options.no_states)
+        return STATES_NONE;
+    if (recording->source == SOURCE_SIGNAL)
+        return STATES_POLLED;
+    bool can_sample = !obstacle_to_kernel_symbols(&recording->permissions).cause && isa_host();
+    return can_sample ? STATES_SAMPLED : STATES_SWITCHED;
+}
+
+static struct error *prepare_perf_events(struct recording *recording) {
+    const struct recording_options *options = &recording->options;
+    struct sampler_wishes wishes = {
+        .rate = options->rate,
+        .kernel = permissions_allow(&recording->permissions, RIGHT_KERNEL_MODE),
+        .switches = recording->states != STATES_NONE,
+        .switch_samples = recording->states == STATES_SAMPLED,
+        .follow = !options->no_follow,
+        .all_processes = options->all_processes,
+        .starts_at_exec = options->command && !options->all_processes,
+        .paused = recording->is_paused,
+    };
+    struct hardware_request request = {
+        .wish = options->source == SOURCE_HARDWARE ? HARDWARE_REQUIRED
+                : options->source == SOURCE_AUTO   ? HARDWARE_IF_SOUND
+                                                   : HARDWARE_NEVER,
+        .events = options->events,
+        .counters = options->counters,
+        .min_latency = options->min_latency,
+        .rate = options->rate,
+        .base = sampler_base(&wishes),
+    };
+    TRY(hardware_plan_init(&recording->plan, &request));
+    ARRAY_EACH(note, &recording->plan.notes)
+        recording_note(recording, true, "%s", *note);
+    recording->source = recording->plan.supplies_memory ? SOURCE_HARDWARE : SOURCE_CLOCK;
+    return sampler_create(&wishes, &recording->plan, &recording->perf);
+}
+
+static struct error *prepare_agent(struct recording *recording) {
+    const struct recording_options *options = &recording->options;
+    bool samples = recording->source == SOURCE_SIGNAL;
+    if (!samples && !options->heap && options->sync == SYNC_OFF)
+        return NULL;
+    struct agent_options agent = {
+        .sample_period = samples ? SECOND / options->rate : 0,
+        .heap = options->heap,
+        .sync = options->sync,
+        .sync_threshold = options->sync_threshold,
+        .follow = !options->no_follow,
+        .paused = recording->is_paused,
+        .user = recording->account.differs ? recording->account.user : geteuid(),
+    };
+    CLEANUP(error_cleanup)
+    struct error *unfit = agent_check_command(options->command[0], agent.user);
+    if (unfit && samples)
+        return TAKE(unfit);
+    if (unfit) // it may yet start a program that takes the agent
+        recording_note(recording, true, "%s", unfit->message);
+    return agent_link_create(&agent, &recording->agent);
+}
+
+static struct error *hold_command(struct recording *recording) {
+    CLEANUP(string_list_deinit) string_list environment = {0};
+    if (recording->agent)
+        agent_link_environment(recording->agent, &environment);
+    ARRAY_PUSH(&environment, NULL);
+    struct launch_options launch = {
+        .command = recording->options.command,
+        .environment = environment.items,
+        .account = recording->account,
+        .inheritance = &recording->inheritance,
+    };
+    TRY(launch_hold(&recording->launch, &launch));
+    recording->pid = (uint32_t)recording->launch.pid;
+    return NULL;
+}
+
+// All are listed before any is attached, since a thread that starts later inherits its events.
+static struct error *attach_to_running(struct recording *recording) {
+    AUTO_ARRAY number_list family = {0}, tids = {0};
+    ARRAY_PUSH(&family, recording->pid);
+    for (size_t index = 0; index < family.count; index++) {
+        uint32_t pid = (uint32_t)family.items[index];
+        if (pid == (uint32_t)getpid())
+            continue;
+        ARRAY_PUSH(&recording->adopted, pid);
+        if (!recording->options.no_follow)
+            procfs_children(pid, &family);
+    }
+    size_t own_threads = 0;
+    ARRAY_EACH(pid, &recording->adopted) {
+        procfs_threads((uint32_t)*pid, &tids);
+        own_threads = *pid == recording->pid ? tids.count : own_threads;
+    }
+    for (size_t index = 0; index < tids.count; index++) {
+        CLEANUP(error_cleanup)
+        struct error *error = sampler_attach(recording->perf, (int)tids.items[index]);
+        if (error && (index < own_threads || error->system_code != EACCES))
+            return TAKE(error);
+        if (error)
+            recording_note(recording, false,
+                           "some descendants belong to another user, and were "
+                           "left out; run mobj under sudo to include them");
+    }
+    return NULL;
+}
+
+static struct error *attach(struct recording *recording) {
+    if (!recording->perf)
+        return NULL;
+    if (recording->options.all_processes)
+        return sampler_attach(recording->perf, -1);
+    if (recording->options.command)
+        return sampler_attach(recording->perf, (int)recording->pid);
+    return attach_to_running(recording);
+}
+
+static void create_collector(struct recording *recording) {
+    const struct recording_options *options = &recording->options;
+    recording->collector = collector_create(&(struct collector_options){
+        .writer = recording->output.writer,
+        .perf = recording->perf,
+        .agent = recording->agent,
+        .start = recording->start,
+        .states = recording->states,
+        .clock_gives_addresses = recording->source != SOURCE_HARDWARE,
+        .agent_traces_waits = options->sync != SYNC_OFF,
+        .agent_follows_heap = options->heap,
+        .paused = recording->is_paused,
+        .all_processes = options->all_processes,
+        .only_pid = options->no_follow ? recording->pid : 0,
+    });
+}
+
+static struct error *open_sources(struct recording *recording) {
+    const struct recording_options *options = &recording->options;
+    TRY(take_signals(recording));
+    if (options->pid)
+        TRY(find_process(recording));
+    recording->permissions = permissions_probe();
+    TRY(choose_source(recording));
+    recording->states = choose_states(recording);
+    if (recording->source != SOURCE_SIGNAL)
+        TRY(prepare_perf_events(recording));
+    TRY(prepare_agent(recording));
+    if (options->command)
+        TRY(hold_command(recording));
+    return attach(recording);
+}
+
+static struct error *begin(struct recording *recording, struct account owner) {
+    const struct recording_options *options = &recording->options;
+    TRY(output_create(&recording->output, options->output,
+                      recording->pid ? recording->pid : (uint32_t)getpid(), options->force, owner));
+    hardware_plan_register(&recording->plan, writer_catalog(recording->output.writer));
+    recording_set_first_facts(recording);
+    // Where permitted, so that a thousand busy threads do not starve the recorder.
+    setpriority(PRIO_PROCESS, 0, -20);
+    recording->start = monotonic_now();
+    create_collector(recording);
+    if (recording->agent)
+        agent_link_begin(recording->agent, recording->pid, recording->start);
+    TRY(recording_start_drain(recording));
+    if (recording->perf)
+        sampler_start(recording->perf);
+    ARRAY_EACH(pid, &recording->adopted)
+        collector_adopt(recording->collector, (uint32_t)*pid);
+    if (options->command)
+        TRY(launch_release(&recording->launch));
+    recording->output.is_kept = true;
+    return NULL;
+}
+
+struct error *recording_start(const struct recording_options *options, struct recording **out) {
+    CLEANUP(recording_cleanup) struct recording *recording = NEW(struct recording);
+    struct account caller = account_behind_sudo();
+    recording->options = *options;
+    recording->account = options->as_root ? (struct account){0} : caller;
+    recording->target_watcher = -1;
+    recording->is_paused = recording->was_ever_paused = options->paused || options->delay;
+    TRY(open_sources(recording));
+    TRY(begin(recording, caller));
+    *out = TAKE(recording);
+    return NULL;
+}

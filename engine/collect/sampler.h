@@ -1,0 +1,58 @@
+// The perf events of a recording: which to open, on which threads, and when they are enabled.
+#pragma once
+
+#include "collect/hardware/plan.h"
+#include "collect/merge.h"
+#include "collect/rings.h"
+
+struct sampler_wishes {
+    uint64_t rate;
+    bool kernel;         // sample kernel mode too
+    bool switches;       // records of context switches
+    bool switch_samples; // and samples of them, with registers and stacks
+    bool follow;         // child processes
+    bool all_processes;
+    bool starts_at_exec; // the target is a child that has yet to exec
+    bool paused;
+};
+
+enum event_role {
+    ROLE_SIDE_RECORDS, // processes and mappings; never paused
+    ROLE_CLOCK,        // also carries the switch records
+    ROLE_SWITCH,
+    ROLE_PLANNED,
+};
+
+struct open_event {
+    enum event_role role;
+    struct perf_event_attr attr;
+    struct perf_layout layout;
+    const struct planned_event *planned; // for ROLE_PLANNED
+    ARRAY(int) descriptors;
+};
+
+struct sampler;
+
+// What all of a recording's samples share, for a hardware plan.
+struct perf_event_attr sampler_base(const struct sampler_wishes *wishes);
+
+// Maps the rings. The plan is borrowed.
+MUST_CHECK struct error *sampler_create(const struct sampler_wishes *wishes,
+                                        const struct hardware_plan *plan, struct sampler **out);
+void sampler_destroy(struct sampler *sampler); // accepts NULL
+struct rings *sampler_rings(struct sampler *sampler);
+
+// Opens the events on a thread and those that it starts later, or with -1 on every process. A
+// thread that has gone is passed over. All calls come before any of those below.
+MUST_CHECK struct error *sampler_attach(struct sampler *sampler, int tid);
+// Enables what no exec will.
+void sampler_start(struct sampler *sampler);
+
+// These may be called from two threads.
+void sampler_pause(struct sampler *sampler, bool paused);
+void sampler_stop(struct sampler *sampler);
+// Thins the switch samples as the rate of switches requires, and appends ENTRY_SWITCH_PERIOD.
+void sampler_govern(struct sampler *sampler, uint64_t switches, struct run *notices);
+const struct open_event *sampler_find(const struct sampler *sampler, uint64_t id); // or NULL
+// The layout of every record but samples.
+struct perf_layout sampler_trailer(void);

@@ -1,0 +1,264 @@
+#include "collect/states_private.h"
+
+#include <unistd.h>
+
+#define SLICE (100 * MILLISECOND)
+
+struct states *states_create(struct collector *collector) {
+    struct states *states = NEW(struct states);
+    *states = (struct states){.collector = collector,
+                              .source = collector->options.states,
+                              .own_pid = (uint32_t)getpid(),
+                              .paused = collector->options.paused,
+                              .switch_period = 1,
+                              .single_intervals = allowance_of(4000, 4000),
+                              .extra_looks = allowance_of(500, 2000)};
+    return states;
+}
+
+void states_destroy(struct states *states) {
+    if (!states)
+        return;
+    ARRAY_EACH(state, &states->list)
+        free(*state);
+    ARRAY_FREE(&states->list);
+    map_deinit(&states->by_tid);
+    free(states);
+}
+
+bool states_wants(const struct states *states, uint32_t pid, uint32_t tid) {
+    return tid && tid != NO_ID && pid != states->own_pid;
+}
+
+struct thread_state *states_find(const struct states *states, uint32_t tid) {
+    const struct map_entry *entry = map_find(&states->by_tid, tid, 0);
+    return entry ? entry->pointer : NULL;
+}
+
+static struct thread_state *find_or_add(struct states *states, uint32_t pid, uint32_t tid,
+                                        uint64_t time) {
+    struct thread_state *state = states_find(states, tid);
+    if (state || !states_wants(states, pid, tid))
+        return state;
+    const struct thread *thread = program_thread(states->collector->program, pid, tid, time);
+    if (thread_has_ended(thread))
+        return NULL;
+    state = NEW(struct thread_state);
+    *state = (struct thread_state){.pid = pid,
+                                   .tid = tid,
+                                   .place = states->list.count,
+                                   .thread = thread_id(thread),
+                                   .space = space_id(thread_space(thread)),
+                                   .in_doubt = true,
+                                   .last_turn = time};
+    ARRAY_PUSH(&states->list, state);
+    map_insert(&states->by_tid, tid, 0, NULL)->pointer = state;
+    return state;
+}
+
+void states_follow(struct states *states, uint32_t pid, uint32_t tid, uint64_t time) {
+    find_or_add(states, pid, tid, time);
+}
+
+static bool is_off_cpu(const struct thread_state *state) {
+    return state->activity == ACTIVITY_BLOCKED || state->activity == ACTIVITY_PREEMPTED;
+}
+
+static void start_event(const struct thread_state *state, enum activity activity, uint64_t time,
+                        uint64_t period, struct event *event) {
+    event_set(event, COLUMN_KIND, activity == ACTIVITY_BLOCKED ? KIND_BLOCKED : KIND_PREEMPTED);
+    event_set(event, COLUMN_TSTAMP, time);
+    event_set(event, COLUMN_THREAD, state->thread);
+    event_set(event, COLUMN_SPACE, state->space);
+    event_set(event, COLUMN_PERIOD, period);
+}
+
+static struct event interval_event(const struct thread_state *state, uint64_t period) {
+    struct event event = state->has_details ? state->details : (struct event){0};
+    start_event(state, state->activity, state->written_to, period, &event);
+    if (state->cpu != NO_NUMBER)
+        event_set(&event, COLUMN_CPUID, state->cpu);
+    return event;
+}
+
+static void write_interval(struct states *states, struct thread_state *state, uint64_t end,
+                           uint64_t period) {
+    struct event event = interval_event(state, period);
+    collector_write_interval(states->collector, &event, state->began, end);
+    state->written_to = end;
+}
+
+static void write_tally(struct states *states, struct thread_state *state, enum activity activity) {
+    struct tally *tally = activity == ACTIVITY_BLOCKED ? &state->blocked : &state->preempted;
+    if (!tally->count)
+        return;
+    struct event event = {0};
+    start_event(state, activity, tally->first, tally->count, &event);
+    event_set(&event, COLUMN_EVT_TIME, tally->time / tally->count);
+    event_set(&event, COLUMN_WAIT_TIME, tally->time / tally->count);
+    collector_write(states->collector, &event);
+    *tally = (struct tally){.time = tally->time % tally->count};
+}
+
+void tally_add(struct states *states, struct thread_state *state, enum activity activity,
+               uint64_t began, uint64_t length) {
+    struct tally *tally = activity == ACTIVITY_BLOCKED ? &state->blocked : &state->preempted;
+    if (began / SLICE != tally->first / SLICE)
+        write_tally(states, state, activity);
+    if (!tally->count++)
+        tally->first = began;
+    tally->time += length;
+}
+
+// Polls `spacing` apart meet a shorter wait with the chance length / spacing. Its blocked time is
+// known exactly and is not scaled, so the estimate of the waits like it is an event of its own.
+static void write_polled_wait(struct states *states, struct thread_state *state, uint64_t end) {
+    uint64_t length = end - state->began;
+    uint64_t period = (state->spacing + hash_number(states->draws++) % length) / length;
+    struct event wait = interval_event(state, period);
+    event_set(&wait, COLUMN_KIND, KIND_WAIT);
+    collector_write_interval(states->collector, &wait, state->began, end);
+    event_unset(&state->details, COLUMN_FLAGS);
+}
+
+static void write_short_interval(struct states *states, struct thread_state *state, uint64_t end) {
+    uint64_t length = end - state->began;
+    if (states->source == STATES_SAMPLED) {
+        if (state->period)
+            write_interval(states, state, end, state->period);
+        return;
+    }
+    if (state->has_details && event_get(&state->details, COLUMN_FLAGS, 0) & FLAG_WAIT) {
+        if (state->spacing > length)
+            write_polled_wait(states, state, end);
+        else if (!state->spacing) // met out of turn, so the polls in turn stand for it already
+            event_unset(&state->details, COLUMN_FLAGS);
+    }
+    if (state->has_details || allowance_take(&states->single_intervals))
+        write_interval(states, state, end, 1);
+    else
+        tally_add(states, state, state->activity, state->began, length);
+}
+
+void interval_open(struct thread_state *state, enum activity activity, uint64_t time) {
+    state->activity = activity;
+    state->began = state->written_to = time;
+    state->cpu = NO_NUMBER;
+    state->has_details = state->was_asked_about = state->in_doubt = false;
+    state->period = 1;
+    state->spacing = 0;
+}
+
+void interval_close(struct states *states, struct thread_state *state, uint64_t time) {
+    if (is_off_cpu(state) && time > state->written_to) {
+        if (time - state->began >= LONG_INTERVAL || states->source == STATES_POLLED)
+            write_interval(states, state, time, 1);
+        else
+            write_short_interval(states, state, time);
+    }
+    state->activity = ACTIVITY_RUNNING;
+    state->in_doubt = false;
+}
+
+static void forget_lock(struct event *details) {
+    details->known &= 1u << COLUMN_STACK | 1u << COLUMN_PC;
+}
+
+void states_switch(struct states *states, const struct perf_record *record, uint64_t time) {
+    struct thread_state *state = find_or_add(states, record->pid, record->tid, time);
+    if (!state || states->paused)
+        return;
+    if (!record->context_switch.is_out) {
+        interval_close(states, state, time);
+        return;
+    }
+    bool is_preempted = record->context_switch.is_preemption;
+    interval_open(state, is_preempted ? ACTIVITY_PREEMPTED : ACTIVITY_BLOCKED, time);
+    state->cpu = record->cpu;
+    state->has_details = state->sampled_period != 0;
+    state->period = state->has_details ? state->sampled_period : states->switch_period == 1;
+    state->sampled_period = 0;
+    if (is_preempted)
+        forget_lock(&state->details);
+}
+
+void states_explain_next(struct states *states, const struct thread *thread, uint64_t period,
+                         const struct event *details) {
+    struct thread_state *state =
+        find_or_add(states, thread_pid(thread), thread_tid(thread), details->values[COLUMN_TSTAMP]);
+    if (!state || states->paused)
+        return;
+    state->activity = ACTIVITY_RUNNING;
+    state->details = *details;
+    state->sampled_period = period;
+}
+
+void states_set_switch_period(struct states *states, uint64_t period) {
+    states->switch_period = period;
+}
+
+void states_doubt(struct states *states) {
+    ARRAY_EACH(state, &states->list)
+        (*state)->in_doubt = true;
+}
+
+void states_saw_running(struct states *states, uint32_t tid) {
+    struct thread_state *state = states_find(states, tid);
+    if (state && state->in_doubt) {
+        state->activity = ACTIVITY_RUNNING;
+        state->in_doubt = false;
+    }
+}
+
+static uint64_t known_until(const struct states *states, const struct thread_state *state,
+                            uint64_t time) {
+    return states->source == STATES_POLLED ? state->confirmed : time;
+}
+
+static void write_everything(struct states *states, struct thread_state *state, uint64_t time) {
+    interval_close(states, state, known_until(states, state, time));
+    write_tally(states, state, ACTIVITY_BLOCKED);
+    write_tally(states, state, ACTIVITY_PREEMPTED);
+}
+
+void states_end_thread(struct states *states, uint32_t tid, uint64_t time) {
+    struct thread_state *state = states_find(states, tid);
+    if (!state)
+        return;
+    write_everything(states, state, time);
+    struct thread_state *last = states->list.items[--states->list.count];
+    states->list.items[last->place = state->place] = last;
+    map_remove(&states->by_tid, tid, 0);
+    free(state);
+}
+
+void states_end_process(struct states *states, uint32_t pid, uint64_t time) {
+    for (size_t place = states->list.count; place-- > 0;)
+        if (states->list.items[place]->pid == pid)
+            states_end_thread(states, states->list.items[place]->tid, time);
+}
+
+void states_pause(struct states *states, bool paused, uint64_t time) {
+    states->paused = paused;
+    ARRAY_EACH(item, &states->list) {
+        struct thread_state *state = *item;
+        write_everything(states, state, time);
+        state->activity = ACTIVITY_UNKNOWN;
+        state->in_doubt = true;
+        state->last_turn = time;
+        state->confirmed = state->sampled_period = 0;
+    }
+}
+
+void states_write_overdue(struct states *states, uint64_t time) {
+    ARRAY_EACH(item, &states->list) {
+        struct thread_state *state = *item;
+        uint64_t until = known_until(states, state, time) / SLICE * SLICE;
+        if (is_off_cpu(state) && until > state->written_to && until - state->began >= SLICE)
+            write_interval(states, state, until, 1);
+        if (state->blocked.first + SLICE < time)
+            write_tally(states, state, ACTIVITY_BLOCKED);
+        if (state->preempted.first + SLICE < time)
+            write_tally(states, state, ACTIVITY_PREEMPTED);
+    }
+}
