@@ -121,9 +121,9 @@ static void derive_at_entry(struct isa_decoder *decoder, const struct isa_code *
         !isa->outline(decoder->tool, caller.function->bytes + call->offset, call->length, &outline))
         return;
     uint64_t pc = address_of(&caller, caller.place - 1);
-    if (outline.direct ? pc + (uint64_t)outline.target == scene->start
+    if (outline.direct ? pc + (uint64_t)outline.target == registers[isa->ip]
                        : outline.target_register != SLOT_NONE &&
-                             registers[outline.target_register] == scene->start) {
+                             registers[outline.target_register] == registers[isa->ip]) {
         set_return_slot(access, pc, registers[isa->sp], ACCESS_STORE);
         access->in_caller = true;
     }
@@ -148,7 +148,8 @@ static struct ways open_ways(const struct scene *scene, bool by_stranger) {
             ways.accessing++;
             ways.edge = edge;
         }
-    bool matters = ways.accessing == 1 || (!ways.accessing && !scene->place);
+    bool matters =
+        ways.accessing == 1 || (!ways.accessing && function->places[scene->place].called);
     for (struct edge edge = first; matters && edge.from != NO_PLACE && ways.others == by_stranger;
          edge = function_next_edge(function, scene->place, edge))
         ways.others += accessor_of(scene, edge) == NO_PLACE && lookback_may_have_come(scene, edge);
@@ -163,7 +164,7 @@ static void derive_from_previous(struct isa_decoder *decoder, const struct isa_c
     if (ways.accessing) {
         if (ways.accessing == 1 && !ways.others)
             derive_by_edge(scene, ways.edge, access);
-    } else if (!scene->place && decoder->isa->calls_use_stack) {
+    } else if (scene->function->places[scene->place].called && decoder->isa->calls_use_stack) {
         if (ways.others == 1 && !switched)
             derive_at_entry(decoder, code, scene, access);
     } else if (!switched || !scene->function->jumps_through_table) {

@@ -54,7 +54,9 @@ static bool rest_is_data(const struct sweep *sweep, const struct place *last, ui
     ARRAY_EACH(target, &sweep->targets)
         if (*target >= offset && *target < sweep->function->size)
             return false;
-    return !flow_goes_on(last->flow) || last->padding;
+    while (last->padding && last->offset)
+        last--;
+    return !flow_goes_on(last->flow);
 }
 
 static void find_places(struct sweep *sweep) {
@@ -101,8 +103,10 @@ static void mark_jumps_from(struct sweep *sweep, const struct isa_function *othe
          offset += outline.length) {
         uint64_t target = other->start + offset + (uint64_t)outline.target - sweep->source->start;
         uint32_t place = outline.direct ? function_place_at(function, target) : NO_PLACE;
-        if (place != NO_PLACE)
+        if (place != NO_PLACE) {
             function->places[place].entered = true;
+            function->places[place].called |= outline.flow == FLOW_CALL;
+        }
     }
 }
 
@@ -111,7 +115,7 @@ static void mark_jumps_from(struct sweep *sweep, const struct isa_function *othe
 static void mark_entries(struct sweep *sweep) {
     struct isa_function seen[MAX_NEIGHBOURS];
     size_t count = 0;
-    sweep->function->places[0].entered = true;
+    sweep->function->places[0].entered = sweep->function->places[0].called = true;
     ARRAY_PUSH(&sweep->exits, sweep->source->start - 1);
     ARRAY_PUSH(&sweep->exits, sweep->source->start - 16);
     ARRAY_EACH(exit, &sweep->exits) {
@@ -140,7 +144,8 @@ static bool link_neighbours(struct function *function) {
         place->fallen_into = falls;
         bool reached = is_reached(place);
         falls = flow_goes_on(place->flow) && (reached || !place->padding);
-        place->entered |= !reached;
+        if (!reached)
+            place->entered = place->called = true;
         orphans |= !reached && !place->padding;
     }
     return orphans;

@@ -17,6 +17,7 @@ struct place {
     bool pauses : 1, padding : 1, spins : 1;
     bool fallen_into : 1;       // from the instruction before
     bool entered : 1;           // from code outside the function
+    bool called : 1;            // perhaps by a call: the start, or code with no other way in
     bool table_target : 1;      // an indirect jump of the function may come here
     struct instruction *lifted; // on demand
 };

@@ -15,13 +15,6 @@ static bool lift_move(struct x86 *x86, enum opcode extension, unsigned to, unsig
     return true;
 }
 
-// Intel and AMD both fuse these, unless the instruction is rip-relative or has a displacement and
-// an immediate.
-static void note_fusion(struct x86 *x86) {
-    struct instruction *instruction = &x86->emitter->instruction;
-    instruction->fuses = instruction->access == ACCESS_LOAD;
-}
-
 static bool lift_arithmetic(struct x86 *x86, enum opcode code, bool writes) {
     struct emitter *emitter = x86->emitter;
     unsigned width = x86->width, a = x86_read(x86, 0), b = x86_read(x86, 1), result;
@@ -43,7 +36,7 @@ static bool lift_arithmetic(struct x86 *x86, enum opcode code, bool writes) {
     if (writes)
         x86_write(x86, 0, result);
     else
-        note_fusion(x86);
+        emitter->instruction.fuses = x86->memory != NULL;
     return true;
 }
 

@@ -1,0 +1,75 @@
+#include "support/isa_case.h"
+
+#include "isa/instruction.h"
+#include "support/unit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct image {
+    const struct isa_case *source;
+    uint8_t bytes[512];
+    size_t size, starts[8], function_count, ip, pc;
+};
+
+static bool function_at(void *context, uint64_t address, struct isa_function *function) {
+    const struct image *image = context;
+    for (size_t i = 0; i < image->function_count; i++) {
+        size_t start = image->starts[i];
+        size_t end = i + 1 < image->function_count ? image->starts[i + 1] : image->size;
+        *function = (struct isa_function){CODE_START + start, end - start, image->bytes + start};
+        if (address - function->start < function->size)
+            return true;
+    }
+    return false;
+}
+
+static size_t read_constant(void *context, uint64_t address, void *bytes, size_t size) {
+    const struct isa_case *source = ((const struct image *)context)->source;
+    if (address < TABLE_START || address + size > TABLE_START + sizeof source->table)
+        return 0;
+    memcpy(bytes, (const char *)source->table + (address - TABLE_START), size);
+    return size;
+}
+
+static struct image assemble(const struct isa_case *source) {
+    struct image image = {source, .function_count = 1, .pc = SIZE_MAX};
+    for (const char *next = source->code; *next;) {
+        char *end;
+        if (*next == '^')
+            image.ip = image.size;
+        else if (*next == '*')
+            image.pc = image.size;
+        else if (*next == '/')
+            image.starts[image.function_count++] = image.size;
+        if (strchr("^*/ ", *next)) {
+            next++;
+            continue;
+        }
+        uint32_t number = strtoul(next, &end, 16);
+        assert_in_range(end - next, 2, 8);
+        memcpy(image.bytes + image.size, &number, (end - next) / 2);
+        image.size += (end - next) / 2;
+        next = end;
+    }
+    return image;
+}
+
+struct isa_access derive_case(const char *architecture, const struct isa_case *isa_case) {
+    const struct isa *isa = isa_named(architecture);
+    struct image image = assemble(isa_case);
+    struct isa_case copy = *isa_case;
+    copy.registers[isa->ip] = CODE_START + image.ip;
+    struct isa_sample sample = {copy.registers, copy.thread_pointer};
+    if (copy.stack[0] | copy.stack[1] | copy.stack[2] | copy.stack[3]) {
+        sample.stack = (const uint8_t *)copy.stack;
+        sample.stack_address = STACK_START;
+        sample.stack_size = sizeof copy.stack;
+    }
+    struct isa_decoder *decoder = isa_decoder_create(isa);
+    struct isa_access access;
+    isa_derive(decoder, &(struct isa_code){&image, function_at, read_constant}, &sample, &access);
+    isa_decoder_destroy(decoder);
+    assert_int_equal(access.pc, CODE_START + (image.pc == SIZE_MAX ? image.ip : image.pc));
+    return access;
+}
