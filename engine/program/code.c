@@ -47,6 +47,7 @@ static bool code_from_file(const struct mapping *mapping, uint64_t address, stru
     code->bytes = cached_bytes(module, code->start, code->end - code->start);
     code->identity =
         hash_number(hash_number(hash_number(module->serial) + code->start) + code->end);
+    code->link_start = code->start;
     code->start += bias;
     code->end += bias;
     return code->bytes;
@@ -67,6 +68,7 @@ static bool code_from_memory(struct space *space, const struct mapping *mapping,
     if (!space_read(space, code->start, copy, size))
         return false;
     code->bytes = copy;
+    code->link_start = code->start;
     code->identity = hash_bytes(copy, size) + code->is_function;
     return true;
 }

@@ -6,6 +6,7 @@
 struct code {
     const uint8_t *bytes; // from `start` to `end`; valid until the next call into program/
     uint64_t start, end;  // the function or unwind range, as addresses in the space
+    uint64_t link_start;  // `start` as the file has it, before it was loaded
     // Equal for equal code in any address space, and new when a JIT rewrites it: a key for caches,
     // whose contents must then be relative to `start`.
     uint64_t identity;

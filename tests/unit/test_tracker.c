@@ -1,6 +1,7 @@
 // Processes, threads and mappings, as an import reports them.
 #include "support/unit.h"
 
+#include "base/text.h"
 #include "program/data.h"
 #include "program/heap.h"
 #include "program/symbols.h"
