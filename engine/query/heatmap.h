@@ -22,7 +22,7 @@ struct heatmap_row {
     uint64_t start;           // of its stretch
     uint64_t lowest, highest; // addresses seen in it
     uint64_t total, *cells;
-    char *label; // printable: the variable, allocation site or mapping there; NULL for none
+    char *label; // printable: what lay there; NULL for none
 };
 
 struct heatmap {

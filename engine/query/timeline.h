@@ -78,7 +78,7 @@ struct timeline_moment {
     enum thread_state state;
     struct time_range range; // a sliced interval runs from its true start to this slice's end
     uint64_t stack;          // id in TABLE_STACKS, or 0
-    struct key address, cpu, wait_kind;
+    struct key address, space, cpu, wait_kind;
 };
 
 // The thread's filtered event at `time`, or else the nearest within `reach` ns of it.
