@@ -197,6 +197,7 @@ static void replay_mmap(struct program *program, const struct perf_record *recor
         .offset = mapping->offset,
         .device = mapping->device,
         .inode = mapping->inode,
+        .generation = mapping->generation,
         .executable = mapping->protection & PROT_EXEC,
         .shared = mapping->flags & MAP_SHARED,
         .path = mapping->path,

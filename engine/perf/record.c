@@ -186,7 +186,7 @@ static void take_backing(struct cursor *cursor, uint16_t misc, struct perf_mmap 
         uint32_t major_number = cursor_u32(cursor), minor_number = cursor_u32(cursor);
         mapping->device = makedev(major_number, minor_number);
         mapping->inode = cursor_u64(cursor);
-        cursor_u64(cursor); // the inode's generation
+        mapping->generation = cursor_u64(cursor);
     }
     mapping->protection = cursor_u32(cursor);
     mapping->flags = cursor_u32(cursor);

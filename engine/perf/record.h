@@ -65,6 +65,7 @@ struct perf_mmap { // PERF_RECORD_MMAP and PERF_RECORD_MMAP2
     uint32_t pid, tid;
     uint64_t start, length, offset;
     uint64_t device, inode;     // the device as makedev() gives it; 0 where not recorded
+    uint64_t generation;        // of the inode
     uint32_t protection, flags; // PROT_* and MAP_*; a plain MMAP tells only code from data
     const uint8_t *build_id;    // comes instead of the device and inode
     size_t build_id_size;
