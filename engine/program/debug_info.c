@@ -81,8 +81,14 @@ static bool find_range(const struct debug_info *info, const range_table *table, 
            dwarf_die_addr_die(info->dwarf, table->items[low - 1].die, die);
 }
 
-struct debug_info *debug_info_create(Elf *elf) {
-    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+// libdw before 0.189 reads past a last string that has no end.
+static bool strings_end(const struct image *image, const char *section) {
+    struct cursor strings = section_bytes(image_section(image, section, NULL));
+    return !strings.size || !strings.bytes[strings.size - 1];
+}
+
+struct debug_info *debug_info_create(const struct image *image) {
+    Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
     if (!dwarf)
         return NULL;
     struct debug_info *info = NEW(struct debug_info);
@@ -97,7 +103,7 @@ struct debug_info *debug_info_create(Elf *elf) {
         }
     }
     ARRAY_SORT(&info->unit_ranges, compare_ranges);
-    if (has_units)
+    if (has_units && strings_end(image, ".debug_str") && strings_end(image, ".debug_line_str"))
         return info;
     debug_info_destroy(info);
     return NULL;

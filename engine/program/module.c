@@ -282,7 +282,7 @@ struct debug_info *module_debug_info(struct module *module) {
         return NULL;
     const struct image *image = module->debug_image ?: module->image;
     if (!module->tried_debug_info && has_dwarf(image) && module_is_intact(module))
-        module->debug_info = debug_info_create(image->elf);
+        module->debug_info = debug_info_create(image);
     module->tried_debug_info = true;
     return module->debug_info;
 }

@@ -3,6 +3,7 @@
 #include "program/frames.h"
 #include "program/kernel.h"
 #include "program/unwind.h"
+#include "program/variables.h"
 
 #include <linux/perf_event.h>
 
@@ -70,6 +71,8 @@ static void find_frames(struct thread *thread, const struct stack_sample *sample
     else
         user->addresses[user->count++] =
             state.registers[space->program->architecture->pc] - sample->starts_at_return;
+    if (state.stack_size && user->is_complete)
+        thread_find_pointer_above(thread, &state, user->stack_top);
     thread_saw_stack(thread, state.stack_start, user->stack_top + sizeof(uint64_t));
 }
 

@@ -6,25 +6,44 @@
 
 enum {
     POINTER_ATTEMPT_LIMIT = 1 << 12,
-    CONTROL_BLOCK_WORDS = 128, // the list of robust mutexes lies within these, in glibc's
+    CONTROL_BLOCK_BYTES = 1024, // the list of robust mutexes lies within these, in glibc's
     AARCH64_CONTROL_BLOCK_BYTES = 16,
     VECTOR_ENTRY_BYTES = 16,
 };
 
-// glibc registers each thread's list of robust mutexes with the kernel, and the list lies in the
-// thread's control block, whose first and third words on x86-64 point to the block itself.
-static uint64_t look_up_pointer(struct thread *thread) {
-    uint64_t list = 0, words[CONTROL_BLOCK_WORDS];
-    size_t size;
-    if (syscall(SYS_get_robust_list, thread->tid, &list, &size) || list < sizeof words)
-        return 0;
-    uint64_t start = list - sizeof words;
-    if (!space_read(thread_space(thread), start, words, sizeof words))
-        return 0;
-    for (size_t i = 0; i + 2 < CONTROL_BLOCK_WORDS; i++)
-        if (words[i] == start + i * sizeof *words && words[i + 2] == words[i])
-            return words[i];
+// On x86-64, the first and third words of glibc's thread control block point to the block itself.
+static uint64_t find_control_block(const uint8_t *bytes, size_t size, uint64_t address) {
+    uint64_t words[3];
+    for (size_t offset = -address % sizeof *words; offset + sizeof words <= size;
+         offset += sizeof *words) {
+        memcpy(words, bytes + offset, sizeof words);
+        if (words[0] == address + offset && words[2] == words[0] && words[1] != words[0] &&
+            words[1])
+            return words[0];
+    }
     return 0;
+}
+
+// glibc tells the kernel of each thread's list of robust mutexes, which lies in its control block.
+static uint64_t look_up_pointer(struct thread *thread) {
+    uint8_t before[CONTROL_BLOCK_BYTES];
+    uint64_t list = 0;
+    size_t size;
+    if (syscall(SYS_get_robust_list, thread->tid, &list, &size) || list < sizeof before ||
+        !space_read(thread_space(thread), list - sizeof before, before, sizeof before))
+        return 0;
+    return find_control_block(before, sizeof before, list - sizeof before);
+}
+
+void thread_find_pointer_above(struct thread *thread, const struct machine_state *state,
+                               uint64_t stack_top) {
+    const struct architecture *architecture = thread_space(thread)->program->architecture;
+    uint64_t used = stack_top - state->stack_start;
+    if (thread->pointer || thread->searched_above_stack || thread->tid == thread_pid(thread) ||
+        architecture->elf_machine != EM_X86_64 || used >= state->stack_size)
+        return;
+    thread->searched_above_stack = true;
+    thread->pointer = find_control_block(state->stack + used, state->stack_size - used, stack_top);
 }
 
 uint64_t thread_pointer(struct thread *thread) {

@@ -54,6 +54,7 @@ struct thread {
     bool announced; // by a fork
     uint64_t pointer;
     unsigned pointer_attempts;
+    bool searched_above_stack;
     uint64_t stack_low, stack_high, stack_region;
     bool stack_is_given;
     ARRAY(struct local_block) local_blocks;
