@@ -20,6 +20,7 @@ libraries = [
   dependency('libelf'),
   dependency('libdw'),
   dependency('libzstd'),
+  dependency('zlib'),
   dependency('hwloc'),
   dependency('capstone', include_type: 'system'),
   dependency('jansson'),

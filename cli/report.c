@@ -1,6 +1,6 @@
 #include "output/timeline.h"
+#include "output/views.h"
 #include "reading.h"
-#include "views.h"
 
 #include <string.h>
 

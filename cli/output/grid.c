@@ -26,6 +26,14 @@ void grid_add(struct grid *grid, const char *format, ...) {
     ARRAY_PUSH(&grid->cells, printable_copy(cell));
 }
 
+void grid_add_share(struct grid *grid, uint64_t part, uint64_t total, bool with_bar) {
+    AUTO_TEXT struct text bar = {0};
+    if (with_bar && total)
+        text_add_bar(&bar, (double)part / (double)total);
+    grid_add(grid, "%s", show_percent(part, total).text);
+    grid_add(grid, "%s", text_string(&bar));
+}
+
 static void print_csv(FILE *out, const struct grid *grid, size_t columns) {
     for (size_t i = 0; i < grid->cells.count; i++) {
         csv_print_text(out, grid->cells.items[i]);

@@ -63,13 +63,9 @@ struct grid {
     bool headless;         // but not in this one
 };
 
-void grid_add(struct grid *grid, const char *format, ...) PRINTF_LIKE(2, 3);    // made printable
+void grid_add(struct grid *grid, const char *format, ...) PRINTF_LIKE(2, 3); // made printable
+// Two cells, a percent and a bar; both are empty for a total of 0.
+void grid_add_share(struct grid *grid, uint64_t part, uint64_t total, bool with_bar);
 void grid_print(FILE *out, const struct grid *grid, enum output_format format); // text or CSV
 void grid_deinit(struct grid *grid);
 #define AUTO_GRID CLEANUP(grid_deinit)
-
-// A cell for each metric, and a percent and a bar after the lead one. NULL values are the totals.
-void metric_cells_add_heading(struct grid *grid, struct text *alignment,
-                              const struct table_metric *metrics, size_t count, size_t lead);
-void metric_cells_add(struct grid *grid, const struct table_metric *metrics, size_t count,
-                      size_t lead, const union metric_value *values);

@@ -58,8 +58,9 @@ static bool has_share(const struct table_metric *metric) {
     return metric->recorded && metric->form != METRIC_RATIO && metric->form != METRIC_MAXIMUM;
 }
 
-void metric_cells_add_heading(struct grid *grid, struct text *alignment,
-                              const struct table_metric *metrics, size_t count, size_t lead) {
+static void metric_cells_add_heading(struct grid *grid, struct text *alignment,
+                                     const struct table_metric *metrics, size_t count,
+                                     size_t lead) {
     for (size_t i = 0; i < count; i++) {
         const char *unit = metrics[i].unit;
         bool shows_unit = *unit && strcmp(unit, "ns") != 0 && strcmp(unit, metrics[i].name) != 0;
@@ -73,20 +74,14 @@ void metric_cells_add_heading(struct grid *grid, struct text *alignment,
     }
 }
 
-void metric_cells_add(struct grid *grid, const struct table_metric *metrics, size_t count,
-                      size_t lead, const union metric_value *values) {
+static void metric_cells_add(struct grid *grid, const struct table_metric *metrics, size_t count,
+                             size_t lead, const union metric_value *values) {
     for (size_t i = 0; i < count; i++) {
         union metric_value value = values ? values[i] : metrics[i].total;
         grid_add(grid, "%s",
                  values && !metrics[i].recorded ? "-" : show_metric(&metrics[i], value).text);
-        if (i != lead || !has_share(&metrics[i]))
-            continue;
-        uint64_t total = metrics[i].total.count;
-        AUTO_TEXT struct text bar = {0};
-        if (values && total)
-            text_add_bar(&bar, (double)value.count / (double)total);
-        grid_add(grid, "%s", show_percent(value.count, total).text);
-        grid_add(grid, "%s", text_string(&bar));
+        if (i == lead && has_share(&metrics[i]))
+            grid_add_share(grid, value.count, metrics[i].total.count, values);
     }
 }
 

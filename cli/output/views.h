@@ -1,4 +1,4 @@
-// The views that are not a table by objects, as one table for `report` and the shell.
+// The views of code and data as text, CSV and JSON, for `report`, the shell and the page.
 #pragma once
 
 #include "output/output.h"
@@ -6,8 +6,9 @@
 struct view_request {
     struct analysis *analysis;
     const struct query *query; // its filter, metrics and limit apply
-    const char *name;          // of the function or the type, where the view takes one
+    const char *name;          // a function (#N for its key), a type or a variable, where needed
     enum output_format format;
+    json_t **json; // when set, the view's JSON goes here and nothing is printed
 };
 
 typedef struct error *view_shower(FILE *out, const struct view_request *request);
