@@ -6,6 +6,7 @@
 #include "store/facts.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 enum {
     EVENT_UPDATE_NAME = 2,
@@ -163,7 +164,7 @@ static void explain_missing_addresses(struct import *import) {
         warn(import, "this perf.data has no samples");
     if (!totals->with_address) {
         fact_set_text(catalog, FACT_WHY_NO_VADDR, no_address);
-        warn(import, "%s", no_address);
+        ARRAY_PUSH(&import->summary->warnings, copy_string(no_address));
     }
     if (!totals->with_physical_address)
         fact_set_text(catalog, FACT_WHY_NO_PADDR,
@@ -190,9 +191,17 @@ static void sum_up(struct import *import) {
         fact_set_text(catalog, FACT_STATES, "switches");
 }
 
+// Few files say when they were recorded. This date is no earlier than the true one.
+static void guess_date(struct import *import) {
+    struct stat status;
+    if (import->input.is_file && !fstat(import->input.descriptor, &status) && status.st_mtime > 0)
+        fact_set_number(import->features.catalog, FACT_DATE, (uint64_t)status.st_mtime);
+}
+
 static struct error *import_all(struct import *import) {
     struct perf_header header;
     enum perf_stream_end end;
+    guess_date(import);
     TRY(perf_header_read(&import->input, &import->features, &header));
     TRY(perf_stream_read(&import->input, header.data_end, handle_record, import, &end));
     if (!import->events.list.count)

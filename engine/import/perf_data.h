@@ -24,7 +24,7 @@ struct perf_data_source {
 
 struct perf_data_summary {
     uint64_t samples, with_address, lost;
-    string_list warnings; // printable; each is also a note in the experiment. The caller frees it.
+    string_list warnings; // printable; each is also kept in the experiment. The caller frees it.
 };
 
 // Adds the events, the catalog and the facts. The caller finishes the writer.

@@ -33,7 +33,8 @@ def run():
     if not data.exists():
         event = Event()
         data.write_bytes(as_file([event], records(event)))
-    theirs = timed(perf, "report", "-f", "-i", data, "--stdio", "--mem-mode", "--sort", "dcacheline")
+    theirs = timed(perf, "report", "-f", "-i", data, "--stdio", "--mem-mode",
+                   "--sort", "dcacheline")
     their_lines = sum(line.lstrip()[:1].isdigit() for line in theirs.output.splitlines())
     ours, = compare([MOBJ, "report", data, "--by", "VA_Line", "--format", "json"], runs=3)
     assert json.loads(ours.output)["groups"] == their_lines == SAMPLES

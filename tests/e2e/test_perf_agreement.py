@@ -121,8 +121,8 @@ def top_label(by, *options):
 def assert_each_page_faulted_once(done, metric):
     pages = int(done.stdout.split()[0])
     inside = f"VADDR IN ({pages}..{pages + PAGES * PAGE_SIZE - 1})"
-    rows = report("run.mobj", "Vaddr", "--filter", inside, "--metrics", metric, "--limit", 0)["rows"]
-    assert {int(row["keys"][0], 0): row[metric] for row in rows} == {
+    table = report("run.mobj", "Vaddr", "--filter", inside, "--metrics", metric, "--limit", 0)
+    assert {int(row["keys"][0], 0): row[metric] for row in table["rows"]} == {
         pages + page * PAGE_SIZE + page: 1 for page in range(PAGES)}
     assert top_label("Function", "--metrics", metric, "--filter",
                      inside + ' && FNAME("main") SOME IN STACK').startswith("touch_pages")

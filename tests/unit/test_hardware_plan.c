@@ -237,6 +237,7 @@ TEST(counters_are_never_estimated) {
     machine.counter_limit = 2;
     assert_ok(PLAN(.counters = "cycles,l2_misses=r10d1,page_faults"));
     assert_string_equal(planned(1)->metric, "l2_misses");
+    assert_true(planned(0)->derives_address && !planned(1)->derives_address);
     assert_true(planned(2)->meaning.has_address && planned(2)->meaning.kind == KIND_COUNTER);
     assert_true(planned(2)->meaning.fixed_period == 1 && !plan.supplies_memory);
     assert_fails(PLAN(.counters = "cycles,instructions,branches"), "ask for fewer");

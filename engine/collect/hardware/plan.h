@@ -41,6 +41,9 @@ struct planned_event {
     // The kernel cannot tie it to a process (IBS before Linux 6.2): open it once for each CPU with
     // pid -1, enable it by hand, and drop the samples of processes that are not being followed.
     bool is_cpu_wide;
+    // A counter of time or of instructions, which no one access causes. Its samples get their data
+    // addresses as the clock's do, so that `cpi` works by data objects.
+    bool derives_address;
     // The rest is for this module alone.
     struct sample_meaning meaning;
     bool is_counter, has_latency, keeps_only_accesses, drops_kernel;

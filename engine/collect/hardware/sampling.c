@@ -161,6 +161,14 @@ static bool shares_pmu_with_last(const struct hardware_plan *plan,
     return last->is_counter && needs_pmu(&last->attr) && CPU_EQUAL(&last->cpus, &event->cpus);
 }
 
+static bool counts_progress(const struct perf_event_attr *attr) {
+    uint32_t event = (uint32_t)attr->config;
+    if (attr->type != PERF_TYPE_HARDWARE)
+        return sample_meaning_of(attr).kind == KIND_CLOCK;
+    return event == PERF_COUNT_HW_CPU_CYCLES || event == PERF_COUNT_HW_REF_CPU_CYCLES ||
+           event == PERF_COUNT_HW_INSTRUCTIONS;
+}
+
 static void decide_meaning(struct planned_event *event) {
     struct sample_meaning meaning = sample_meaning_of(&event->attr);
     meaning.access |= event->meaning.access;
@@ -169,6 +177,7 @@ static void decide_meaning(struct planned_event *event) {
     if (event->is_counter || !meaning.has_address)
         meaning.kind = KIND_COUNTER;
     event->has_latency &= (event->attr.sample_type & PERF_SAMPLE_WEIGHT_TYPE) != 0;
+    event->derives_address = event->is_counter && counts_progress(&event->attr);
     event->meaning = meaning;
 }
 
