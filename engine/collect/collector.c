@@ -107,8 +107,8 @@ void collector_lose(struct collector *collector, uint64_t records) {
 
 static void handle_for_states(struct collector *collector, const struct entry *entry) {
     uint64_t tstamp = collector_tstamp(collector, entry->time);
-    if (entry->kind == ENTRY_SWITCH_PERIOD)
-        states_set_switch_period(collector->states, entry->payload[0]);
+    if (entry->kind == ENTRY_STORM)
+        states_set_storm(collector->states, entry->payload[0], tstamp);
     else if (entry->kind == ENTRY_SAMPLING)
         states_pause(collector->states, !entry->payload[0], tstamp);
     else

@@ -24,6 +24,7 @@ struct collector_options {
     struct agent_link *agent;   // or NULL
     uint64_t start;             // the monotonic time of TSTAMP 0
     enum state_source states;
+    bool samples_storms; // else the threads are polled while one lasts
     bool clock_gives_addresses, agent_traces_waits, agent_follows_heap, paused;
     bool all_processes;
     uint32_t only_pid; // or 0 for all

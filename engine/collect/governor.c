@@ -2,39 +2,29 @@
 
 #define WINDOW (250 * MILLISECOND)
 
-const uint64_t switch_periods[SWITCH_GEARS] = {1, 7, 53, 401};
-
 struct governor governor_of(double samples_per_second, uint64_t now) {
-    return (struct governor){.samples = allowance_of(samples_per_second, samples_per_second / 2),
+    return (struct governor){.samples = allowance_of(samples_per_second, samples_per_second),
                              .window_start = now};
 }
 
-static size_t gear_for(const struct governor *governor, uint64_t switches, uint64_t time) {
-    double affordable = governor->samples.per_second * (double)time / SECOND;
-    size_t gear = 0;
-    while (gear + 1 < SWITCH_GEARS && (double)switches > affordable * (double)switch_periods[gear])
-        gear++;
-    return gear;
-}
-
-void governor_update(struct governor *governor, uint64_t now, uint64_t switches) {
+// A burst is paid from what was saved. The storm is over after a window well within the allowance.
+bool governor_update(struct governor *governor, uint64_t now, uint64_t switches) {
     struct allowance *samples = &governor->samples;
-    uint64_t since_last_call = now - samples->refilled;
+    bool was_in_storm = governor->in_storm;
     allowance_refill(samples, now);
-    samples->left -= (double)switches / (double)switch_periods[governor->gear];
     governor->window_switches += switches;
-    if (samples->left < 0) {
-        size_t needed = gear_for(governor, switches, since_last_call);
-        if (needed > governor->gear)
-            governor->gear = needed;
-        samples->left = 0;
+    if (!was_in_storm) {
+        samples->left -= (double)switches;
+        governor->in_storm = samples->left < 0;
     } else if (now - governor->window_start >= WINDOW) {
-        size_t needed = gear_for(governor, governor->window_switches, now - governor->window_start);
-        if (needed < governor->gear)
-            governor->gear = needed;
+        double affordable = samples->per_second * (double)(now - governor->window_start) / SECOND;
+        governor->in_storm = (double)governor->window_switches > affordable * 3 / 4;
     } else {
-        return;
+        return false;
     }
+    if (samples->left < 0)
+        samples->left = 0;
     governor->window_start = now;
     governor->window_switches = 0;
+    return governor->in_storm != was_in_storm;
 }

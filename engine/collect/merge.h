@@ -5,12 +5,12 @@
 #include "base/array.h"
 
 enum entry_kind {
-    ENTRY_PERF,          // a perf record
-    ENTRY_DROPPED,       // a uint64_t: records for which the recorder had no room
-    ENTRY_SWITCH_PERIOD, // a uint64_t: from now on, one switch in so many is sampled
-    ENTRY_OBSERVATION,   // struct observation
-    ENTRY_AGENT,         // a message from the agent
-    ENTRY_SAMPLING,      // a uint64_t: 1 when sampling resumes, 0 when it pauses
+    ENTRY_PERF,        // a perf record
+    ENTRY_DROPPED,     // a uint64_t: records for which the recorder had no room
+    ENTRY_STORM,       // a uint64_t: 1 when a storm of context switches begins, 0 when it ends
+    ENTRY_OBSERVATION, // struct observation
+    ENTRY_AGENT,       // a message from the agent
+    ENTRY_SAMPLING,    // a uint64_t: 1 when sampling resumes, 0 when it pauses
 };
 
 struct entry {

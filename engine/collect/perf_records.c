@@ -29,12 +29,16 @@ static bool convert(const struct open_event *source, const struct perf_record *r
     return true;
 }
 
+static bool is_profiled(const struct collector *collector, const struct perf_record *record) {
+    const struct thread *thread = program_find_thread(collector->program, record->tid);
+    return collector->options.all_processes || (thread && !thread_has_ended(thread));
+}
+
 static void handle_sample(struct collector *collector, const struct open_event *source,
                           const struct perf_record *record, uint64_t tstamp) {
-    if (source->role == ROLE_SWITCH && !states_wants(collector->states, record->pid, record->tid))
+    if (samples_switches(source) && !states_wants(collector->states, record->pid, record->tid))
         return;
-    if (source->planned && source->planned->is_cpu_wide && !collector->options.all_processes &&
-        !program_find_thread(collector->program, record->tid))
+    if (is_cpu_wide(source) && !is_profiled(collector, record))
         return;
     uint64_t registers[ISA_REGISTERS] = {0};
     struct stack_sample stack = {.user = user_state_of(&record->sample, registers),
@@ -42,10 +46,10 @@ static void handle_sample(struct collector *collector, const struct open_event *
                                  .chain_length = record->sample.call_chain.count};
     struct thread *thread = program_thread(collector->program, record->pid, record->tid, tstamp);
     struct event event = {0};
-    if (source->role == ROLE_SWITCH) {
+    if (samples_switches(source)) {
         event_set(&event, COLUMN_TSTAMP, tstamp);
         sleep_describe_switch(collector, thread, &stack, &event);
-        states_explain_next(collector->states, thread, source->attr.sample_period, &event);
+        states_explain_next(collector->states, thread, max_u64(record->sample.period, 1), &event);
         return;
     }
     if (!convert(source, record, &event))
@@ -75,7 +79,7 @@ static void handle_mapping(struct collector *collector, const struct perf_mmap *
 
 static void handle_loss(struct collector *collector, const struct perf_record *record) {
     const struct open_event *source = sampler_find(collector->options.perf, record->id);
-    if (source && source->role == ROLE_SWITCH)
+    if (source && samples_switches(source))
         collector->totals.lost_switch_samples += record->lost;
     else
         collector_lose(collector, record->lost);

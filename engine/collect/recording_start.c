@@ -74,6 +74,7 @@ static struct error *prepare_perf_events(struct recording *recording) {
         .kernel = permissions_allow(&recording->permissions, RIGHT_KERNEL_MODE),
         .switches = recording->states != STATES_NONE,
         .switch_samples = recording->states == STATES_SAMPLED,
+        .storm_samples = permissions_allow(&recording->permissions, RIGHT_ALL_CPUS),
         .follow = !options->no_follow,
         .all_processes = options->all_processes,
         .starts_at_exec = options->command && !options->all_processes,
@@ -183,6 +184,8 @@ static void create_collector(struct recording *recording) {
         .agent = recording->agent,
         .start = recording->start,
         .states = recording->states,
+        .samples_storms = recording->states == STATES_SAMPLED &&
+                          permissions_allow(&recording->permissions, RIGHT_ALL_CPUS),
         .clock_gives_addresses = recording->source != SOURCE_HARDWARE,
         .agent_traces_waits = options->sync != SYNC_OFF,
         .agent_follows_heap = options->heap,

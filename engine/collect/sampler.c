@@ -101,11 +101,17 @@ static void add_own_events(struct sampler *sampler) {
 
     switches.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
     switches.sample_stack_user = (uint32_t)min_u64(switches.sample_stack_user, SWITCH_STACK_BYTES);
-    for (size_t gear = 0; wishes->switch_samples && gear < SWITCH_GEARS; gear++) {
-        switches.sample_period = switch_periods[gear];
+    switches.sample_period = 1;
+    if (wishes->switch_samples)
         add_event(sampler, ROLE_SWITCH, switches, NULL);
-        switches.enable_on_exec = 0;
-    }
+
+    switches.inherit = switches.enable_on_exec = 0;
+    switches.freq = 1;
+    switches.sample_freq =
+        (uint64_t)sampler->governor.samples.per_second / sampler->rings.cpus.count + 1;
+    switches.sample_type |= PERF_SAMPLE_PERIOD;
+    if (wishes->switch_samples && wishes->storm_samples)
+        add_event(sampler, ROLE_STORM, switches, NULL);
 }
 
 struct error *sampler_create(const struct sampler_wishes *wishes, const struct hardware_plan *plan,
@@ -167,10 +173,6 @@ static struct error *explain_refusal(const struct sampler *sampler, const struct
                        event->planned ? event->planned->name : "for clock samples and switches");
 }
 
-static bool is_cpu_wide(const struct open_event *event) {
-    return event->planned && event->planned->is_cpu_wide;
-}
-
 static struct error *open_on_cpu(struct sampler *sampler, int tid, size_t place) {
     int cpu = (int)sampler->rings.cpus.items[place], leader = -1;
     ARRAY_EACH(event, &sampler->list) {
@@ -186,7 +188,7 @@ static struct error *open_on_cpu(struct sampler *sampler, int tid, size_t place)
         ARRAY_PUSH(&event->descriptors, descriptor);
         if (!joins)
             leader = descriptor;
-        size_t ring = place + (event->role == ROLE_SWITCH ? sampler->rings.cpus.count : 0);
+        size_t ring = place + (samples_switches(event) ? sampler->rings.cpus.count : 0);
         uint64_t id;
         if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT,
                   sampler->rings.all.items[ring].descriptor) ||
@@ -209,52 +211,50 @@ static void set_enabled(const struct open_event *event, bool enabled) {
         ioctl(*descriptor, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static void set_gear_enabled(const struct sampler *sampler, size_t gear, bool enabled) {
+static void set_role_enabled(const struct sampler *sampler, enum event_role role, bool enabled) {
     ARRAY_EACH(event, &sampler->list)
-        if (event->role == ROLE_SWITCH && event->attr.sample_period == switch_periods[gear])
+        if (event->role == role)
             set_enabled(event, enabled);
+}
+
+static enum event_role role_for_switches(bool in_storm) {
+    return in_storm ? ROLE_STORM : ROLE_SWITCH;
 }
 
 void sampler_pause(struct sampler *sampler, bool paused) {
     pthread_mutex_lock(&sampler->lock);
     sampler->is_sampling = !paused;
-    set_gear_enabled(sampler, sampler->governor.gear, !paused);
-    ARRAY_EACH(event, &sampler->list)
-        if (event->role == ROLE_CLOCK || event->role == ROLE_PLANNED)
-            set_enabled(event, !paused);
+    set_role_enabled(sampler, role_for_switches(sampler->governor.in_storm), !paused);
+    set_role_enabled(sampler, ROLE_CLOCK, !paused);
+    set_role_enabled(sampler, ROLE_PLANNED, !paused);
     pthread_mutex_unlock(&sampler->lock);
 }
 
 void sampler_start(struct sampler *sampler) {
     if (!sampler->wishes.starts_at_exec) {
-        set_enabled(&sampler->list.items[0], true);
+        set_role_enabled(sampler, ROLE_SIDE_RECORDS, true);
         sampler_pause(sampler, sampler->wishes.paused);
         return;
     }
     ARRAY_EACH(event, &sampler->list)
-        if (is_cpu_wide(event))
+        if (event->planned && event->planned->is_cpu_wide)
             set_enabled(event, !sampler->wishes.paused);
 }
 
 void sampler_stop(struct sampler *sampler) {
     sampler_pause(sampler, true);
-    set_enabled(&sampler->list.items[0], false);
+    set_role_enabled(sampler, ROLE_SIDE_RECORDS, false);
 }
 
 void sampler_govern(struct sampler *sampler, uint64_t switches, struct run *notices) {
-    if (!sampler->wishes.switch_samples)
-        return;
     pthread_mutex_lock(&sampler->lock);
-    size_t old_gear = sampler->governor.gear;
     uint64_t now = monotonic_now();
-    governor_update(&sampler->governor, now, switches);
-    size_t gear = sampler->governor.gear;
-    if (gear != old_gear && sampler->is_sampling) {
-        set_gear_enabled(sampler, old_gear, false);
-        set_gear_enabled(sampler, gear, true);
+    if (governor_update(&sampler->governor, now, switches)) {
+        bool in_storm = sampler->governor.in_storm;
+        set_role_enabled(sampler, role_for_switches(!in_storm), false);
+        set_role_enabled(sampler, role_for_switches(in_storm), sampler->is_sampling);
+        run_append_number(notices, ENTRY_STORM, now, in_storm);
     }
-    if (gear != old_gear)
-        run_append_number(notices, ENTRY_SWITCH_PERIOD, now, switch_periods[gear]);
     pthread_mutex_unlock(&sampler->lock);
 }
 

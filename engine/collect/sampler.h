@@ -10,6 +10,7 @@ struct sampler_wishes {
     bool kernel;         // sample kernel mode too
     bool switches;       // records of context switches
     bool switch_samples; // and samples of them, with registers and stacks
+    bool storm_samples;  // in a storm, some of those, which needs the right to sample all CPUs
     bool follow;         // child processes
     bool all_processes;
     bool starts_at_exec; // the target is a child that has yet to exec
@@ -19,7 +20,11 @@ struct sampler_wishes {
 enum event_role {
     ROLE_SIDE_RECORDS, // processes and mappings; never paused
     ROLE_CLOCK,        // also carries the switch records
-    ROLE_SWITCH,
+    ROLE_SWITCH,       // samples every switch, but is off in a storm
+    // Samples some switches in a storm. It counts those of the whole CPU, because an inherited
+    // event counts for each thread apart, and so would miss the threads that switch only a few
+    // times.
+    ROLE_STORM,
     ROLE_PLANNED,
 };
 
@@ -30,6 +35,15 @@ struct open_event {
     const struct planned_event *planned; // for ROLE_PLANNED
     ARRAY(int) descriptors;
 };
+
+static inline bool samples_switches(const struct open_event *event) {
+    return event->role == ROLE_SWITCH || event->role == ROLE_STORM;
+}
+
+// Such an event also samples processes that are not being followed.
+static inline bool is_cpu_wide(const struct open_event *event) {
+    return event->role == ROLE_STORM || (event->planned && event->planned->is_cpu_wide);
+}
 
 struct sampler;
 
@@ -51,7 +65,7 @@ void sampler_start(struct sampler *sampler);
 // These may be called from two threads.
 void sampler_pause(struct sampler *sampler, bool paused);
 void sampler_stop(struct sampler *sampler);
-// Thins the switch samples as the rate of switches requires, and appends ENTRY_SWITCH_PERIOD.
+// Counts switches, and appends ENTRY_STORM when a storm begins or ends.
 void sampler_govern(struct sampler *sampler, uint64_t switches, struct run *notices);
 const struct open_event *sampler_find(const struct sampler *sampler, uint64_t id); // or NULL
 // The layout of every record but samples.

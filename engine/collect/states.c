@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #define SLICE (100 * MILLISECOND)
+#define TALLY_SPAN (20 * MILLISECOND)
+#define STACK_STANDS_FOR SECOND
 
 struct states *states_create(struct collector *collector) {
     struct states *states = NEW(struct states);
@@ -10,8 +12,7 @@ struct states *states_create(struct collector *collector) {
                               .source = collector->options.states,
                               .own_pid = (uint32_t)getpid(),
                               .paused = collector->options.paused,
-                              .switch_period = 1,
-                              .single_intervals = allowance_of(4000, 4000),
+
                               .extra_looks = allowance_of(500, 2000)};
     return states;
 }
@@ -88,56 +89,82 @@ static void write_interval(struct states *states, struct thread_state *state, ui
     state->written_to = end;
 }
 
-static void write_tally(struct states *states, struct thread_state *state, enum activity activity) {
-    struct tally *tally = activity == ACTIVITY_BLOCKED ? &state->blocked : &state->preempted;
+static struct tally *tally_for(struct thread_state *state, enum activity activity,
+                               uint64_t length) {
+    size_t class = 0;
+    for (uint64_t bound = 4 * MICROSECOND; length >= bound && class + 1 < LENGTH_CLASSES;
+         bound *= 4)
+        class ++;
+    return &state->tallies[activity == ACTIVITY_PREEMPTED][class];
+}
+
+static void write_tally(struct states *states, const struct thread_state *state,
+                        enum activity activity, struct tally *tally) {
     if (!tally->count)
         return;
     struct event event = {0};
     start_event(state, activity, tally->first, tally->count, &event);
-    event_set(&event, COLUMN_EVT_TIME, tally->time / tally->count);
-    event_set(&event, COLUMN_WAIT_TIME, tally->time / tally->count);
-    collector_write(states->collector, &event);
-    *tally = (struct tally){.time = tally->time % tally->count};
+    if (tally->first < tally->stack_seen_at + STACK_STANDS_FOR)
+        event_set_id(&event, COLUMN_STACK, tally->stack);
+    collector_write_interval(states->collector, &event, tally->first,
+                             tally->first + tally->time / tally->count);
+    tally->time %= tally->count;
+    tally->count = 0;
+}
+
+static void write_tallies_before(struct states *states, struct thread_state *state, uint64_t time) {
+    for (size_t class = 0; class < LENGTH_CLASSES; class ++) {
+        if (state->tallies[0][class].first < time)
+            write_tally(states, state, ACTIVITY_BLOCKED, &state->tallies[0][class]);
+        if (state->tallies[1][class].first < time)
+            write_tally(states, state, ACTIVITY_PREEMPTED, &state->tallies[1][class]);
+    }
 }
 
 void tally_add(struct states *states, struct thread_state *state, enum activity activity,
                uint64_t began, uint64_t length) {
-    struct tally *tally = activity == ACTIVITY_BLOCKED ? &state->blocked : &state->preempted;
-    if (began / SLICE != tally->first / SLICE)
-        write_tally(states, state, activity);
+    struct tally *tally = tally_for(state, activity, length);
+    if (began / TALLY_SPAN != tally->first / TALLY_SPAN)
+        write_tally(states, state, activity, tally);
     if (!tally->count++)
         tally->first = began;
     tally->time += length;
 }
 
-// Polls `spacing` apart meet a shorter wait with the chance length / spacing. Its blocked time is
-// known exactly and is not scaled, so the estimate of the waits like it is an event of its own.
-static void write_polled_wait(struct states *states, struct thread_state *state, uint64_t end) {
-    uint64_t length = end - state->began;
-    uint64_t period = (state->spacing + hash_number(states->draws++) % length) / length;
+// Polls `spacing` apart meet a shorter wait with the chance length / spacing.
+static uint64_t waits_stood_for(struct states *states, const struct thread_state *state,
+                                uint64_t length) {
+    if (state->period || !state->spacing)
+        return state->period;
+    return max_u64((state->spacing + hash_number(states->draws++) % length) / length, 1);
+}
+
+// Blocked time is known exactly and is not scaled, so an estimate of waits is an event of its own.
+static void write_estimated_waits(struct states *states, struct thread_state *state, uint64_t end) {
+    uint64_t period = waits_stood_for(states, state, end - state->began);
+    if (period == 1)
+        return;
     struct event wait = interval_event(state, period);
     event_set(&wait, COLUMN_KIND, KIND_WAIT);
-    collector_write_interval(states->collector, &wait, state->began, end);
+    if (period)
+        collector_write_interval(states->collector, &wait, state->began, end);
     event_unset(&state->details, COLUMN_FLAGS);
 }
 
 static void write_short_interval(struct states *states, struct thread_state *state, uint64_t end) {
     uint64_t length = end - state->began;
-    if (states->source == STATES_SAMPLED) {
-        if (state->period)
-            write_interval(states, state, end, state->period);
+    if (states->in_storm && !state->has_details) {
+        tally_add(states, state, state->activity, state->began, length);
         return;
     }
-    if (state->has_details && event_get(&state->details, COLUMN_FLAGS, 0) & FLAG_WAIT) {
-        if (state->spacing > length)
-            write_polled_wait(states, state, end);
-        else if (!state->spacing) // met out of turn, so the polls in turn stand for it already
-            event_unset(&state->details, COLUMN_FLAGS);
+    if (state->has_details) {
+        struct tally *tally = tally_for(state, state->activity, length);
+        tally->stack = event_get(&state->details, COLUMN_STACK, 0);
+        tally->stack_seen_at = end;
+        if (event_get(&state->details, COLUMN_FLAGS, 0) & FLAG_WAIT)
+            write_estimated_waits(states, state, end);
     }
-    if (state->has_details || allowance_take(&states->single_intervals))
-        write_interval(states, state, end, 1);
-    else
-        tally_add(states, state, state->activity, state->began, length);
+    write_interval(states, state, end, 1);
 }
 
 void interval_open(struct thread_state *state, enum activity activity, uint64_t time) {
@@ -176,7 +203,8 @@ void states_switch(struct states *states, const struct perf_record *record, uint
     interval_open(state, is_preempted ? ACTIVITY_PREEMPTED : ACTIVITY_BLOCKED, time);
     state->cpu = record->cpu;
     state->has_details = state->sampled_period != 0;
-    state->period = state->has_details ? state->sampled_period : states->switch_period == 1;
+    state->period = state->has_details ? state->sampled_period
+                                       : states->source == STATES_SAMPLED && !states->in_storm;
     state->sampled_period = 0;
     if (is_preempted)
         forget_lock(&state->details);
@@ -193,8 +221,11 @@ void states_explain_next(struct states *states, const struct thread *thread, uin
     state->sampled_period = period;
 }
 
-void states_set_switch_period(struct states *states, uint64_t period) {
-    states->switch_period = period;
+void states_set_storm(struct states *states, bool in_storm, uint64_t time) {
+    states->in_storm = in_storm;
+    if (states->source == STATES_SAMPLED) // polls in turn, if there are any, begin now
+        ARRAY_EACH(state, &states->list)
+            (*state)->last_turn = time;
 }
 
 void states_doubt(struct states *states) {
@@ -217,8 +248,7 @@ static uint64_t known_until(const struct states *states, const struct thread_sta
 
 static void write_everything(struct states *states, struct thread_state *state, uint64_t time) {
     interval_close(states, state, known_until(states, state, time));
-    write_tally(states, state, ACTIVITY_BLOCKED);
-    write_tally(states, state, ACTIVITY_PREEMPTED);
+    write_tallies_before(states, state, UINT64_MAX);
 }
 
 void states_end_thread(struct states *states, uint32_t tid, uint64_t time) {
@@ -256,9 +286,6 @@ void states_write_overdue(struct states *states, uint64_t time) {
         uint64_t until = known_until(states, state, time) / SLICE * SLICE;
         if (is_off_cpu(state) && until > state->written_to && until - state->began >= SLICE)
             write_interval(states, state, until, 1);
-        if (state->blocked.first + SLICE < time)
-            write_tally(states, state, ACTIVITY_BLOCKED);
-        if (state->preempted.first + SLICE < time)
-            write_tally(states, state, ACTIVITY_PREEMPTED);
+        write_tallies_before(states, state, time - min_u64(time, SLICE));
     }
 }

@@ -22,7 +22,7 @@ void states_switch(struct states *states, const struct perf_record *record, uint
 // A sample, one of `period` switches, of the switch whose record comes next.
 void states_explain_next(struct states *states, const struct thread *thread, uint64_t period,
                          const struct event *details);
-void states_set_switch_period(struct states *states, uint64_t period);
+void states_set_storm(struct states *states, bool in_storm, uint64_t time);
 // Records were lost, so an open interval may have ended unseen.
 void states_doubt(struct states *states);
 void states_saw_running(struct states *states, uint32_t tid);

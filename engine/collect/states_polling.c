@@ -57,9 +57,10 @@ static void look_in_turn(struct states *states, uint64_t time, struct run *obser
 void states_poll(struct states *states, uint64_t time, struct run *observations) {
     if (states->paused)
         return;
-    allowance_refill(&states->single_intervals, time);
+
     allowance_refill(&states->extra_looks, time);
-    if (states->source != STATES_SAMPLED)
+    if (states->source != STATES_SAMPLED ||
+        (states->in_storm && !states->collector->options.samples_storms))
         look_in_turn(states, time, observations);
     if (states->source != STATES_POLLED)
         look_out_of_turn(states, time, observations);

@@ -14,8 +14,15 @@ enum activity {
     ACTIVITY_PREEMPTED,
 };
 
-struct tally { // short intervals that will be written as one
+enum {
+    LENGTH_CLASSES = 8 // each four times as long as the one before
+};
+
+// A thread's short intervals of like length, to be written as one. The last of them whose stack was
+// seen stands for the rest.
+struct tally {
     uint64_t first, count, time;
+    uint64_t stack, stack_seen_at;
 };
 
 struct thread_state {
@@ -30,11 +37,11 @@ struct thread_state {
     uint64_t cpu; // or NO_NUMBER
     bool has_details, was_asked_about;
     struct event details;
-    uint64_t period;  // how many intervals it stands for if it is short; 0 when it is left out
+    uint64_t period;  // how many waits it stands for if it is short; 0 when polls decide that
     uint64_t spacing; // of the poll that met it, or 0
 
-    uint64_t sampled_period; // of the switch sample that awaits its record, or 0
-    struct tally blocked, preempted;
+    uint64_t sampled_period;                 // of the switch sample that awaits its record, or 0
+    struct tally tallies[2][LENGTH_CLASSES]; // blocked, then preempted
 
     uint64_t last_turn;            // of the polls
     uint64_t confirmed;            // without switch records: when it was last seen, or 0
@@ -45,12 +52,12 @@ struct states {
     struct collector *collector;
     enum state_source source;
     uint32_t own_pid;
-    bool paused;
+    bool paused, in_storm;
     struct map by_tid;
     ARRAY(struct thread_state *) list;
     size_t next_turn; // in `list`
-    uint64_t switch_period, draws;
-    struct allowance single_intervals, extra_looks;
+    uint64_t draws;
+    struct allowance extra_looks;
 };
 
 struct thread_state *states_find(const struct states *states, uint32_t tid); // or NULL
