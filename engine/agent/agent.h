@@ -48,6 +48,7 @@ struct agent_thread {
     uint64_t random;
 
     bool in_allocator; // what the allocator does for itself is not the program's doing
+    const void *last_block;
     unsigned unstamped_left;
     uint32_t log_count, log_limit; // log_limit is 0 without a chunk
     struct log_chunk *chunk;
@@ -143,6 +144,10 @@ static inline bool is_plain_site(uint64_t return_address) {
     return atomic_load_explicit(&agent.log->plain_sites[index], memory_order_relaxed) ==
            return_address;
 }
+
+// operators.c
+
+void follow_operators(void);
 
 // callers.c
 

@@ -124,6 +124,7 @@ void log_block(enum log_operation operation, const void *start, size_t size, uin
     uint64_t *entry = reserve();
     if (!entry)
         return;
+    this_thread.last_block = start;
     entry[2] = caller;
     unsigned depth = LIKELY(is_plain_site(caller)) ? 1 : collect_callers(caller, entry + 2);
     entry[0] = log_word(operation, (uintptr_t)start, 1 + depth);

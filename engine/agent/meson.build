@@ -6,8 +6,8 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 agent_library = shared_library('mobj-agent',
-  'allocators.c', 'callers.c', 'frame_rule.c', 'heap_log.c', 'locks.c', 'next.c', 'process.c',
-  'sampler.c', 'send.c', 'threads.c', 'waits.c',
+  'allocators.c', 'callers.c', 'frame_rule.c', 'heap_log.c', 'locks.c', 'next.c', 'operators.c',
+  'process.c', 'sampler.c', 'send.c', 'threads.c', 'waits.c',
   include_directories: includes,
   c_args: ['-U_FILE_OFFSET_BITS', '-fasynchronous-unwind-tables', '-fno-plt'],
   link_args: agent_link_arguments,

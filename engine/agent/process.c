@@ -119,7 +119,9 @@ unsigned agent_start(void) {
 }
 
 __attribute__((constructor)) static void start_at_load(void) {
-    agent_features();
+    KEEP_ERRNO;
+    if (agent_features() & FEATURE_HEAP)
+        follow_operators();
     features_before_attaching = 0;
 }
 
