@@ -3,6 +3,7 @@
 #include "grammar/plain.h"
 
 #include <string.h>
+#include <strings.h>
 
 #define BLANKS " \t"
 
@@ -49,11 +50,23 @@ static bool is_quote(char character) {
     return character == '"' || character == '\'';
 }
 
+// A quoted expression may hold FNAME("...") with the same quotes. Gives the place of the inner
+// closing quote when `at` is such an opening one, else 0.
+static size_t end_of_inner_quote(const char *line, size_t length, size_t at) {
+    static const char call[] = "NAME(";
+    if (at < strlen(call) || strncasecmp(line + at - strlen(call), call, strlen(call)) != 0)
+        return 0;
+    const char *end = memchr(line + at + 1, line[at], length - at - 1);
+    return end ? (size_t)(end - line) : 0;
+}
+
 static size_t length_before_comment(const char *line, size_t length, char *open_quote) {
     for (size_t i = 0; i < length; i++) {
         if (*open_quote && line[i] == '\\')
             i++;
-        else if (*open_quote && line[i] == *open_quote)
+        else if (line[i] == *open_quote && end_of_inner_quote(line, length, i))
+            i = end_of_inner_quote(line, length, i);
+        else if (line[i] == *open_quote)
             *open_quote = 0;
         else if (!*open_quote && is_quote(line[i]) && (!i || strchr(BLANKS "(=", line[i - 1])))
             *open_quote = line[i];

@@ -4,6 +4,7 @@
 
 #include "expr/kernels.h"
 
+#include "base/simd.h"
 #include "expr/range.h"
 
 #include <string.h>
@@ -11,9 +12,6 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
-
-// Each instruction set gets its own copy of these bodies.
-#define BODY static inline __attribute__((always_inline))
 
 #define EACH_ROW for (size_t i = 0; i < count; i++)
 
@@ -40,13 +38,13 @@
 
 static const uint8_t all_known[BATCH_ROWS] = {[0 ... BATCH_ROWS - 1] = 1};
 
-BODY const uint8_t *known_rows(const struct step *step, int operand) {
+ALWAYS_INLINE const uint8_t *known_rows(const struct step *step, int operand) {
     return step->operands[operand].known ? step->operands[operand].known : all_known;
 }
 
 // Granlund and Montgomery's division by an invariant: a multiply and two shifts.
-BODY void divide_by_constant(uint64_t *restrict out, const uint64_t *a, uint64_t divisor,
-                             size_t count) {
+ALWAYS_INLINE void divide_by_constant(uint64_t *restrict out, const uint64_t *a, uint64_t divisor,
+                                      size_t count) {
     if (divisor == 1) {
         memcpy(out, a, count * sizeof *out);
         return;
@@ -59,8 +57,8 @@ BODY void divide_by_constant(uint64_t *restrict out, const uint64_t *a, uint64_t
     }
 }
 
-BODY void with_constant(enum op op, uint64_t *restrict out, const uint64_t *a, uint64_t b,
-                        size_t count) {
+ALWAYS_INLINE void with_constant(enum op op, uint64_t *restrict out, const uint64_t *a, uint64_t b,
+                                 size_t count) {
     switch (op) {
         BINARY_CASES(b)
     default:
@@ -70,8 +68,8 @@ BODY void with_constant(enum op op, uint64_t *restrict out, const uint64_t *a, u
     }
 }
 
-BODY void with_vector(enum op op, uint64_t *restrict out, const uint64_t *a, const uint64_t *b,
-                      size_t count) {
+ALWAYS_INLINE void with_vector(enum op op, uint64_t *restrict out, const uint64_t *a,
+                               const uint64_t *b, size_t count) {
     switch (op) {
         BINARY_CASES(b[i])
         BINARY_CASE(OP_DIVIDE, b[i] ? a[i] / b[i] : 0)
@@ -80,7 +78,7 @@ BODY void with_vector(enum op op, uint64_t *restrict out, const uint64_t *a, con
     }
 }
 
-BODY const uint8_t *binary(const struct step *step) {
+ALWAYS_INLINE const uint8_t *binary(const struct step *step) {
     enum op op = step->node->op;
     size_t count = step->count;
     struct vector a = step->operands[0], b = step->operands[1];
@@ -100,7 +98,7 @@ BODY const uint8_t *binary(const struct step *step) {
     return known;
 }
 
-BODY const uint8_t *logical(const struct step *step) {
+ALWAYS_INLINE const uint8_t *logical(const struct step *step) {
     size_t count = step->count;
     uint64_t *restrict out = step->values;
     const uint64_t *a = step->operands[0].values, *b = step->operands[1].values;
@@ -121,7 +119,7 @@ BODY const uint8_t *logical(const struct step *step) {
     return known;
 }
 
-BODY const uint8_t *choose(const struct step *step) {
+ALWAYS_INLINE const uint8_t *choose(const struct step *step) {
     size_t count = step->count;
     uint64_t *restrict out = step->values;
     const uint64_t *test = step->operands[0].values;
@@ -139,7 +137,7 @@ BODY const uint8_t *choose(const struct step *step) {
     return known;
 }
 
-BODY const uint8_t *unknown_where_all_ones(const struct step *step) {
+ALWAYS_INLINE const uint8_t *unknown_where_all_ones(const struct step *step) {
     if (!step->may_be_unknown)
         return NULL;
     size_t count = step->count;
@@ -150,7 +148,7 @@ BODY const uint8_t *unknown_where_all_ones(const struct step *step) {
     return known;
 }
 
-BODY const uint8_t *look_up(const struct step *step) {
+ALWAYS_INLINE const uint8_t *look_up(const struct step *step) {
     size_t count = step->count;
     uint64_t *restrict out = step->values;
     const uint64_t *a = step->operands[0].values;
@@ -170,7 +168,7 @@ BODY const uint8_t *look_up(const struct step *step) {
     return step->operands[0].known;
 }
 
-BODY const uint8_t *run(const struct step *step) {
+ALWAYS_INLINE const uint8_t *run(const struct step *step) {
     size_t count = step->count;
     uint64_t *restrict out = step->values;
     const uint64_t *a = step->operands[0].values;
@@ -200,7 +198,7 @@ BODY const uint8_t *run(const struct step *step) {
     return unknown_where_all_ones(step);
 }
 
-BODY void zero_unknown(uint64_t *restrict values, const uint8_t *known, size_t count) {
+ALWAYS_INLINE void zero_unknown(uint64_t *restrict values, const uint8_t *known, size_t count) {
     EACH_ROW values[i] &= -(uint64_t)known[i];
 }
 
