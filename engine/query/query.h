@@ -71,6 +71,7 @@ struct table {
     struct table_metric metrics[QUERY_METRICS_LIMIT];
     size_t metric_count;
     size_t lead_metric; // the one that bars and "the top row" go by
+    bool sorted_by_key; // by name or in time order, and not by the lead metric
     char *filter;       // "" for none
     uint64_t groups;    // before offset and limit
     struct table_row *rows;
