@@ -29,7 +29,7 @@ static void handle_sample(struct collector *collector, const struct agent_messag
         program_rename(collector->program, message->pid, message->tid, message->sample.name);
     event_set(&event, COLUMN_PERIOD, message->sample.period);
     struct stack_sample stack = {.user = user_state_of(message)};
-    collect_clock_sample(collector, thread, &stack, message->state.red_zone, &event);
+    collect_timed_sample(collector, thread, &stack, message->state.red_zone, &event);
 }
 
 static void handle_wait(struct collector *collector, const struct agent_message *message) {

@@ -1,9 +1,9 @@
 #include "collect/collector.h"
 
 #include "collect/pages.h"
-#include "collect/procfs.h"
 #include "collect/samples.h"
 #include "collect/states.h"
+#include "program/procfs.h"
 
 struct collector *collector_create(const struct collector_options *options) {
     struct collector *collector = NEW(struct collector);
@@ -65,7 +65,7 @@ void collector_adopt(struct collector *collector, uint32_t pid) {
     if (!program_load_process(collector->program, pid, 0) || !collector->states)
         return;
     AUTO_ARRAY number_list tids = {0};
-    procfs_threads(pid, &tids);
+    procfs_list_threads(pid, &tids);
     ARRAY_EACH(tid, &tids)
         states_follow(collector->states, pid, (uint32_t)*tid, 0);
 }

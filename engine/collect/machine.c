@@ -1,6 +1,7 @@
 #include "collect/machine.h"
 
 #include "collect/procfs.h"
+#include "perf/cpu_list.h"
 #include "store/facts.h"
 
 #include <hwloc.h>
@@ -87,16 +88,12 @@ void machine_describe(struct catalog *catalog) {
 
 void machine_online_cpus(number_list *cpus) {
     char list[4096];
-    hwloc_bitmap_t online = hwloc_bitmap_alloc();
-    if (!online)
-        out_of_memory();
+    cpu_set_t online;
     procfs_read(list, sizeof list, "/sys/devices/system/cpu/online");
     list[strcspn(list, "\n")] = '\0';
-    if (!*list || hwloc_bitmap_list_sscanf(online, list) != 0 || hwloc_bitmap_weight(online) < 1) {
-        hwloc_bitmap_zero(online);
-        hwloc_bitmap_set_range(online, 0, (int)sysconf(_SC_NPROCESSORS_ONLN) - 1);
-    }
-    for (int cpu = -1; (cpu = hwloc_bitmap_next(online, cpu)) >= 0;)
-        ARRAY_PUSH(cpus, (uint64_t)cpu);
-    hwloc_bitmap_free(online);
+    if (!*list || !cpu_list_parse(list, &online))
+        sched_getaffinity(0, sizeof online, &online);
+    for (uint64_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &online))
+            ARRAY_PUSH(cpus, cpu);
 }

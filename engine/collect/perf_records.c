@@ -55,13 +55,12 @@ static void handle_sample(struct collector *collector, const struct open_event *
     if (!convert(source, record, &event))
         return;
     event_set(&event, COLUMN_TSTAMP, tstamp);
-    if (source->role == ROLE_CLOCK) {
-        collect_clock_sample(collector, thread, &stack, 0, &event);
-        if (collector->states)
-            states_saw_running(collector->states, record->tid);
-    } else {
+    if (collector->states)
+        states_saw_running(collector->states, record->tid);
+    if (!source->planned || source->planned->derives_address)
+        collect_timed_sample(collector, thread, &stack, 0, &event);
+    else
         collect_event_sample(collector, thread, &stack, source->attr.precise_ip > 0, &event);
-    }
 }
 
 static void handle_mapping(struct collector *collector, const struct perf_mmap *mmap,
@@ -71,6 +70,7 @@ static void handle_mapping(struct collector *collector, const struct perf_mmap *
                                     .offset = mmap->offset,
                                     .device = mmap->device,
                                     .inode = mmap->inode,
+                                    .generation = mmap->generation,
                                     .executable = mmap->protection & PROT_EXEC,
                                     .shared = mmap->flags & MAP_SHARED,
                                     .path = mmap->path};

@@ -1,10 +1,9 @@
 #include "collect/procfs.h"
 
-#include "base/text.h"
+#include "program/procfs.h"
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -44,32 +43,14 @@ char *procfs_field(const char *path, const char *name) {
     return NULL;
 }
 
-void procfs_threads(uint32_t pid, number_list *tids) {
-    AUTO_FREE char *path = format_string("/proc/%u/task", pid);
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
-    uint64_t tid;
-    for (struct dirent *entry; (entry = readdir(folder));)
-        if (parse_number(entry->d_name, &tid))
-            ARRAY_PUSH(tids, tid);
-    closedir(folder);
-}
-
 // By each process's parent, since /proc/PID/task/TID/children is not in every kernel.
 void procfs_children(uint32_t pid, number_list *pids) {
     DIR *folder = opendir("/proc");
     if (!folder)
         return;
     uint64_t child;
-    char status[256];
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        if (!parse_number(entry->d_name, &child) ||
-            !procfs_read(status, sizeof status, "/proc/%" PRIu64 "/stat", child))
-            continue;
-        const char *rest = strrchr(status, ')'); // then a blank, the state and the parent
-        if (rest && strlen(rest) > 3 && strtoul(rest + 3, NULL, 10) == pid)
+    for (struct dirent *entry; (entry = readdir(folder));)
+        if (parse_number(entry->d_name, &child) && procfs_parent((uint32_t)child) == pid)
             ARRAY_PUSH(pids, child);
-    }
     closedir(folder);
 }

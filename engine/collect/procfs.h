@@ -11,6 +11,5 @@ bool procfs_read(char *buffer, size_t size, const char *path_format, ...) PRINTF
 int64_t procfs_number(const char *path, int64_t fallback);
 // The text after "NAME:" and blanks in a file of such lines, or NULL. The caller frees it.
 char *procfs_field(const char *path, const char *name);
-// Append the ids of a process's threads, or of its children.
-void procfs_threads(uint32_t pid, number_list *tids);
+// Appends the ids of a process's children.
 void procfs_children(uint32_t pid, number_list *pids);

@@ -64,12 +64,12 @@ static void note_limits(struct recording *recording) {
                        "clock source has them exactly, and --sync has lock waits");
     const struct rings *rings = recording->perf ? sampler_rings(recording->perf) : NULL;
     if (rings && rings_stack_bytes(rings) < STACK_COPY_BYTES)
-        recording_note(recording, rings_size(rings) < rings->wanted_size,
+        recording_note(recording, rings_are_cramped(rings),
                        "the rings hold only %s a CPU, so samples copy %s of stack and deep stacks "
                        "are cut off%s",
                        show_bytes(rings_size(rings)).text,
                        show_bytes(rings_stack_bytes(rings)).text,
-                       rings_size(rings) < rings->wanted_size ? "; " LOCKED_MEMORY_REMEDY : "");
+                       rings_are_cramped(rings) ? "; " LOCKED_MEMORY_REMEDY : "");
 }
 
 void recording_set_first_facts(struct recording *recording) {
@@ -102,7 +102,7 @@ void recording_set_first_facts(struct recording *recording) {
 
 void recording_set_running_facts(struct recording *recording, uint64_t horizon) {
     const struct collector *collector = recording->collector;
-    fact_set_number(collector->catalog, FACT_START, recording->start);
+
     fact_set_number(collector->catalog, FACT_DURATION, collector_tstamp(collector, horizon));
     fact_set_number(collector->catalog, FACT_LOST, collector->totals.lost);
     fact_set_number(collector->catalog, FACT_THROTTLED, collector->totals.throttled);

@@ -1,6 +1,8 @@
 #include "base/text.h"
 #include "collect/procfs.h"
 #include "collect/recording_private.h"
+#include "program/procfs.h"
+#include "store/facts.h"
 
 #include <errno.h>
 #include <sys/signalfd.h>
@@ -150,7 +152,7 @@ static struct error *attach_to_running(struct recording *recording) {
     }
     size_t own_threads = 0;
     ARRAY_EACH(pid, &recording->adopted) {
-        procfs_threads((uint32_t)*pid, &tids);
+        procfs_list_threads((uint32_t)*pid, &tids);
         own_threads = *pid == recording->pid ? tids.count : own_threads;
     }
     for (size_t index = 0; index < tids.count; index++) {
@@ -220,6 +222,7 @@ static struct error *begin(struct recording *recording, struct account owner) {
     // Where permitted, so that a thousand busy threads do not starve the recorder.
     setpriority(PRIO_PROCESS, 0, -20);
     recording->start = monotonic_now();
+    fact_set_number(writer_catalog(recording->output.writer), FACT_START, recording->start);
     create_collector(recording);
     if (recording->agent)
         agent_link_begin(recording->agent, recording->pid, recording->start);

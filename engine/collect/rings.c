@@ -30,8 +30,8 @@ static struct error *add_ring(struct rings *rings, int cpu, size_t size) {
                                    .wakeup_watermark = (uint32_t)size / 4};
     int descriptor = perf_event_open(&attr, 0, cpu, -1);
     if (descriptor < 0)
-        return errno == EMFILE ? error_new("too few file descriptors; " DESCRIPTOR_REMEDY)
-                               : error_errno("cannot open a perf event on CPU %d", cpu);
+        return error_errno("cannot open a perf event on CPU %d%s", cpu,
+                           errno == EMFILE ? " (" DESCRIPTOR_REMEDY ")" : "");
     struct ring ring;
     if (!ring_map(&ring, descriptor, size)) {
         struct error *error = error_errno("cannot map a ring for CPU %d", cpu);
@@ -84,4 +84,8 @@ void rings_deinit(struct rings *rings) {
 
 uint32_t rings_stack_bytes(const struct rings *rings) {
     return (uint32_t)min_u64(STACK_COPY_BYTES, rings_size(rings) / FEWEST_SAMPLES_IN_RING);
+}
+
+bool rings_are_cramped(const struct rings *rings) {
+    return rings_stack_bytes(rings) < STACK_COPY_BYTES && rings_size(rings) < rings->wanted_size;
 }

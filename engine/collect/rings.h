@@ -23,5 +23,8 @@ static inline size_t rings_size(const struct rings *rings) {
 // How much of the stack a sample may copy, so that a ring holds enough of them.
 uint32_t rings_stack_bytes(const struct rings *rings);
 
+// Whether more lockable memory would give samples more stack.
+bool rings_are_cramped(const struct rings *rings);
+
 #define LOCKED_MEMORY_REMEDY "raise `ulimit -l`, or kernel.perf_event_mlock_kb with sysctl"
 #define DESCRIPTOR_REMEDY "raise the hard limit with `ulimit -Hn` as root, or in limits.conf"

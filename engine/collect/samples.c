@@ -11,7 +11,8 @@ static bool function_at(void *space, uint64_t address, struct isa_function *func
     *function = (struct isa_function){.start = code.start,
                                       .size = code.end - code.start,
                                       .bytes = code.bytes,
-                                      .file = code.identity};
+                                      .file = code.identity,
+                                      .file_address = code.link_start};
     return true;
 }
 
@@ -131,11 +132,13 @@ static void derive(struct collector *collector, struct thread *thread,
     isa_derive(collector->decoder, &code, &sample, access);
 }
 
-void collect_clock_sample(struct collector *collector, struct thread *thread,
+void collect_timed_sample(struct collector *collector, struct thread *thread,
                           struct stack_sample *stack, size_t red_zone, struct event *event) {
     thread_stamp(thread, event);
     bool can_decode = collector->decoder && stack->user.known && !is_in_kernel(event);
-    if (!can_decode || !collector->options.clock_gives_addresses) {
+    bool wants_address =
+        collector->options.clock_gives_addresses || event->values[COLUMN_KIND] != KIND_CLOCK;
+    if (!can_decode || !wants_address) {
         if (!can_decode)
             event_set(event, COLUMN_REASON,
                       is_in_kernel(event) ? REASON_KERNEL : REASON_UNSUPPORTED);

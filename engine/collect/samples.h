@@ -4,8 +4,9 @@
 
 #include "collect/collector.h"
 
-// Derives the address from the registers. `red_zone` bytes before the stack copy may be read too.
-void collect_clock_sample(struct collector *collector, struct thread *thread,
+// For an interrupt that lands after the instruction it waited for: derives the address from the
+// registers. `red_zone` bytes before the stack copy may be read too.
+void collect_timed_sample(struct collector *collector, struct thread *thread,
                           struct stack_sample *stack, size_t red_zone, struct event *event);
 // For hardware and counter events. `is_precise`: PC is the instruction that caused the event.
 void collect_event_sample(struct collector *collector, struct thread *thread,
