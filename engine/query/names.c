@@ -153,7 +153,16 @@ static bool visit_mapping(void *context, const struct extent *extent) {
     return add_owner(lookup, &name, mapping->space, extent);
 }
 
-static char *join_owners(const struct lookup *lookup) {
+static int compare_owners(const void *left_item, const void *right_item) {
+    const struct owner *left = left_item, *right = right_item;
+    if (left->space != right->space)
+        return THREE_WAY(left->space, right->space);
+    return left->first != right->first ? THREE_WAY(left->first, right->first)
+                                       : strcmp(left->name, right->name);
+}
+
+static char *join_owners(struct lookup *lookup) {
+    qsort(lookup->owners, lookup->owner_count, sizeof *lookup->owners, compare_owners);
     AUTO_TEXT struct text joined = {0};
     uint64_t reach = 0;
     for (size_t i = 0; i < lookup->owner_count; i++) {
@@ -162,7 +171,7 @@ static char *join_owners(const struct lookup *lookup) {
             text_add(&joined,
                      owner->space == owner[-1].space && owner->first > reach ? ", " : " or ");
         text_add(&joined, i < SHOWN_OWNERS ? owner->name : "...");
-        reach = max_u64(reach, owner->last);
+        reach = i && owner->space == owner[-1].space ? max_u64(reach, owner->last) : owner->last;
     }
     if (!joined.length && lookup->first >= KERNEL_START)
         text_add(&joined, "[kernel]");

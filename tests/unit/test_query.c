@@ -1,0 +1,317 @@
+// Metrics, defaults, order, limits and notes, on experiments small enough to work out by hand.
+#include "base/clock.h"
+#include "query/headroom.h"
+#include "store/facts.h"
+#include "support/made_up_experiment.h"
+#include "support/unit.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define OPEN(names, rc)                                                                            \
+    CLEANUP(analysis_cleanup) struct analysis *analysis = open_experiments(names, rc)
+#define assert_rows(wanted, ...) assert_string_equal(rows_of(analysis, QUERY(__VA_ARGS__)), wanted)
+#define assert_metrics(wanted, ...)                                                                \
+    assert_string_equal(metrics_of(analysis, QUERY(__VA_ARGS__)), wanted)
+#define assert_note(part, ...) assert_contains(notes_of(analysis, QUERY(__VA_ARGS__)), part)
+#define assert_no_notes(...) assert_string_equal(notes_of(analysis, QUERY(__VA_ARGS__)), "")
+#define assert_refused(part, ...)                                                                  \
+    assert_fails(query_run(analysis, &QUERY(__VA_ARGS__), &(struct table){0}), part)
+
+// clang-format off
+#define LOAD_AT(address) {COLUMN_ACCESS, ACCESS_LOAD}, {COLUMN_VADDR, address}
+#define WAIT_ON(address, kind, slice, whole)                                                       \
+    {COLUMN_FLAGS, FLAG_WAIT}, {COLUMN_VADDR, address}, {COLUMN_WAIT_KIND, kind},                  \
+    {COLUMN_EVT_TIME, slice}, {COLUMN_WAIT_TIME, whole}
+// clang-format on
+
+static void write_server(void) {
+    struct writer *writer = begin_experiment("server.mobj");
+    struct catalog *catalog = writer_catalog(writer);
+    fact_set_text(catalog, FACT_SYNC, "agent");
+    fact_set_text(catalog, FACT_STATES, "switches");
+    fact_set_text(catalog, FACT_WHY_NO_PADDR, "physical addresses need root");
+    catalog_add_thread(catalog, &(struct thread_row){0, 1, 101, 2, .name = "worker"});
+    add_events(writer, 3, KIND_CLOCK, LOAD_AT(0x1000), {COLUMN_PERIOD, 10}, {COLUMN_TSTAMP, SECOND},
+               {COLUMN_ORIGIN, ORIGIN_EXACT});
+    add_events(writer, 1, KIND_CLOCK, {COLUMN_ACCESS, ACCESS_STORE}, {COLUMN_VADDR, 0x1008},
+               {COLUMN_PERIOD, 90}, {COLUMN_TSTAMP, 4 * SECOND}, {COLUMN_THREAD, 2},
+               {COLUMN_ORIGIN, ORIGIN_RESAMPLED});
+    add_events(writer, 2, KIND_CLOCK, {COLUMN_ACCESS, 0}, {COLUMN_PERIOD, 10},
+               {COLUMN_TSTAMP, SECOND}, {COLUMN_REASON, REASON_NO_ACCESS});
+    add_events(writer, 1, KIND_WAIT, WAIT_ON(0x2000, WAIT_MUTEX, 100, 100), {COLUMN_TSTAMP, 0});
+    add_events(writer, 1, KIND_WAIT, WAIT_ON(0x2000, WAIT_MUTEX, 50, 150), {COLUMN_TSTAMP, 100});
+    add_events(writer, 1, KIND_WAIT, WAIT_ON(0x2000, WAIT_MUTEX, 7, 7), {COLUMN_THREAD, 2});
+    add_events(writer, 1, KIND_WAIT, WAIT_ON(0x3000, WAIT_CONDITION, 900, 900));
+    add_events(writer, 1, KIND_BLOCKED, {COLUMN_EVT_TIME, 40}, {COLUMN_TSTAMP, 5 * SECOND});
+    end_experiment(writer);
+}
+
+TEST(defaults_suit_the_object) {
+    write_server();
+    OPEN("server.mobj", NULL);
+    assert_rows("0x1008=90,1; 0x1000=30,3; <Unknown>=0,2", BY("Vaddr"));
+    assert_rows("0x2000=157,2,150,2", BY("Lock"));
+    assert_metrics("mem cpu samples", BY("Thread"));
+    assert_metrics("cpu mem samples", BY("Function"));
+    assert_metrics("mem samples", BY("Function", "Field"));
+    assert_metrics("sync waits cpu", BY("Function"), .filter = "Lock == 0x2000");
+    assert_rows("100(main)=0,0,40,0", BY("Thread"), .filter = "KIND == KIND_BLOCKED");
+    assert_metrics("mem samples stores", BY("Vaddr"), .sort = "stores");
+}
+
+TEST(rc_files_set_the_defaults) {
+    write_server();
+    OPEN("server.mobj", "dmetrics e.user:E.cpu:i.cpu:samples:name\ndsort samples");
+    assert_rows("0x1000=30,3; <Unknown>=20,2; 0x1008=90,1", BY("Vaddr"));
+    assert_metrics("cpu i.cpu samples", BY("Function"));
+    assert_metrics("sync waits longest threads", BY("Lock"));
+    assert_rows("0x1008=90; 0x1000=30", BY("Vaddr"), .metrics = "mem");
+}
+
+TEST(time_runs_in_order_with_its_empty_buckets) {
+    write_server();
+    OPEN("server.mobj", "mobj_define Halves TSTAMP/2s");
+    assert_rows("0=0; 1=5; 2=0; 3=0; 4=1; 5=0", BY("Seconds"), .metrics = "samples");
+    assert_rows("2=0; 3=0", BY("Seconds"), .metrics = "samples", .offset = 2, .limit = 2);
+    assert_rows("2=1; 1=0; 0=5", BY("Halves"), .metrics = "samples", .reverse = true);
+    assert_rows("1=5; 2=0; 3=0; 4=1", BY("Seconds"), .metrics = "samples", .filter = "TSTAMP>0");
+    assert_rows("1=5; 4=1", BY("Seconds"), .metrics = "samples", .bare = true);
+    assert_rows("", BY("Seconds"), .filter = "VADDR == 1");
+    assert_note("over a million", BY("TSTAMP/1000"));
+}
+
+TEST(distinct_counts_follow_the_events_that_count) {
+    write_server();
+    OPEN("server.mobj", NULL);
+    assert_rows("0x40=4,2; <Unknown>=2,1", BY("VA_Line"), .metrics = "samples,threads");
+    assert_rows("0x40=1,1", BY("VA_Line"), .metrics = "stores,threads");
+}
+
+TEST(counters_and_ratios) {
+    struct writer *writer = begin_experiment("counted.mobj");
+    catalog_add_counter(writer_catalog(writer), &(struct counter_row){"cycles"});
+    catalog_add_counter(writer_catalog(writer), &(struct counter_row){"instructions"});
+    add_events(writer, 3, KIND_COUNTER, {COLUMN_COUNTER, 1}, {COLUMN_PERIOD, 9}, {COLUMN_CPUID, 0});
+    add_events(writer, 1, KIND_READING, {COLUMN_COUNTER, 2}, {COLUMN_CPUID, 0});
+    add_events(writer, 1, KIND_COUNTER, {COLUMN_COUNTER, 1}, {COLUMN_PERIOD, 5}, {COLUMN_CPUID, 1});
+    add_events(writer, 1, KIND_COUNTER, {COLUMN_COUNTER, 2}, {COLUMN_PERIOD, 4}, {COLUMN_CPUID, 2});
+    end_experiment(writer);
+    OPEN("counted.mobj", NULL);
+    assert_rows("0=27,9; 2=0,0; 1=nan,5", BY("CPU"), .metrics = "CPI, cycles / samples");
+    assert_rows("2=0; 0=27; 1=nan", BY("CPU"), .metrics = "cpi", .reverse = true);
+    assert_rows("0=-,3; 1=-,1; 2=-,1", BY("CPU"), .metrics = "sync,samples");
+    assert_note("sync was not recorded: record with --sync", BY("CPU"), .metrics = "sync");
+    assert_refused("did you mean cycles?", BY("CPU"), .metrics = "cycels");
+    assert_refused("two metrics that are not ratios", BY("CPU"), .metrics = "cpi/samples");
+    assert_refused("needs an object of the code", BY("CPU"), .metrics = "i.cpu");
+    assert_refused("no inclusive form", BY("Function"), .metrics = "i.threads");
+    assert_refused("is empty", BY("CPU"), .metrics = ",");
+}
+
+TEST(cpi_is_not_estimated) {
+    write_server();
+    OPEN("server.mobj", NULL);
+    assert_rows("100(main)=-,5; 101(worker)=-,1", BY("Thread"), .metrics = "cpi,samples");
+    assert_note("cpi was not recorded", BY("Thread"), .metrics = "cpi");
+}
+
+TEST(different_units_are_not_added) {
+    write_server();
+    struct writer *writer = begin_experiment("latency.mobj");
+    fact_set_text(writer_catalog(writer), FACT_MEM_UNIT, "cycles");
+    add_events(writer, 2, KIND_MEMORY, LOAD_AT(0x1000), {COLUMN_WEIGHT, 300});
+    end_experiment(writer);
+    OPEN("server.mobj latency.mobj", NULL);
+    assert_refused("different units cannot be added", BY("Vaddr"));
+    assert_refused("different units cannot be added", BY("Vaddr"), .metrics = "mem/samples");
+    assert_rows("0x1000=5", BY("Vaddr"), .metrics = "samples", .limit = 1);
+    assert_note("latency.mobj adds nothing", BY("Lock"));
+    AUTO_TABLE struct table table = {0};
+    assert_ok(query_run(analysis, &QUERY(.filter = "EXPID == 2", .metrics = "mem"), &table));
+    assert_string_equal(table.metrics[0].unit, "cycles");
+    assert_int_equal(table.metrics[0].total.count, 600);
+}
+
+TEST(sums_never_wrap) {
+    struct writer *writer = begin_experiment("huge.mobj");
+    add_events(writer, 1, KIND_MEMORY, {COLUMN_WEIGHT, UINT64_MAX}, {COLUMN_CPUID, 0});
+    add_events(writer, 1, KIND_MEMORY, {COLUMN_WEIGHT, 1}, {COLUMN_CPUID, 1});
+    add_events(writer, 1, KIND_MEMORY, {COLUMN_WEIGHT, 1ul << 40}, {COLUMN_PERIOD, 1ul << 24},
+               {COLUMN_CPUID, 2});
+    add_events(writer, 200000, KIND_MEMORY, {COLUMN_WEIGHT, 1ul << 47}, {COLUMN_CPUID, 3});
+    end_experiment(writer);
+    OPEN("huge.mobj", NULL);
+    assert_rows("0=18446744073709551615,1", BY("CPU"), .metrics = "mem,samples",
+                .filter = "CPU==0");
+    assert_refused("does not fit in 64 bits", BY("CPU"), .filter = "CPU < 2");
+    assert_refused("does not fit in 64 bits", BY("CPU"), .filter = "CPU == 2");
+    assert_refused("does not fit in 64 bits", BY("CPU"), .filter = "CPU == 3");
+}
+
+static uint64_t add_call(struct catalog *catalog, uint64_t caller, const char *name,
+                         const char *inlined) {
+    uint64_t function = catalog_intern_function(catalog, &(struct function_row){1, name});
+    uint64_t frame = catalog_intern_frame(catalog, &(struct frame_row){function});
+    if (inlined) {
+        function = catalog_intern_function(catalog, &(struct function_row){1, inlined});
+        frame = catalog_intern_frame(catalog, &(struct frame_row){function, 0, frame});
+    }
+    uint64_t instruction = catalog_intern_instruction(
+        catalog, &(struct instruction_row){1, 0x100 * frame + 0x1c, frame, 0x100 * frame, 1 << 30});
+    return catalog_intern_stack(catalog, &(struct stack_row){caller, instruction});
+}
+
+TEST(inclusive_metrics_count_each_function_once) {
+    struct writer *writer = begin_experiment("calls.mobj");
+    struct catalog *catalog = writer_catalog(writer);
+    catalog_add_module(catalog, &(struct module_row){"/bin/server", "", "it has no line tables"});
+    uint64_t root = add_call(catalog, 0, "main", NULL), deep = root;
+    for (int depth = 0; depth < 600; depth++) {
+        AUTO_FREE char *name = format_string("step%d", depth % 300);
+        deep = add_call(catalog, deep, name, NULL);
+    }
+    uint64_t walk = add_call(catalog, add_call(catalog, root, "walk", NULL), "walk", NULL);
+    add_events(writer, 2, KIND_CLOCK, {COLUMN_STACK, walk}, {COLUMN_CPUID, 0});
+    add_events(writer, 4, KIND_CLOCK, {COLUMN_STACK, add_call(catalog, walk, "walk", "hash")},
+               {COLUMN_CPUID, 1});
+    add_events(writer, 1, KIND_CLOCK, {COLUMN_STACK, deep}, {COLUMN_CPUID, 1});
+    add_events(writer, 3, KIND_CLOCK, {COLUMN_CPUID, 1});
+    end_experiment(writer);
+    OPEN("calls.mobj", NULL);
+    assert_rows("main=7,0; walk=6,2; hash=4,4; <Unknown>=3,3; step0=1,0", BY("Function"),
+                .metrics = "i.cpu,cpu", .limit = 5);
+    assert_rows("main=7,0; walk=6,6", BY("Symbol"), .metrics = "i.cpu,cpu", .limit = 2);
+    assert_rows("server=7; <Unknown>=3", BY("LoadObject"), .metrics = "i.cpu");
+    assert_rows("1,main=5; 1,walk=4; 1,hash=4", BY("CPU", "Function"), .metrics = "i.cpu",
+                .limit = 3);
+    assert_rows("walk+0x1c=4", BY("Instruction"), .metrics = "cpu", .limit = 1);
+    assert_rows("hash=4; step299=1; walk=2; <Unknown>=3", BY("Function"), .metrics = "cpu",
+                .sort = "name");
+    assert_rows("step9=1; step10=1", BY("Function"), .metrics = "i.cpu", .sort = "name",
+                .offset = 11, .limit = 2);
+    assert_note("server: it has no line tables", BY("Function"));
+}
+
+TEST(en_desc_leaves_out_descendants) {
+    struct writer *writer = begin_experiment("family.mobj");
+    const char *names[] = {"cc1", "ld"};
+    add_events(writer, 4, KIND_CLOCK, {COLUMN_PERIOD, 1});
+    for (uint64_t i = 0; i < COUNT_OF(names); i++) {
+        struct catalog *catalog = writer_catalog(writer);
+        uint64_t id =
+            catalog_add_process(catalog, &(struct process_row){0, 200 + i, 100, 0, names[i]});
+        catalog_add_space(catalog, &(struct space_row){.process = id});
+        catalog_add_thread(catalog, &(struct thread_row){0, id, 200 + i, 1, .name = names[i]});
+        add_events(writer, 2 - i, KIND_CLOCK, {COLUMN_THREAD, id}, {COLUMN_SPACE, id});
+    }
+    end_experiment(writer);
+    const char *cases[][2] = {{"en_desc on", "100(server)=4; 200(cc1)=2; 201(ld)=1"},
+                              {"en_desc off", "100(server)=4"},
+                              {"en_desc =l.", "100(server)=4; 201(ld)=1"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        OPEN("family.mobj", cases[i][0]);
+        assert_rows(cases[i][1], BY("Process"), .metrics = "samples", .filter = "PID != 5");
+    }
+}
+
+TEST(notes_say_why_and_what_to_do) {
+    write_server();
+    OPEN("server.mobj", NULL);
+    assert_note("2 samples have no data address: 100% touch no memory", BY("Vaddr"));
+    assert_note("Resampled: 75% of mem", BY("VA_Line"));
+    assert_note("physical addresses need root", BY("PA_Line"));
+    assert_note("record with --heap", BY("AllocSite"));
+    assert_note("CPUID was not recorded", BY("CPU"));
+    assert_note("or is -1", BY("TID > 100 ? 1 : -1"));
+    assert_no_notes(BY("Vaddr"), .filter = "ORIGIN == EXACT");
+    assert_no_notes(BY("Thread"));
+}
+
+TEST(notes_about_the_recording) {
+    struct writer *writer = begin_experiment("lossy.mobj");
+    struct catalog *catalog = writer_catalog(writer);
+    fact_set_number(catalog, FACT_LOST, 1200);
+    fact_set_number(catalog, FACT_VIRTUAL_MACHINE, 1);
+    catalog_add_cache(catalog, &(struct cache_row){0, 3, 32 << 20, 64, 16, 32768});
+    add_events(writer, 1, KIND_CLOCK, LOAD_AT(64), {COLUMN_PADDR, 4096});
+    end_experiment(writer);
+    OPEN("lossy.mobj", NULL);
+    assert_note("lost 1,200 records", BY("Thread"));
+    assert_note("guest-physical", BY("PA_Line"));
+    assert_note("L3_Set is nominal", BY("L3_Set"));
+}
+
+TEST(a_row_clause_selects_that_row) {
+    write_server();
+    OPEN("server.mobj", "mobj_define Size VADDR > 0x1000 ? VADDR : -1");
+    AUTO_TABLE struct table table = {0};
+    assert_ok(query_run(analysis, &QUERY(BY("size", "TID & 1 | 2"), .metrics = "events"), &table));
+    assert_int_equal(table.row_count, 5);
+    for (size_t row = 0; row < table.row_count; row++) {
+        AUTO_FREE char *clause = table_row_clause(&table, row);
+        AUTO_TABLE struct table selected = {0};
+        assert_ok(query_run(analysis, &QUERY(.filter = clause, .metrics = "events"), &selected));
+        assert_int_equal(selected.metrics[0].total.count, table.rows[row].values[0].count);
+    }
+}
+
+TEST(too_many_groups_suggest_a_coarser_object) {
+    struct writer *writer = begin_experiment("wide.mobj");
+    for (uint64_t i = 0; i < 400000; i++)
+        add_events(writer, 1, KIND_CLOCK, LOAD_AT(i * 4104));
+    end_experiment(writer);
+    CLEANUP(analysis_cleanup) struct analysis *analysis = NULL;
+    assert_ok(analysis_open(&(struct analysis_options){(const char *[]){scratch_path("wide.mobj")},
+                                                       1, .skip_startup_files = true, .threads = 2,
+                                                       .memory_limit = 8 << 20},
+                            &analysis));
+    assert_refused("choose a coarser object", BY("Vaddr"), .limit = 1);
+    assert_rows("0x0=261633", BY("Vpage_1G"), .metrics = "samples", .limit = 1);
+}
+
+static void put(const char *name, const char *text) {
+    AUTO_FREE char *path = format_string("%s/%s", scratch_path("root"), name);
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = 0;
+        assert_true(!mkdir(path, 0700) || errno == EEXIST);
+    }
+    AUTO_FCLOSE FILE *file = fopen(path, "w");
+    fputs(text, file);
+}
+
+TEST(headroom_is_the_tightest_limit) {
+    put("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:    5000 kB\n");
+    assert_int_equal(memory_headroom(scratch_path("root")), 5000 * 1024);
+    put("proc/self/cgroup", "4:memory:/old\n0::/user/job\n");
+    put("sys/fs/cgroup/user/job/memory.max", "max\n");
+    put("sys/fs/cgroup/user/memory.max", "1000000\n");
+    put("sys/fs/cgroup/user/memory.current", "900000\n");
+    put("sys/fs/cgroup/user/memory.stat", "anon 1\ninactive_file 200000\nactive_file 100000\n");
+    assert_int_equal(memory_headroom(scratch_path("root")), 400000);
+    put("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "3000\n");
+    put("sys/fs/cgroup/memory/old/memory.usage_in_bytes", "1000\n");
+    assert_int_equal(memory_headroom(scratch_path("root")), 2000);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(defaults_suit_the_object),
+        cmocka_unit_test(rc_files_set_the_defaults),
+        cmocka_unit_test(time_runs_in_order_with_its_empty_buckets),
+        cmocka_unit_test(distinct_counts_follow_the_events_that_count),
+        cmocka_unit_test(counters_and_ratios),
+        cmocka_unit_test(cpi_is_not_estimated),
+        cmocka_unit_test(different_units_are_not_added),
+        cmocka_unit_test(sums_never_wrap),
+        cmocka_unit_test(inclusive_metrics_count_each_function_once),
+        cmocka_unit_test(en_desc_leaves_out_descendants),
+        cmocka_unit_test(notes_say_why_and_what_to_do),
+        cmocka_unit_test(notes_about_the_recording),
+        cmocka_unit_test(a_row_clause_selects_that_row),
+        cmocka_unit_test(too_many_groups_suggest_a_coarser_object),
+        cmocka_unit_test(headroom_is_the_tightest_limit),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
