@@ -6,7 +6,6 @@
 #include "store/facts.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 enum {
     EVENT_UPDATE_NAME = 2,
@@ -38,6 +37,7 @@ static struct import *import_create(const struct perf_data_source *source, struc
     perf_input_init(&import->input, source);
     import->features.catalog = writer_catalog(writer);
     import->features.events = &import->events;
+    import->features.file_date = import->input.date;
     import->features.program =
         program_create(&(struct program_options){.catalog = import->features.catalog});
     import->replay = (struct perf_replay){.features = &import->features, .writer = writer};
@@ -191,17 +191,9 @@ static void sum_up(struct import *import) {
         fact_set_text(catalog, FACT_STATES, "switches");
 }
 
-// Few files say when they were recorded. This date is no earlier than the true one.
-static void guess_date(struct import *import) {
-    struct stat status;
-    if (import->input.is_file && !fstat(import->input.descriptor, &status) && status.st_mtime > 0)
-        fact_set_number(import->features.catalog, FACT_DATE, (uint64_t)status.st_mtime);
-}
-
 static struct error *import_all(struct import *import) {
     struct perf_header header;
     enum perf_stream_end end;
-    guess_date(import);
     TRY(perf_header_read(&import->input, &import->features, &header));
     TRY(perf_stream_read(&import->input, header.data_end, handle_record, import, &end));
     if (!import->events.list.count)

@@ -4,6 +4,8 @@
 #include "perf/cpu_list.h"
 #include "store/facts.h"
 
+#include <sys/utsname.h>
+
 enum {
     FEATURE_FOLDER_FORMAT = 24,
     BUILD_ID_LIMIT = 20,
@@ -140,6 +142,16 @@ static void read_build_ids(struct perf_features *features, struct cursor *bytes)
         perf_features_read_build_id(features, bytes);
 }
 
+// Few files say when they were recorded. The file's own date will do unless it is a copy from
+// another machine, and lets the tracker notice a program that has been overwritten since.
+static void read_host(struct perf_features *features, struct cursor *bytes) {
+    const char *host = take_string(bytes);
+    struct utsname machine;
+    fact_set_text(features->catalog, FACT_HOST, host);
+    if (features->file_date && !uname(&machine) && !strcmp(host, machine.nodename))
+        fact_set_number(features->catalog, FACT_DATE, features->file_date);
+}
+
 static void read_cpu_count(struct perf_features *features, struct cursor *bytes) {
     features->cpu_count = cursor_u32(bytes);
 }
@@ -159,7 +171,7 @@ static const struct {
     void (*read)(struct perf_features *features, struct cursor *bytes);
 } used_features[] = {
     [2] = {"build ids", .read = read_build_ids},
-    [3] = {"host name", FACT_HOST},
+    [3] = {"host name", .read = read_host},
     [4] = {"kernel release", FACT_KERNEL},
     [6] = {"architecture", .read = read_architecture},
     [7] = {"number of CPUs", .read = read_cpu_count},

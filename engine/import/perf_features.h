@@ -10,10 +10,11 @@ enum {
     PERF_FEATURE_COUNT = 256
 };
 
-struct perf_features { // set the first three, and zero the rest
+struct perf_features { // set the first four, and zero the rest
     struct catalog *catalog;
     struct program *program;
     struct perf_events *events;
+    uint64_t file_date; // 0 for a pipe
     struct cpu_place {
         uint32_t core, socket, node; // each plus one, so that 0 is unknown
     } cpus[CPU_SETSIZE];

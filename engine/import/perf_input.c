@@ -22,6 +22,7 @@ void perf_input_init(struct perf_input *input, const struct perf_data_source *so
     if (position >= (off_t)source->head_size && !fstat(source->descriptor, &status) &&
         S_ISREG(status.st_mode) && status.st_size >= position) {
         input->is_file = true;
+        input->date = status.st_mtime > 0 ? (uint64_t)status.st_mtime : 0;
         input->base = (uint64_t)position - source->head_size;
         input->size = (uint64_t)status.st_size - input->base;
     }

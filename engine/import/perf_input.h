@@ -14,6 +14,7 @@ struct perf_input {
     int descriptor, spool;
     bool is_file;
     uint64_t base, size; // of a file: where the perf.data starts in it, and its length from there
+    uint64_t date;       // of a file: when it was last written, in seconds since 1970
     uint64_t offset;     // of the next byte
     uint64_t next_progress;
     uint8_t *buffer;

@@ -10,6 +10,9 @@ enum {
     // Types are handed out in order, from 1 and from 64, and by simpleperf from 32768.
     TYPE_RANGE = 256,
     SIMPLEPERF_TYPES = 32768,
+    // Real records differ in their times at least, so no compression gets near this.
+    INFLATED_RECORDS_PER_BYTE = 8,
+    INFLATED_RECORDS_FREE = 1 << 21,
 };
 
 static const char PERF_MESSAGE[] = "[ perf record:";
@@ -20,6 +23,7 @@ struct stream {
     void *context;
     ZSTD_DStream *inflater; // all compressed records are one zstd stream
     ZSTD_outBuffer inflated;
+    uint64_t inflated_records;
     enum perf_stream_end end;
 };
 
@@ -62,6 +66,8 @@ static struct error *handle_inflated(struct stream *stream, uint64_t offset) {
             break;
         if (is_compressed(&record) || payload_size(&record))
             return perf_damaged(offset, "a compressed record holds one of type %u", record.type);
+        if (++stream->inflated_records > INFLATED_RECORDS_FREE + INFLATED_RECORDS_PER_BYTE * offset)
+            return perf_damaged(offset, "compressed data holds more records than a real one can");
         TRY(stream->handle(stream->context, &record));
         cursor_take(&bytes, record.size);
     }

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from harness import (MOBJ, SHARED, as_ordinary_user, mobj, mobj_json, need_perf_events, needs_root,
-                     open_build, program, record, report, run, shared, tool)
+                     open_build, program, record, report, run, sample, shared, tool)
 
 PAGES, WRITES = 64, 200
 PAGE_SIZE = os.sysconf("SC_PAGESIZE")
@@ -59,6 +59,17 @@ def assert_field_agrees(data, experiment, field, token, base):
     assert dict(rows_of(experiment, f"TID,ATSTAMP,{token}", "KIND != KIND_READING")) == theirs
 
 
+def assert_programs_agree(data, experiment):
+    """Each sample that perf places in a program or library is in the same one here."""
+    theirs = {(tid, time): os.path.basename(rest[1].strip("()"))
+              for _, tid, time, rest in perf_script(data, "ip,dso")
+              if rest[1].startswith("(/") and not rest[1].startswith(("(/tmp/perf-", "(//"))}
+    table = report(experiment, "TID,ATSTAMP,LoadObject", "--metrics", "samples", "--limit", 0)
+    ours = {tuple(int(key, 0) for key in row["keys"][:2]): row["labels"][2]
+            for row in table["rows"]}
+    assert {key: ours[key] for key in theirs} == theirs
+
+
 @pytest.mark.parametrize("listed", recordings())
 def test_shared_recording(listed):
     data = shared("recordings/" + listed["file"])
@@ -70,6 +81,7 @@ def test_shared_recording(listed):
         total = report("out.mobj", "VA_Line", "--metrics", "mem,weight")["total"]
         assert total["mem"] == total["weight"] == int(listed["total_weight"])
     assert_events_agree(data, "out.mobj")
+    assert_programs_agree(data, "out.mobj")
 
 
 def test_pebs_fields_agree_with_perf_script():
@@ -199,6 +211,21 @@ def watch(runner, mobj_path):
 @needs_root
 def test_live_watchpoint():
     assert_each_write_was_seen(watch(run, MOBJ))
+
+
+def test_too_many_watchpoints():
+    watch(run, MOBJ)
+    events = ",".join(f"mem:{4096 + 8 * index}" for index in range(17))
+    assert "17 watchpoints at once" in record("true", options=["--event", events], status=1).stderr
+
+
+def test_a_counter_of_time_gets_derived_addresses():
+    need_perf_events()
+    record(sample("false_sharing"), "--seconds", 0.3,
+           options=["--source", "clock", "--counters", "ticks=cpu-clock"])
+    by_counter, by_clock = (report("run.mobj", "VA_Line", "--metrics", metric)["rows"][0]["keys"]
+                            for metric in ("ticks", "mem"))
+    assert by_counter == by_clock != [None]
 
 
 def test_live_watchpoint_of_an_ordinary_user():

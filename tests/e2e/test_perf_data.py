@@ -1,11 +1,12 @@
 """Importing perf.data files that the tests write: each part of the format, cut and damaged."""
 import random
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import MOBJ, mobj, mobj_json, report, run
+from harness import MOBJ, mobj, mobj_json, report, run, tool
 from perf_writer import (ADDR, CALLCHAIN, COMMON, GROUP_WITH_IDS, GUEST_MODE, HARDWARE, ID,
                          IDENTIFIER, MEMORY, MS, PERIOD, READ, ROUND, SOFTWARE, STORE, TWO_SOCKETS,
                          Event, a_bit_of_everything, as_file, as_pipe, compressed, ints, record,
@@ -224,6 +225,12 @@ def test_a_damaged_header(place, value, message):
     data = bytearray(as_file([LOADS], THREE))
     data[place:place + 8] = value
     assert message in load(data, status=1).stderr
+
+
+def test_a_compression_bomb_is_refused():
+    unknown = record(99)
+    bomb = subprocess.run([tool("zstd")], input=unknown * 3_000_000, capture_output=True).stdout
+    assert "more records than" in load(as_pipe([LOADS], [record(81, bomb)]), status=1).stderr
 
 
 def test_a_recording_kept_in_a_folder_is_refused():

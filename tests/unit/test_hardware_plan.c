@@ -152,6 +152,10 @@ TEST(drops_only_the_field_that_is_refused) {
         assert_only_note(cases[i].note);
     }
     assert_string_equal(plan.mem_unit, "samples");
+    machine.unknown_fields = 0;
+    assert_ok(PLAN(.events = "r81d0"));
+    assert_string_equal(plan.mem_unit, "samples");
+    assert_false(planned(0)->attr.sample_type & PERF_SAMPLE_WEIGHT_TYPE);
 }
 
 TEST(an_ordinary_user_loses_only_physical_addresses) {

@@ -7,6 +7,8 @@
 #include "collect/hardware/sampling.h"
 #include "perf/event_names.h"
 
+#include <errno.h>
+
 #define UNSOUND "the hardware's samples did not give the addresses of a test buffer"
 
 static void planned_events_deinit(planned_events *events) {
@@ -142,6 +144,20 @@ static struct error *add_listed_events(struct hardware_plan *plan,
     return NULL;
 }
 
+// Each was granted alone, but together they may need more debug registers than there are.
+static struct error *check_watchpoints_fit(const struct hardware_plan *plan,
+                                           const struct hardware_host *host) {
+    AUTO_ARRAY planned_events watchpoints = {0};
+    ARRAY_EACH(event, &plan->events)
+        if (event->attr.type == PERF_TYPE_BREAKPOINT)
+            ARRAY_PUSH(&watchpoints, *event);
+    if (watchpoints.count > 1 &&
+        host->try_group(host->context, watchpoints.items, watchpoints.count) == ENOSPC)
+        return error_new("this CPU cannot set %zu watchpoints at once (x86 has 4); ask for fewer",
+                         watchpoints.count);
+    return NULL;
+}
+
 static struct error *decide_unit(struct hardware_plan *plan,
                                  const struct hardware_request *request) {
     bool has_latency = false, takes_threshold = false, by_pmu = false, by_kernel = false;
@@ -157,6 +173,9 @@ static struct error *decide_unit(struct hardware_plan *plan,
                            "the software event to --counters");
     plan->supplies_memory = by_pmu || by_kernel;
     plan->mem_unit = !plan->supplies_memory ? NULL : has_latency ? "cycles" : "samples";
+    ARRAY_EACH(event, &plan->events)
+        if (!has_latency) // or a stray weight would scale a count of accesses
+            event->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_WEIGHT_TYPE;
     if (request->min_latency && !takes_threshold)
         add_note(&plan->notes, "--min-latency has no effect: no event here measures latency");
     return NULL;
@@ -175,6 +194,7 @@ struct error *hardware_plan_init(struct hardware_plan *plan,
     if (request->counters)
         TRY(error_prefix(add_listed_events(plan, &hosted, request->counters, ROLE_COUNTER),
                          "--counters"));
+    TRY(check_watchpoints_fit(plan, hosted.host));
     return decide_unit(plan, request);
 }
 
