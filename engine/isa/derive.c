@@ -113,12 +113,12 @@ static void derive_at_entry(struct isa_decoder *decoder, const struct isa_code *
     struct bits back = state_read_stack(scene->state, registers[isa->sp], RETURN_ADDRESS_SIZE);
     struct scene caller;
     if (!bits_complete(back) || !decoder_locate(decoder, code, back.value, &caller) ||
-        !caller.place)
+        !caller.function->places[caller.place].fallen_into)
         return;
     const struct place *call = &caller.function->places[caller.place - 1];
     struct outline outline;
     if (call->flow != FLOW_CALL ||
-        !isa->outline(decoder->tool, caller.function->bytes + call->offset, call->length, &outline))
+        !isa->outline(decoder->tool, call->bytes, call->length, &outline))
         return;
     uint64_t pc = address_of(&caller, caller.place - 1);
     if (outline.direct ? pc + (uint64_t)outline.target == registers[isa->ip]
@@ -149,7 +149,7 @@ static struct ways open_ways(const struct scene *scene, bool by_stranger) {
             ways.edge = edge;
         }
     bool matters =
-        ways.accessing == 1 || (!ways.accessing && function->places[scene->place].called);
+        ways.accessing == 1 || (!ways.accessing && function->places[scene->place].entered);
     for (struct edge edge = first; matters && edge.from != NO_PLACE && ways.others == by_stranger;
          edge = function_next_edge(function, scene->place, edge))
         ways.others += accessor_of(scene, edge) == NO_PLACE && lookback_may_have_come(scene, edge);
@@ -159,12 +159,13 @@ static struct ways open_ways(const struct scene *scene, bool by_stranger) {
 static void derive_from_previous(struct isa_decoder *decoder, const struct isa_code *code,
                                  const struct scene *scene, struct isa_access *access) {
     bool switched = lookback_may_have_switched(scene, scene->place);
-    struct ways ways = open_ways(scene, switched || scene->function->places[scene->place].entered);
+    bool entered = scene->function->places[scene->place].entered;
+    struct ways ways = open_ways(scene, switched || entered);
     access->reason = REASON_JUMP_TARGET;
     if (ways.accessing) {
         if (ways.accessing == 1 && !ways.others)
             derive_by_edge(scene, ways.edge, access);
-    } else if (scene->function->places[scene->place].called && decoder->isa->calls_use_stack) {
+    } else if (entered && decoder->isa->calls_use_stack) {
         if (ways.others == 1 && !switched)
             derive_at_entry(decoder, code, scene, access);
     } else if (!switched || !scene->function->jumps_through_table) {

@@ -1,24 +1,26 @@
 #include "isa/function.h"
 
-#include "base/array.h"
 #include "isa/emit.h"
 #include "isa/jump_tables.h"
 #include "isa/spin.h"
 
 #include <string.h>
 
-#define MAX_NEIGHBOURS 16
+struct direct_jump {
+    uint32_t from;
+    int64_t target;
+};
 
 struct sweep {
     struct function *function;
     const struct isa_code *code;
     const struct isa_function *source;
-    number_list targets;    // for each place, the offset that it jumps to, or UINT64_MAX
-    number_list exits;      // addresses outside the function that it jumps to
-    number_list references; // addresses that it mentions
+    ARRAY(struct place) places;
+    ARRAY(struct direct_jump) direct;
+    number_list references; // addresses that the code mentions
 };
 
-uint32_t function_place_at(const struct function *function, uint64_t offset) {
+uint32_t function_place_at(const struct function *function, int64_t offset) {
     uint32_t low = 0, high = function->count;
     while (low < high) {
         uint32_t middle = (low + high) / 2;
@@ -30,104 +32,68 @@ uint32_t function_place_at(const struct function *function, uint64_t offset) {
     return low < function->count && function->places[low].offset == offset ? low : NO_PLACE;
 }
 
-static bool jumps_directly(const struct outline *outline) {
-    return outline->direct && (outline->flow == FLOW_JUMP || outline->flow == FLOW_BRANCH);
+static bool flow_goes_on(enum flow flow) {
+    return flow == FLOW_NEXT || flow == FLOW_OPAQUE || flow == FLOW_CALL || flow == FLOW_BRANCH;
 }
 
-static void note_outline(struct sweep *sweep, uint32_t offset, const struct outline *outline) {
+static void add_place(struct sweep *sweep, const struct piece *piece, uint32_t position,
+                      const struct outline *outline) {
     struct function *function = sweep->function;
-    uint64_t target = offset + (uint64_t)outline->target, start = sweep->source->start;
-    ARRAY_PUSH(&sweep->targets, jumps_directly(outline) ? target : UINT64_MAX);
-    if (jumps_directly(outline) && target >= function->size)
-        ARRAY_PUSH(&sweep->exits, start + target);
+    int32_t offset = piece->offset + (int32_t)position;
+    if (outline->direct)
+        ARRAY_PUSH(&sweep->direct,
+                   (struct direct_jump){sweep->places.count, offset + outline->target});
     if (outline->reference_kind != REFERENCE_NONE)
         ARRAY_PUSH(&sweep->references,
-                   (uint64_t)outline->reference +
-                       (outline->reference_kind == REFERENCE_RELATIVE ? start + offset : 0));
+                   (uint64_t)outline->reference + (outline->reference_kind == REFERENCE_RELATIVE
+                                                       ? sweep->source->start + offset
+                                                       : 0));
     if (outline->flow == FLOW_JUMP_REGISTER)
         function->jump_registers |= UINT64_C(1) << outline->target_register;
     function->jumps_through_table |= outline->flow == FLOW_JUMP_TABLE;
+    ARRAY_PUSH(&sweep->places,
+               (struct place){piece->bytes + position, NULL, offset, NO_PLACE, NO_PLACE, NO_PLACE,
+                              NO_PLACE, outline->length, outline->flow, outline->pauses,
+                              outline->padding, .entered = !position});
 }
 
 // Bytes that do not decode are harmless only as data after the code: else a jump may hide there.
-static bool rest_is_data(const struct sweep *sweep, const struct place *last, uint32_t offset) {
-    ARRAY_EACH(target, &sweep->targets)
-        if (*target >= offset && *target < sweep->function->size)
+static bool rest_is_data(const struct sweep *sweep, const struct piece *piece, uint32_t position) {
+    ARRAY_EACH(direct, &sweep->direct)
+        if (direct->target - piece->offset >= position &&
+            direct->target - piece->offset < piece->size)
             return false;
-    while (last->padding && last->offset)
+    const struct place *last = &sweep->places.items[sweep->places.count - 1];
+    while (last->padding && !last->entered)
         last--;
     return !flow_goes_on(last->flow);
 }
 
-static void find_places(struct sweep *sweep) {
-    struct function *function = sweep->function;
-    ARRAY(struct place) places = {0};
-    uint32_t offset = 0;
+static bool sweep_piece(struct sweep *sweep, const struct piece *piece) {
+    const struct function *function = sweep->function;
     struct outline outline;
-    while (offset < function->size &&
-           function->isa->outline(function->tool, function->bytes + offset, function->size - offset,
-                                  &outline)) {
-        ARRAY_PUSH(&places,
-                   (struct place){offset, NO_PLACE, NO_PLACE, NO_PLACE, NO_PLACE, outline.length,
-                                  outline.flow, outline.pauses, outline.padding});
-        note_outline(sweep, offset, &outline);
-        offset += outline.length;
+    for (uint32_t position = 0; position < piece->size; position += outline.length) {
+        if (!function->isa->outline(function->tool, piece->bytes + position, piece->size - position,
+                                    &outline))
+            return position && rest_is_data(sweep, piece, position);
+        add_place(sweep, piece, position, &outline);
     }
-    if (places.count && (offset == function->size ||
-                         rest_is_data(sweep, &places.items[places.count - 1], offset))) {
-        function->count = places.count;
-        function->places = reallocate(places.items, places.count, sizeof *places.items);
-    } else {
-        ARRAY_FREE(&places);
-    }
+    return true;
 }
 
 static void link_jumps(struct sweep *sweep) {
-    struct function *function = sweep->function;
-    for (uint32_t from = 0; from < function->count; from++) {
-        uint32_t to = function_place_at(function, sweep->targets.items[from]);
+    struct place *places = sweep->function->places;
+    ARRAY_EACH(direct, &sweep->direct) {
+        uint32_t to = function_place_at(sweep->function, direct->target);
         if (to == NO_PLACE)
             continue;
-        function->places[from].target = to;
-        function->places[from].next_jumper = function->places[to].first_jumper;
-        function->places[to].first_jumper = from;
-    }
-}
-
-static void mark_jumps_from(struct sweep *sweep, const struct isa_function *other) {
-    struct function *function = sweep->function;
-    struct outline outline;
-    for (uint64_t offset = 0;
-         offset < other->size && function->isa->outline(function->tool, other->bytes + offset,
-                                                        other->size - offset, &outline);
-         offset += outline.length) {
-        uint64_t target = other->start + offset + (uint64_t)outline.target - sweep->source->start;
-        uint32_t place = outline.direct ? function_place_at(function, target) : NO_PLACE;
-        if (place != NO_PLACE) {
-            function->places[place].entered = true;
-            function->places[place].called |= outline.flow == FLOW_CALL;
-        }
-    }
-}
-
-// A compiler moves cold blocks to a function of their own, which jumps back into the middle of
-// this one. Hand-written variants of a routine jump into the one that follows them.
-static void mark_entries(struct sweep *sweep) {
-    struct isa_function seen[MAX_NEIGHBOURS];
-    size_t count = 0;
-    sweep->function->places[0].entered = sweep->function->places[0].called = true;
-    ARRAY_PUSH(&sweep->exits, sweep->source->start - 1);
-    ARRAY_PUSH(&sweep->exits, sweep->source->start - 16);
-    ARRAY_EACH(exit, &sweep->exits) {
-        bool known = false;
-        for (size_t i = 0; i < min_u64(count, MAX_NEIGHBOURS); i++)
-            known |= *exit - seen[i].start < seen[i].size;
-        struct isa_function other;
-        if (known || !sweep->code->function_at(sweep->code->context, *exit, &other) ||
-            other.start == sweep->source->start || other.size > MAX_FUNCTION_SIZE)
+        if (places[direct->from].flow == FLOW_CALL) {
+            places[to].entered = true;
             continue;
-        seen[count++ % MAX_NEIGHBOURS] = other;
-        mark_jumps_from(sweep, &other);
+        }
+        places[direct->from].target = to;
+        places[direct->from].next_jumper = places[to].first_jumper;
+        places[to].first_jumper = direct->from;
     }
 }
 
@@ -141,11 +107,10 @@ static bool link_neighbours(struct function *function) {
     bool falls = false, orphans = false;
     for (struct place *place = function->places; place < function->places + function->count;
          place++) {
-        place->fallen_into = falls;
+        place->fallen_into = falls && place[-1].offset + place[-1].length == place->offset;
         bool reached = is_reached(place);
         falls = flow_goes_on(place->flow) && (reached || !place->padding);
-        if (!reached)
-            place->entered = place->called = true;
+        place->entered |= !reached;
         orphans |= !reached && !place->padding;
     }
     return orphans;
@@ -154,7 +119,6 @@ static bool link_neighbours(struct function *function) {
 static void find_edges(struct sweep *sweep) {
     struct function *function = sweep->function;
     link_jumps(sweep);
-    mark_entries(sweep);
     bool indirect = function->jump_registers || function->jumps_through_table;
     bool readable = function->isa->has_plain_tables && sweep->code->read_constant;
     bool found = indirect && readable &&
@@ -168,27 +132,35 @@ static void find_edges(struct sweep *sweep) {
 struct function *function_create(const struct isa *isa, void *tool, const struct isa_code *code,
                                  const struct isa_function *source, size_t *footprint) {
     struct function *function = NEW(struct function);
-    *function = (struct function){.isa = isa, .tool = tool, .footprint = footprint};
-    function->size = source->size;
-    function->bytes = memcpy(allocate(source->size, 1), source->bytes, source->size);
+    *function =
+        (struct function){isa, tool, find_pieces(isa, tool, code, source), .footprint = footprint};
     struct sweep sweep = {function, code, source};
-    find_places(&sweep);
-    if (function->count) {
+    bool decoded = true;
+    ARRAY_EACH(piece, &function->pieces) {
+        decoded = decoded && sweep_piece(&sweep, piece);
+        *footprint += piece->size;
+    }
+    if (decoded) {
+        function->count = sweep.places.count;
+        function->places =
+            reallocate(TAKE(sweep.places.items), function->count, sizeof(struct place));
         find_edges(&sweep);
         mark_spin_loops(function);
     }
-    ARRAY_FREE(&sweep.targets);
-    ARRAY_FREE(&sweep.exits);
+    ARRAY_FREE(&sweep.places);
+    ARRAY_FREE(&sweep.direct);
     ARRAY_FREE(&sweep.references);
-    *footprint += sizeof *function + function->size + function->count * sizeof(struct place);
+    *footprint += sizeof *function + function->count * sizeof(struct place);
     return function;
 }
 
 void function_destroy(struct function *function) {
     for (uint32_t place = 0; place < function->count; place++)
         free(function->places[place].lifted);
+    ARRAY_EACH(piece, &function->pieces)
+        free(piece->bytes);
+    ARRAY_FREE(&function->pieces);
     free(function->places);
-    free(function->bytes);
     free(function);
 }
 
@@ -196,8 +168,7 @@ const struct instruction *function_instruction(struct function *function, uint32
     struct place *place = &function->places[index];
     if (!place->lifted) {
         struct emitter emitter = {.instruction.operand = operand_at(SLOT_NONE, 0)};
-        function->isa->lift(function->tool, function->bytes + place->offset, place->length,
-                            &emitter);
+        function->isa->lift(function->tool, place->bytes, place->length, &emitter);
         size_t size = emitter.instruction.op_count * sizeof(struct op);
         struct instruction *lifted = allocate(1, sizeof *lifted + size);
         *lifted = emitter.instruction;
@@ -209,10 +180,15 @@ const struct instruction *function_instruction(struct function *function, uint32
     return place->lifted;
 }
 
+uint32_t function_next(const struct function *function, uint32_t index) {
+    return index + 1 < function->count && function->places[index + 1].fallen_into ? index + 1
+                                                                                  : NO_PLACE;
+}
+
 unsigned function_successors(const struct function *function, uint32_t index, uint32_t next[2]) {
     const struct place *place = &function->places[index];
     unsigned count = 0;
-    if ((place->flow == FLOW_NEXT || place->flow == FLOW_BRANCH) && index + 1 < function->count)
+    if (flow_is_modelled(place->flow) && function_next(function, index) != NO_PLACE)
         next[count++] = index + 1;
     if (place->target != NO_PLACE)
         next[count++] = place->target;

@@ -25,6 +25,13 @@ static bool read_entry(const struct isa_code *code, const struct table *table, u
     return entry != 0;
 }
 
+static bool is_inside(const struct function *function, uint64_t offset) {
+    ARRAY_EACH(piece, &function->pieces)
+        if (offset - piece->offset < piece->size)
+            return true;
+    return false;
+}
+
 static bool mark_table(struct function *function, const struct isa_code *code, struct table table) {
     bool found = false;
     uint64_t offset;
@@ -33,15 +40,15 @@ static bool mark_table(struct function *function, const struct isa_code *code, s
          index++) {
         if (offset + FURTHEST_ENTRY > 2 * FURTHEST_ENTRY)
             break;
-        if (offset >= function->size) {
+        uint32_t place = function_place_at(function, offset);
+        if (place == NO_PLACE && is_inside(function, offset))
+            break;
+        if (place == NO_PLACE) {
             outside++;
             continue;
         }
-        uint32_t place = function_place_at(function, offset);
-        if (place == NO_PLACE)
-            break;
         function->places[place].table_target = true;
-        found |= place > 0; // a table of functions may name this one
+        found |= offset != 0; // a table of functions may name this one
         outside = 0;
     }
     return found;

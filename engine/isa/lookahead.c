@@ -111,7 +111,7 @@ static bool run_from(struct run *run, struct machine machine, uint32_t index) {
         if (!(taken.known & 1) &&
             (run->forks++ == MAX_FORKS || !run_from(run, machine, place->target)))
             return false;
-        index = taken.value & 1 ? place->target : index + 1;
+        index = taken.value & 1 ? place->target : function_next(function, index);
     }
     return false;
 }

@@ -2,6 +2,7 @@
 
 #define MAX_VISITS 128
 #define MAX_LOOP_LENGTH 40
+#define PROLOGUE_LENGTH 6
 
 // A step of a breadth-first search from the pause.
 struct visit {
@@ -19,7 +20,9 @@ static bool is_local(const struct function *function, const struct instruction *
 
 // Whether the function's first instructions copy the stack pointer to the frame pointer.
 static bool has_frame(struct function *function) {
-    for (uint32_t place = 0; place < function->count && place < 6; place++) {
+    uint32_t start = function_place_at(function, 0);
+    for (uint32_t place = start; place < function->count && place < start + PROLOGUE_LENGTH;
+         place++) {
         const struct instruction *instruction = function_instruction(function, place);
         bool reads_sp = false;
         for (unsigned i = 0; i < instruction->op_count && !instruction->access; i++) {

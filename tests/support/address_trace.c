@@ -19,7 +19,7 @@ static bool function_at(void *space, uint64_t address, struct isa_function *func
     if (!space_code(space, address, &code) || !code.is_function)
         return false;
     *function = (struct isa_function){code.start, code.end - code.start, code.bytes, code.identity,
-                                      code.start};
+                                      code.link_start};
     return true;
 }
 

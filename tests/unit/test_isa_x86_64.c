@@ -293,12 +293,18 @@ TEST(an_unread_table_can_lead_anywhere) {
 }
 
 TEST(a_cold_part_can_jump_back) {
-    const char *code = "78 04 "    // js 2f
-                       "48 8b 0f " // mov (%rdi),%rcx
-                       "^c3 "      // 1: ret
-                       "/31 c9 "   // 2: xor %ecx,%ecx
-                       "eb fb";    // jmp 1b
-    assert_no_address(DERIVE(code), REASON_JUMP_TARGET);
+    const char *either = "78 04 "              // js 2f
+                         "48 8b 0f "           // mov (%rdi),%rcx
+                         "^c3 "                // 1: ret
+                         "/b9 07 00 00 00 "    // 2: mov $7,%ecx
+                         "eb f8";              // jmp 1b
+    const char *ruled_out = "78 04 "           // js 2f
+                            "*48 8b 0f "       // mov (%rdi),%rcx
+                            "^c3 "             // 1: ret
+                            "/b9 07 00 00 00 " // 2: mov $7,%ecx
+                            "eb f8";           // jmp 1b
+    assert_no_address(DERIVE(either, {[CX] = 7}), REASON_JUMP_TARGET);
+    assert_address(DERIVE(ruled_out, {[CX] = 8, [DI] = 0x1000}), ORIGIN_EXACT, 0x1000);
 }
 
 TEST(a_list_walk_gives_its_next_address) {

@@ -1,0 +1,61 @@
+"""Sampled addresses, against programs whose accesses are known."""
+from collections import Counter
+
+import pytest
+
+from harness import need_perf_events, program, record, report, run
+
+ARENA = range(0x2000000000, 0x2010000000)
+DECOY = ARENA.start
+LOOPS = ["walk_list", "gather", "look_up", "update_fields"]
+
+
+def never_touched(claims):
+    """Those of the (line, address) pairs that the program's source does not bear out."""
+    text = "".join(f"{line} {address}\n" for line, address in claims)
+    answer = run(program("known_accesses.c", "-DCHECK"), input=text).stdout
+    return {tuple(map(int, line.split())) for line in answer.splitlines()}
+
+
+def memory_rows(by, *options):
+    rows = report("run.mobj", by, "--metrics", "mem", "--limit", "0", *options)["rows"]
+    return [row for row in rows if row["mem"] and row["labels"][0] in LOOPS]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_known_accesses(compiler, level):
+    need_perf_events()
+    record(program("known_accesses.c", level, compiler=compiler), "0.5",
+           options=["--source", "clock", "--rate", "2000"])
+    total, placed, claims, decoy = Counter(), Counter(), Counter(), 0
+    for row in memory_rows("Function,SourceLine,Vaddr,Region"):
+        loop, line, _, region = row["labels"]
+        total[loop] += row["mem"]
+        if row["keys"][2] is None:
+            continue
+        address = int(row["keys"][2], 0)
+        placed[loop] += row["mem"]
+        decoy += row["mem"] * (address == DECOY)
+        if address in ARENA:
+            claims[int(line.rpartition(":")[2]) if line else 0, address] += row["mem"]
+        else:
+            assert "stack" in region or "known_accesses" in region, row  # locals and constants
+    wrong = sum(claims[claim] for claim in never_touched(claims))
+    assert sorted(total) == sorted(LOOPS)
+    assert all(placed[loop] >= 0.9 * total[loop] for loop in LOOPS), (placed, total)
+    assert wrong <= 0.01 * sum(claims.values())
+    assert decoy < 0.05 * total["gather"]
+
+
+def test_the_check_tells_near_misses_apart():
+    wrong = {(line, ARENA.start + 4) for line in range(200)}
+    decoys = {(line, DECOY) for line in range(1, 200)}
+    assert len(never_touched(wrong | decoys)) == len(wrong | decoys) - 1
+
+
+def test_a_list_walk_is_resampled_without_breakpoints():
+    record(program("known_accesses.c"), "1", options=["--source", "signal"])
+    walk = {row["labels"][1]: row["mem"] for row in memory_rows("Function,Origin")
+            if row["labels"][0] == "walk_list"}
+    assert walk["RESAMPLED"] >= 0.9 * sum(walk.values())
