@@ -27,7 +27,9 @@ struct worker {
     bool *seen; // for each thread of the catalog
     struct time_range extent;
     struct timeline_bin *bins; // for each shown row, and last for all the other threads
-    size_t bin;                // the last one used: events come nearly in order of time
+    uint64_t *unplaced;        // for each of those: ns of waits that sampled ones stand for
+    bool saw_sampled_interval;
+    size_t bin; // the last one used: events come nearly in order of time
     struct time_range bin_range;
 };
 
@@ -71,6 +73,7 @@ static void binning_deinit(struct binning *binning) {
     for (unsigned index = 0; index < binning->worker_count; index++) {
         free(binning->workers[index].seen);
         free(binning->workers[index].bins);
+        free(binning->workers[index].unplaced);
     }
     free(binning->workers);
     free(binning->uid_of_thread);
@@ -93,6 +96,13 @@ static inline size_t find_thread(const struct binning *binning, struct worker *w
 static bool thread_was_seen(const struct binning *binning, size_t thread) {
     for (unsigned index = 0; index < binning->worker_count; index++)
         if (binning->workers[index].seen[thread])
+            return true;
+    return false;
+}
+
+static bool saw_sampled_interval(const struct binning *binning) {
+    for (unsigned index = 0; index < binning->worker_count; index++)
+        if (binning->workers[index].saw_sampled_interval)
             return true;
     return false;
 }
@@ -131,6 +141,8 @@ static struct time_range surveyed_extent(const struct binning *binning) {
         extent.from = min_u64(extent.from, binning->workers[index].extent.from);
         extent.to = max_u64(extent.to, binning->workers[index].extent.to);
     }
+    if (extent.from < extent.to / 50)
+        extent.from = 0;
     return extent.to ? extent : (struct time_range){0};
 }
 
@@ -145,6 +157,9 @@ static inline void add_time(const struct timeline *timeline, struct worker *work
         }
         uint64_t end = min_u64(part.to, worker->bin_range.to);
         bins[worker->bin].time[stretch->state] += (end - part.from) * stretch->weight;
+        if (stretch->kind == KIND_WAIT && stretch->weight > 1)
+            worker->unplaced[bins - worker->bins + worker->bin] +=
+                (end - part.from) * (stretch->weight - 1);
         part.from = end;
     }
 }
@@ -169,9 +184,11 @@ static struct error *bin_batch(void *context, unsigned index, const struct scan_
     const struct binning *binning = context;
     const struct timeline *timeline = binning->timeline;
     struct worker *worker = &binning->workers[index];
-    if (!worker->bins)
-        worker->bins =
-            allocate((timeline->row_count + 1) * timeline->bin_count, sizeof(struct timeline_bin));
+    if (!worker->bins) {
+        size_t count = (timeline->row_count + 1) * timeline->bin_count;
+        worker->bins = allocate(count, sizeof *worker->bins);
+        worker->unplaced = allocate(count, sizeof *worker->unplaced);
+    }
     for (size_t row = 0; row < batch->rows; row++) {
         struct stretch stretch;
         if (!read_stretch(timeline, batch, row, &stretch))
@@ -179,6 +196,8 @@ static struct error *bin_batch(void *context, unsigned index, const struct scan_
         size_t thread = find_thread(binning, worker, stretch.thread_uid);
         struct timeline_bin *bins =
             worker->bins + binning->row_of_thread[thread] * timeline->bin_count;
+        if (stretch.weight > 1)
+            worker->saw_sampled_interval = true;
         bool is_wait = stretch.state == STATE_LOCK_WAIT || stretch.state == STATE_IDLE;
         if (is_wait || !binning->waits.count)
             add_time(timeline, worker, bins, &stretch, stretch.range);
@@ -220,11 +239,20 @@ static void add_bin(struct timeline_bin *sum, const struct timeline_bin *more) {
 static void gather_row(const struct binning *binning, size_t index, struct timeline_row *row) {
     struct timeline *timeline = binning->timeline;
     row->bins = allocate(timeline->bin_count, sizeof *row->bins);
+    uint64_t unplaced = 0;
     for (size_t bin = 0; bin < timeline->bin_count; bin++) {
         struct timeline_bin *sum = &row->bins[bin];
-        for (unsigned worker = 0; worker < binning->worker_count; worker++)
-            if (binning->workers[worker].bins)
-                add_bin(sum, &binning->workers[worker].bins[index * timeline->bin_count + bin]);
+        for (unsigned number = 0; number < binning->worker_count; number++) {
+            const struct worker *worker = &binning->workers[number];
+            if (!worker->bins)
+                continue;
+            add_bin(sum, &worker->bins[index * timeline->bin_count + bin]);
+            unplaced += worker->unplaced[index * timeline->bin_count + bin];
+        }
+        // The waits that a sampled one stands for have no times, so they hide the next sleeps.
+        uint64_t hidden = min_u64(unplaced, sum->time[STATE_BLOCKED]);
+        sum->time[STATE_BLOCKED] -= hidden;
+        unplaced -= hidden;
         if (timeline->marks_samples && (sum->time[STATE_RUNNING] || sum->time[STATE_SPINNING])) {
             sum->time[STATE_RUNNING] = timeline->bin_width;
             sum->time[STATE_SPINNING] = 0;
@@ -312,6 +340,9 @@ static struct error *fill_timeline(struct analysis *analysis,
     TRY(traced_waits_collect(analysis, request->filter, timeline->range, &binning.waits));
     TRY(scan_stretches(analysis, request->filter, NULL, timeline->range, bin_batch, &binning));
     gather_rows(&binning);
+    if (saw_sampled_interval(&binning))
+        add_note(timeline,
+                 "Short intervals were sampled, so rows have gaps and totals are estimates.");
     return NULL;
 }
 

@@ -162,6 +162,13 @@ static struct analysis *make_long_wait(void) {
     struct event sampled = event_at(&made, KIND_PREEMPTED, 2, 1000);
     event_set(&sampled, COLUMN_PERIOD, 8);
     assert_ok(writer_add_interval(made.writer, &sampled, 1000, 1500));
+    sampled = event_at(&made, KIND_WAIT, 3, 2000);
+    event_set(&sampled, COLUMN_PERIOD, 4);
+    event_set(&sampled, COLUMN_WAIT_KIND, WAIT_FUTEX);
+    event_add_flag(&sampled, FLAG_WAIT);
+    assert_ok(writer_add_interval(made.writer, &sampled, 2000, 2100));
+    for (uint64_t time = 2000; time < 3000; time += 200)
+        add_interval(&made, KIND_BLOCKED, 3, time, time + 100, WAIT_KIND_COUNT);
     return finish(&made, "wait.mobj", 2);
 }
 
@@ -178,7 +185,7 @@ TEST(a_filter_picks_the_events_and_fits_the_range) {
     assert_int_equal(timeline_main_state(&both.rows[0].bins[8]), STATE_LOCK_WAIT);
     assert_int_equal(timeline_main_state(&both.rows[0].bins[9]), STATE_BLOCKED);
 
-    request.filter = "KIND == KIND_BLOCKED";
+    request.filter = "KIND == KIND_BLOCKED && TID == 101";
     assert_ok(timeline_run(analysis, &request, &blocked));
     assert_int_equal(blocked.all.total.time[STATE_BLOCKED], 290000000);
 
@@ -192,6 +199,9 @@ TEST(a_sampled_interval_stands_for_its_period) {
     AUTO_TIMELINE struct timeline timeline = {0};
     assert_ok(timeline_run(analysis, &(struct timeline_request){.bins = 10}, &timeline));
     assert_int_equal(timeline.all.total.time[STATE_PREEMPTED], 8 * 500);
+    assert_int_equal(timeline.rows[3].total.time[STATE_LOCK_WAIT], 4 * 100);
+    assert_int_equal(timeline.rows[3].total.time[STATE_BLOCKED], 100);
+    assert_int_equal(timeline.notes.count, 1);
 }
 
 TEST(a_moment_is_the_wait_rather_than_the_sleep_inside_it) {

@@ -1,0 +1,25 @@
+// The command line that prints what the page shows.
+import { copy } from './overlays.js';
+import { summary } from './recording.js';
+import { state } from './state.js';
+
+let shown = { verb: 'report', options: [''], filtered: true };
+
+/** A view says which command matches it. @param {string[]} options */
+export function matchCommand(options, verb = 'report', filtered = true) {
+  shown = { verb, options, filtered };
+}
+
+/** @param {string} word */
+function quote(word) {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+export function copyCommand() {
+  const filter = (shown.filtered ? state.clauses : []).flatMap(({ how, text }) => [
+    `--${how}`,
+    text,
+  ]);
+  const words = ['mobj', shown.verb, ...summary.arguments, ...filter, ...shown.options];
+  return copy(words.map(quote).join(' '));
+}

@@ -1,0 +1,49 @@
+// The findings, each a link to its filter and its evidence.
+import { ask } from './api.js';
+import { h } from './dom.js';
+import { percent } from './format.js';
+import { linkTo } from './state.js';
+import { emptyState, notes } from './widgets.js';
+
+/**
+ * @typedef {{kind: string, share: number, address: string | null, object: string | null,
+ *   filter: string, summary: string, advice: string}} Finding
+ */
+
+/** Where each kind of finding is best seen. @type {Record<string, [title: string, tab: string]>} */
+const KINDS = {
+  'false-sharing': ['False sharing', 'line'],
+  'true-sharing': ['True sharing', 'line'],
+  'lock-contention': ['Lock contention', 'locks'],
+  spin: ['Spinning', 'object:Access'],
+  stall: ['Stall', 'timeline'],
+  imbalance: ['Imbalance', 'object:Vaddr'],
+};
+
+/** @param {Finding} finding */
+function findingLink({ kind, share, address, object, filter, summary, advice }) {
+  const [name, tab] = KINDS[kind] ?? [kind, 'timeline'];
+  const subject = object ?? address;
+  const title = subject ? `${name}: ${subject}` : name;
+  const href = linkTo({
+    tab,
+    options: tab === 'line' ? { line: 'all' } : {},
+    clauses: [{ how: 'set', text: filter, label: title }],
+  });
+  return h(
+    'a',
+    { class: 'finding', href, 'data-kind': kind, title: 'Set its filter and open its evidence' },
+    h('span', 'share', percent(share)),
+    h('b', 'clip', title),
+    h('p', {}, summary),
+    h('p', 'faint', advice),
+  );
+}
+
+/** @param {AbortSignal} signal */
+export async function findingsList(signal) {
+  /** @type {{findings: Finding[], notes: string[]}} */
+  const answer = await ask('findings', {}, signal);
+  if (!answer.findings.length) return emptyState('No findings', ...answer.notes);
+  return h('div', {}, answer.findings.map(findingLink), notes(answer.notes));
+}

@@ -1,0 +1,155 @@
+// A variable's or a type's fields, holes and cache lines, with the cost of each field.
+import { matchCommand } from './command.js';
+import { metricsOf } from './costs.js';
+import { detailPane } from './detail_pane.js';
+import { h } from './dom.js';
+import { applyEntry } from './filter_bar.js';
+import { bytes, count, rowName } from './format.js';
+import { grid, metricCells, metricHeading, ranking } from './grid.js';
+import { proposeRows } from './object_table.js';
+import { firstRecorded } from './recording.js';
+import { noteOptions } from './state.js';
+import { body, errorState, foot, head, nothingFound, toggle } from './widgets.js';
+
+/**
+ * @typedef {{name: string | null, type: string | null, hole: boolean, depth: number,
+ *   bit_offset: number, bit_size: number, size: number, line: number,
+ *   cost: import('./costs.js').Cost, reads: number, writes: number, threads: number}} Field
+ * @typedef {import('./costs.js').CostView & {name: string, line_size: number,
+ *   fields: Field[]}} Layout
+ */
+
+const SUBJECTS = 200;
+const INDENT_PIXELS = 14;
+
+/** Whole bytes, or BYTES:BITS. @param {number} bits */
+function bitsText(bits) {
+  return bits % 8 ? `${Math.floor(bits / 8)}:${bits % 8}` : count(bits / 8);
+}
+
+/** @param {Layout} layout */
+function layoutTable(layout) {
+  const metrics = metricsOf(layout);
+  const [lead] = metrics;
+  const whole = layout.fields[0].cost[lead.name] || 1;
+  const rows = layout.fields.map((field, index) => {
+    const share = (field.cost[lead.name] ?? 0) / whole;
+    const startsLine = index > 0 && field.line > layout.fields[index - 1].line;
+    return h(
+      'tr',
+      {
+        class: [field.hole && 'aside', startsLine && 'rule', index && share && 'warm']
+          .filter(Boolean)
+          .join(' '),
+        style: { '--share': share },
+      },
+      h('td', 'number faint', (startsLine || !index) && count(field.line)),
+      h('td', 'number', bitsText(field.bit_offset)),
+      h('td', 'number', bitsText(field.bit_size)),
+      h(
+        'td',
+        { class: 'name mono', style: { 'padding-left': `${16 + field.depth * INDENT_PIXELS}px` } },
+        h('div', 'clip', field.hole ? '<hole>' : field.name || '<unnamed>'),
+      ),
+      h('td', { class: 'fill mono faint', title: field.type }, field.type),
+      metrics.flatMap((metric) => metricCells(metric, field.cost[metric.name], true)),
+      [field.reads, field.writes, field.threads].map((number) =>
+        h('td', 'number', number > 0 && count(number)),
+      ),
+    );
+  });
+  /** @param {...string} titles */
+  const numbers = (...titles) => titles.map((title) => h('th', 'number', title));
+  const headings = h(
+    'tr',
+    {},
+    numbers('Line', 'Offset', 'Size'),
+    h('th', { style: { 'padding-left': '16px' } }, 'Field'),
+    h('th', {}, 'Type'),
+    metrics.map((metric) => metricHeading(metric)),
+    numbers('reads', 'writes', 'threads'),
+  );
+  return grid('Fields', 'listing layout', [headings], rows, null);
+}
+
+/** @param {import('./types.js').Context} context @param {string} name */
+async function layoutPane({ ask }, name) {
+  matchCommand(['--layout', name]);
+  /** @type {Layout} */
+  const layout = await ask('layout', { name });
+  return [
+    h(
+      'header',
+      {},
+      h(
+        'h2',
+        {},
+        layout.name,
+        h(
+          'span',
+          'faint',
+          ` ${bytes(layout.fields[0].size)}, in cache lines of ${layout.line_size}`,
+        ),
+      ),
+    ),
+    body(`layout ${name}`, layoutTable(layout)),
+    layout.notes.length > 0 && foot(layout.notes),
+  ];
+}
+
+/** @type {import('./types.js').View} */
+export async function layoutView(context) {
+  const { ask, options } = context;
+  const ofTypes = options.of === 'types';
+  const metric = firstRecorded('mem');
+  /** @type {import('./types.js').Table} */
+  const table = await ask('table', {
+    by: ofTypes ? 'Type' : 'DataObject',
+    metrics: metric,
+    sort: metric,
+    limit: SUBJECTS,
+  });
+  const rows = table.rows.filter((row) => row.keys[0] !== null);
+  const heading = head(
+    'Layout',
+    'Fields, holes and cache lines',
+    toggle(
+      'of',
+      options.of ?? '',
+      [
+        ['', 'Variables'],
+        ['types', 'Types'],
+      ],
+      { name: null },
+    ),
+  );
+  if (!rows.length)
+    return [
+      heading,
+      nothingFound(ofTypes ? 'samples of a known type' : 'samples in a variable', ...table.notes),
+    ];
+
+  const entries = rows.map((row) => ({ name: rowName(table, row), value: row.values[0] }));
+  const name = options.name ?? entries[0].name;
+  const detail = detailPane(
+    'wide detail',
+    await layoutPane(context, name).catch((error) => [errorState(error)]),
+  );
+  const list = ranking(table.objects[0].name, table.metrics[0], entries, {
+    current: entries.findIndex((entry) => entry.name === name),
+    onSelect(indices) {
+      proposeRows(
+        table,
+        indices.map((index) => rows[index]),
+      );
+      if (!indices.length) return;
+      noteOptions({ name: entries[indices[0]].name });
+      detail.show(() => layoutPane(context, entries[indices[0]].name));
+    },
+    onOpen: () => applyEntry('and'),
+  });
+  return [
+    heading,
+    h('div', 'split', h('div', 'pane list', body('subjects', list)), detail.element),
+  ];
+}

@@ -1,0 +1,160 @@
+// A function's source or disassembly, with the cost of each line.
+import { matchCommand } from './command.js';
+import { inclusiveOf, metricsOf } from './costs.js';
+import { detailPane } from './detail_pane.js';
+import { h } from './dom.js';
+import { anyOf } from './filter.js';
+import { applyEntry, propose } from './filter_bar.js';
+import { rowName } from './format.js';
+import { proposeFunctions } from './functions.js';
+import { grid, metricCells, metricHeading, ranking } from './grid.js';
+import { firstRecorded } from './recording.js';
+import { noteOptions } from './state.js';
+import { body, errorState, foot, head, metricPicker, nothingFound } from './widgets.js';
+
+/**
+ * @typedef {import('./costs.js').Cost} Cost
+ * @typedef {{line?: number, address?: string, text: string | null, key: string | null,
+ *   source?: string | null, inclusive: Cost, exclusive: Cost}} Line
+ * @typedef {import('./costs.js').CostView & {function: string,
+ *   parts: {title: string, lines: Line[]}[]}} Listing
+ * @typedef {{title: string, route: string, token: string, place: string}} Kind
+ */
+
+const FUNCTIONS = 200;
+
+/** @param {Kind} kind @param {{line: Line, title: string}[]} chosen */
+function proposeLines(kind, chosen) {
+  const keyed = chosen.filter(({ line }) => line.key);
+  const names = keyed.map(
+    ({ line, title }) => line.address ?? `${title.replace(/.*\//, '')}:${line.line}`,
+  );
+  const span = names.length > 2 ? `${names[0]} to ${names.at(-1)}` : names.join(', ');
+  // By the stack, so that the clause keeps the whole cost that the line shows.
+  const text = anyOf(keyed.map(({ line }) => `${line.key} IN ${kind.token}`));
+  propose(keyed.length ? { text, label: `stack contains ${span}` } : null);
+}
+
+/** @param {Kind} kind @param {Listing} listing @param {number} wanted a line to show */
+function listingTable(kind, listing, wanted) {
+  const metrics = metricsOf(listing);
+  const entries = listing.parts.flatMap(({ title, lines }) =>
+    lines.map((line) => ({ line, title })),
+  );
+  /** @param {Line} line its largest share of any metric */
+  const shareOf = (line) =>
+    Math.max(...metrics.map(({ name, total }) => (line.inclusive[name] ?? 0) / (total || 1)));
+  const most = entries.reduce((largest, { line }) => Math.max(largest, shareOf(line)), 0);
+  const named = entries.findIndex(({ line }) => line.line === wanted);
+  const shown = named >= 0 ? named : entries.findIndex(({ line }) => shareOf(line) === most);
+
+  const rows = entries.map(({ line, title }, index) => {
+    const before = entries[index - 1];
+    const remark = [
+      before && before.title !== title && title,
+      line.source !== before?.line.source && line.source,
+    ];
+    return h(
+      'tr',
+      {
+        class: [shareOf(line) && 'warm', before && before.title !== title && 'rule']
+          .filter(Boolean)
+          .join(' '),
+        style: { '--share': shareOf(line) / (most || 1) },
+        'data-reveal': index === shown,
+      },
+      metrics.flatMap((metric) =>
+        metricCells(inclusiveOf(metric), line.inclusive[metric.name], true),
+      ),
+      h('td', 'place', line.address ?? String(line.line)),
+      h('td', 'code', line.text),
+      h('td', 'faint', remark.filter(Boolean).join(' · ')),
+    );
+  });
+  const headings = h(
+    'tr',
+    {},
+    metrics.map((metric) => metricHeading(inclusiveOf(metric))),
+    h('th', 'number', kind.place),
+    h('th', { colspan: 2, class: 'fill', title: listing.parts[0]?.title }, listing.parts[0]?.title),
+  );
+  return grid(kind.title, 'listing', [headings], rows, {
+    current: named,
+    onSelect: (indices) =>
+      proposeLines(
+        kind,
+        indices.map((index) => entries[index]),
+      ),
+    onOpen: () => applyEntry('and'),
+  });
+}
+
+/** @param {Kind} kind @param {import('./types.js').Context} context @param {string} key @param {number} line */
+async function listingPane(kind, { ask, options }, key, line) {
+  const metrics = options.metric;
+  matchCommand([`--${kind.route}`, `#${key}`, ...(metrics ? ['--metrics', metrics] : [])]);
+  /** @type {Listing} */
+  const listing = await ask(kind.route, { function: `#${key}`, metrics });
+  return [
+    h('header', {}, h('h2', {}, listing.function)),
+    body(`listing ${key}`, listingTable(kind, listing, line)),
+    listing.notes.length > 0 && foot(listing.notes),
+  ];
+}
+
+/** @param {Kind} kind @returns {import('./types.js').View} */
+function listingView(kind) {
+  return async (context) => {
+    const { ask, options } = context;
+    const metric = options.metric ?? firstRecorded('cpu', 'mem');
+    /** @type {import('./types.js').Table} */
+    const table = await ask('table', {
+      by: 'LEAF',
+      metrics: metric,
+      sort: metric,
+      limit: FUNCTIONS,
+    });
+    const functions = table.rows.flatMap((row) =>
+      row.keys[0] ? [{ key: row.keys[0], name: rowName(table, row), value: row.values[0] }] : [],
+    );
+    const heading = head(
+      kind.title,
+      'Costs include what a line calls',
+      metricPicker(options.metric ?? '', 'or usual'),
+    );
+    const key = options.function ?? functions[0]?.key;
+    if (!key) return [heading, nothingFound('named functions', ...table.notes)];
+
+    const first = await listingPane(kind, context, key, Number(options.line)).catch((error) => [
+      errorState(error),
+    ]);
+    const detail = detailPane('wide detail', first);
+    const list = ranking('Function', table.metrics[0], functions, {
+      current: functions.findIndex((each) => each.key === key),
+      onSelect(indices) {
+        const chosen = indices.map((index) => functions[index]);
+        proposeFunctions(chosen);
+        if (!chosen.length) return;
+        noteOptions({ function: chosen[0].key, line: null });
+        detail.show(() => listingPane(kind, context, chosen[0].key, 0));
+      },
+    });
+    return [
+      heading,
+      h('div', 'split', h('div', 'pane list', body('functions', list)), detail.element),
+    ];
+  };
+}
+
+export const sourceView = listingView({
+  title: 'Source',
+  route: 'source',
+  token: 'STACKL',
+  place: 'Line',
+});
+export const disassemblyView = listingView({
+  title: 'Disassembly',
+  route: 'disasm',
+  token: 'STACKI',
+  place: 'Address',
+});

@@ -1,0 +1,111 @@
+// The locks, and for the selected one where and in which threads the waiting is done.
+import { detailPane, startingRow } from './detail_pane.js';
+import { h } from './dom.js';
+import { narrowedTo } from './filter.js';
+import { applyEntry } from './filter_bar.js';
+import { rowName } from './format.js';
+import { sourceLink } from './functions.js';
+import { ranking } from './grid.js';
+import { objectTable, proposeRows } from './object_table.js';
+import { askPage, metricsButton, PAGE_ROWS } from './object_view.js';
+import { recorded } from './recording.js';
+import { follow, noteOptions } from './state.js';
+import { body, emptyState, foot, head, nothingFound, pager } from './widgets.js';
+
+/** @typedef {import('./types.js').Table} Table */
+/** @typedef {import('./types.js').Context} Context */
+
+const DETAIL_ROWS = 50;
+
+/** @param {Context} context @param {Table} locks @param {number} index */
+async function lockDetail({ ask }, locks, index) {
+  const lock = locks.rows[index];
+  // A spin lock costs CPU time, and a condition idle time, where a mutex costs `sync`.
+  const metrics =
+    ['sync', 'idle', 'cpu'].filter((name) => recorded(name).length).join(',') || 'samples';
+  const filter = narrowedTo(lock.clause);
+  /** @type {Table} */
+  const whole = await ask('table', { filter, metrics });
+  const metric = (whole.metrics.find(({ total }) => total) ?? whole.metrics[0]).name;
+  /** @param {string[]} by @returns {Promise<Table>} */
+  const askBy = (...by) =>
+    ask('table', { filter, by, metrics: metric, sort: metric, limit: DETAIL_ROWS });
+  const [sites, threads] = await Promise.all([askBy('LEAF', 'SOURCE_LINE'), askBy('Thread')]);
+
+  /** @param {string} title @param {Table} table @param {(row: import('./types.js').Row) => string} nameOf @param {(index: number) => void} onOpen */
+  const list = (title, table, nameOf, onOpen) =>
+    body(
+      title,
+      ranking(
+        title,
+        table.metrics[0],
+        table.rows.map((row) => ({ name: nameOf(row), value: row.values[0] })),
+        {
+          onSelect: (indices) =>
+            proposeRows(
+              table,
+              indices.map((at) => table.rows[at]),
+              nameOf,
+            ),
+          onOpen,
+        },
+      ),
+    );
+  return [
+    h('header', {}, h('h2', {}, rowName(locks, lock))),
+    list(
+      'Taken at',
+      sites,
+      (row) => row.labels.filter(Boolean).join(' · ') || '<Unknown>',
+      (at) => {
+        const [key] = sites.rows[at].keys;
+        if (key) follow(sourceLink(key));
+      },
+    ),
+    list(
+      'Threads',
+      threads,
+      (row) => rowName(threads, row),
+      () => applyEntry('and'),
+    ),
+  ];
+}
+
+/** @type {import('./types.js').View} */
+export async function locksView(context) {
+  const table = await askPage(context, 'Lock');
+  const heading = head(
+    'Locks',
+    'Waits for locks, and samples on atomic instructions',
+    metricsButton(table),
+  );
+  const current = startingRow(table, context.options.lock);
+  if (current < 0) {
+    return [
+      heading,
+      recorded('sync').length
+        ? nothingFound('locks')
+        : emptyState('Lock waits were not recorded', 'Record with --sync to trace them.'),
+    ];
+  }
+  const detail = detailPane('detail', await lockDetail(context, table, current));
+  const list = objectTable(table, {
+    current,
+    onSelect([index]) {
+      if (index === undefined) return;
+      noteOptions({ lock: table.rows[index].keys[0] });
+      detail.show(() => lockDetail(context, table, index));
+    },
+    onOpen: () => applyEntry('and'),
+  });
+  return [
+    heading,
+    h(
+      'div',
+      'split',
+      h('div', 'pane', body(`locks ${context.options.page}`, list)),
+      detail.element,
+    ),
+    foot(table.notes, pager(table.groups, PAGE_ROWS, 'row')),
+  ];
+}

@@ -1,0 +1,243 @@
+// Records the sample programs, serves them with mobj ui, and drives the page in headless Chromium.
+import assert from 'node:assert/strict';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, join, resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import { chromium } from 'playwright-core';
+
+/** @typedef {import('playwright-core').Page} Page */
+/** @typedef {import('playwright-core').Browser} Browser */
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+const BUILD = resolve(process.env.MOBJ_BUILD ?? join(ROOT, 'build'));
+const MOBJ = join(BUILD, 'mobj');
+
+/** The folder that commands run in. It is their home too, so no .er.rc of the user's is read. */
+export const folder = mkdtempSync(join(tmpdir(), 'mobj-browser-'));
+process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
+
+const inFolder = {
+  cwd: folder,
+  env: {
+    ...process.env,
+    HOME: folder,
+    SUDO_UID: undefined,
+    PATH: BUILD + delimiter + process.env.PATH,
+  },
+};
+
+const executablePath = (process.env.PATH ?? '')
+  .split(delimiter)
+  .flatMap((place) => ['chromium', 'chromium-browser'].map((name) => join(place, name)))
+  .find((path) => existsSync(path));
+
+/** The reason to skip every test, or false. */
+export const noBrowser = !executablePath && 'there is no chromium on PATH';
+
+export function launch() {
+  return chromium.launch({
+    executablePath,
+    chromiumSandbox: process.getuid?.() !== 0,
+    args: [
+      '--disable-background-networking',
+      '--no-proxy-server',
+      '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+    ],
+  });
+}
+
+/** @param {...string} words */
+export function mobj(...words) {
+  return execFileSync(MOBJ, words, { ...inFolder, encoding: 'utf8', stdio: 'pipe' });
+}
+
+/** Runs a command line as a shell would, for its JSON. @param {string} line */
+export function jsonOf(line) {
+  return JSON.parse(
+    execFileSync('sh', ['-c', `${line} --format json`], {
+      ...inFolder,
+      encoding: 'utf8',
+      stdio: 'pipe',
+    }),
+  );
+}
+
+/**
+ * Records a sample into NAME.mobj, and returns the reason to skip its tests, or false.
+ * @param {string} name @param {number} seconds @param {...string} options
+ */
+export function record(name, seconds, ...options) {
+  if (noBrowser) return noBrowser;
+  const probe = spawnSync(
+    MOBJ,
+    ['record', '--source', 'clock', '--force', '-o', 'probe.mobj', 'true'],
+    inFolder,
+  );
+  assert.ifError(probe.error);
+  if (probe.status === 1) return `mobj cannot record here: ${String(probe.stderr).split('\n')[0]}`;
+  mobj(
+    'record',
+    '--source',
+    'clock',
+    ...options,
+    '-o',
+    `${name}.mobj`,
+    '--',
+    join(BUILD, 'samples', name),
+    '--seconds',
+    String(seconds),
+  );
+  return false;
+}
+
+/** Starts mobj ui. `stop` checks that it ends cleanly. @param {...string} words */
+export async function serve(...words) {
+  const server = spawn(MOBJ, ['ui', '--no-open', ...words], inFolder);
+  let errors = '';
+  server.stderr.on('data', (more) => {
+    errors += more;
+  });
+  const ended = once(server, 'close');
+  const [url] = await Promise.race([once(createInterface(server.stdout), 'line'), ended]);
+  assert.equal(typeof url, 'string', errors);
+  return {
+    url: String(url),
+    async stop() {
+      server.kill('SIGINT');
+      assert.deepEqual(await ended, [0, null], errors);
+      assert.doesNotMatch(errors, /Sanitizer|runtime error/);
+    },
+  };
+}
+
+/** The page, with the steps that a user takes on it. */
+export class Analyzer {
+  /** @param {Page} page */
+  constructor(page) {
+    this.page = page;
+    /** @type {string[]} what the console showed */
+    this.errors = [];
+    page.setDefaultTimeout(20000);
+    page.on('pageerror', (error) => this.errors.push(error.stack ?? error.message));
+    page.on('console', (message) => {
+      if (['error', 'warning'].includes(message.type())) this.errors.push(message.text());
+    });
+  }
+
+  /** @param {Browser} browser @param {string} url @param {'light' | 'dark'} [colorScheme] */
+  static async open(browser, url, colorScheme = 'light') {
+    const analyzer = new Analyzer(
+      await browser.newPage({
+        viewport: { width: 1366, height: 720 },
+        colorScheme,
+        permissions: ['clipboard-read', 'clipboard-write'],
+      }),
+    );
+    await analyzer.page.goto(url);
+    await analyzer.drawn();
+    return analyzer;
+  }
+
+  drawn() {
+    return this.page.waitForFunction(() => !document.querySelector('[aria-busy="true"]'));
+  }
+
+  /** @param {string} name */
+  async tab(name) {
+    await this.page.locator('#tabs').getByRole('link', { name, exact: true }).click();
+    await this.drawn();
+  }
+
+  /** @param {string} name */
+  async press(name) {
+    await this.page.getByRole('button', { name, exact: true }).click();
+    await this.drawn();
+  }
+
+  /** @param {...string} keys */
+  async keys(...keys) {
+    for (const key of keys) {
+      await this.page.keyboard.press(key);
+      await this.drawn();
+    }
+  }
+
+  /** The rows of the view's first table, or of the one named. @param {string} [name] */
+  rows(name = undefined) {
+    return this.page
+      .locator('#view')
+      .getByRole('grid', { name, exact: true })
+      .first()
+      .locator('tbody tr');
+  }
+
+  /** @returns {Promise<Record<string, string | number | null>[]>} each row's key and metrics */
+  numbers() {
+    return this.rows().evaluateAll((rows) =>
+      rows.map((row) => ({
+        key: row.dataset.key ?? null,
+        ...Object.fromEntries(
+          [...row.querySelectorAll('td')]
+            .filter((cell) => cell.dataset.metric)
+            .map(({ dataset }) => [dataset.metric, dataset.value ? Number(dataset.value) : null]),
+        ),
+      })),
+    );
+  }
+
+  clause() {
+    return this.page.getByRole('textbox', { name: 'Clause' });
+  }
+
+  chips() {
+    return this.page.locator('.chip .clip').allTextContents();
+  }
+
+  clipboard() {
+    return this.page.evaluate(() => navigator.clipboard.readText());
+  }
+
+  async command() {
+    await this.page.evaluate(() => navigator.clipboard.writeText(''));
+    await this.press('Copy as command');
+    for (;;) {
+      const line = await this.clipboard();
+      if (line) return line;
+    }
+  }
+
+  /** A point of the picture. @param {number} across @param {number} down fractions */
+  async spot(across, down) {
+    const box = await this.page.locator('.plot').boundingBox();
+    assert.ok(box);
+    return /** @type {const} */ ([box.x + across * box.width, box.y + down * box.height]);
+  }
+
+  /** @param {[number, number]} from @param {[number, number]} to */
+  async drag(from, to) {
+    await this.page.mouse.move(...(await this.spot(...from)));
+    await this.page.mouse.down();
+    await this.page.mouse.move(...(await this.spot(...to)));
+    await this.page.mouse.up();
+  }
+
+  /** Checks that the console showed nothing. */
+  async close() {
+    await this.page.close();
+    assert.deepEqual(this.errors, []);
+  }
+}
+
+/** The rows of a report, in the form of Analyzer.numbers. @param {string} line */
+export function reported(line) {
+  return jsonOf(line).rows.map((/** @type {any} */ row) => {
+    const numbers = { key: row.keys[0], ...row };
+    delete numbers.keys;
+    delete numbers.labels;
+    return numbers;
+  });
+}
