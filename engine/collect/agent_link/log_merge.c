@@ -81,7 +81,8 @@ static bool read_run(const struct log_merge *merge, const struct chunk_reader *r
         when.earliest = when.latest = min_u64(cursor->stamp, when.latest);
     else if (position < sighting->end)
         when.latest = min_u64(time_of_stamp(merge, words[position]), when.latest);
-    when.earliest = min_u64(max_u64(when.earliest, cursor->stamp), when.latest);
+    if (when.earliest < cursor->stamp || when.earliest > when.latest)
+        when.earliest = min_u64(cursor->stamp, when.latest);
     position = min_u64(position, sighting->end);
     *run = (struct log_run){reader->owner >> 32, when, words + cursor->position, words + position};
     cursor->position = position;

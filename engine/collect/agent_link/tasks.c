@@ -170,7 +170,7 @@ void follow_message(struct agent_link *link, const struct agent_message *message
     }
     if (message->kind == AGENT_SAMPLE) {
         follow_name(link, process, message, message->sample.name);
-        batch_add(&link->outgoing, message, message->data);
+        batch_add(&link->outgoing, message, message->data)->sample.name[AGENT_NAME_BYTES - 1] = 0;
         link->totals.samples++;
         link->totals.sampled_time += message->sample.period;
     }
