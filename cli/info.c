@@ -7,11 +7,6 @@ static struct error *run_info(struct call *call) {
     return info_show(stdout, reading.analysis, &reading.files, reading.format);
 }
 
-static const struct option_spec options[] = {
-    {"format", "text|csv|json", "the form of the output"},
-    {0},
-};
-
 const struct verb info_verb = {
     .name = "info",
     .synopsis = "[FILE...] [options]",
@@ -19,6 +14,6 @@ const struct verb info_verb = {
     .description = "Says what was recorded and on which machine, what was lost, how each address "
                    "was obtained, and why the other samples have none.",
     .example = "mobj info run.1.mobj",
-    .options = {options, definition_options},
+    .options = {format_options, definition_options},
     .run = run_info,
 };

@@ -28,9 +28,15 @@ const struct option_spec filter_options[] = {
     {0},
 };
 
+const struct option_spec format_options[] = {
+    {"format", "text|csv|json", "the form of the output"},
+    {0},
+};
+
 const struct option_spec table_options[] = {
     {"metrics", "LIST", "what to measure, such as mem,samples,threads or i.cpu"},
     {"sort", "METRIC|name", "the order of the rows"},
+    {"reverse", NULL, "turn that order round"},
     {"limit", "N", "how many rows to show (20); 0 is all"},
     {"format", "text|csv|json", "the form of the output"},
     {0},
@@ -113,8 +119,10 @@ static struct error *read_filter(const struct call *call, struct reading *readin
 struct error *reading_open_definitions(const struct call *call, struct reading *reading) {
     uint64_t limit = DEFAULT_LIMIT;
     TRY(call_number(call, "limit", 0, UINT32_MAX, &limit));
-    reading->query = (struct query){
-        .metrics = call_value(call, "metrics"), .sort = call_value(call, "sort"), .limit = limit};
+    reading->query = (struct query){.metrics = call_value(call, "metrics"),
+                                    .sort = call_value(call, "sort"),
+                                    .reverse = call_has(call, "reverse"),
+                                    .limit = limit};
     int format = FORMAT_TEXT;
     if (!reading->has_own_formats)
         TRY(call_choice(call, "format", format_names, &format));

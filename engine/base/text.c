@@ -88,6 +88,10 @@ struct error *text_read_file(struct text *text, const char *path, size_t limit) 
     AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (file < 0)
         return error_errno("cannot open %s", path);
+    return text_read_descriptor(text, file, path, limit);
+}
+
+struct error *text_read_descriptor(struct text *text, int file, const char *path, size_t limit) {
     for (size_t total = 0;;) {
         char block[16384];
         ssize_t got = read(file, block, sizeof block);

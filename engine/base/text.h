@@ -26,6 +26,8 @@ char *printable_copy(const char *name);
 
 // Reads a whole file, or fails when it is larger than `limit` bytes.
 MUST_CHECK struct error *text_read_file(struct text *text, const char *path, size_t limit);
+MUST_CHECK struct error *text_read_descriptor(struct text *text, int file, const char *path,
+                                              size_t limit);
 
 // A whole string as a decimal or 0x number.
 bool parse_number(const char *string, uint64_t *number);

@@ -40,6 +40,17 @@ static void offer(struct layout *view, struct subject *subject, struct subject f
 
 static struct error *find_subject(struct layout *view, const struct catalog *catalog,
                                   const char *name, struct subject *subject) {
+    uint64_t key;
+    if (starts_with(name, "type#") && parse_number(name + strlen("type#"), &key) &&
+        catalog_type(catalog, key)->size) {
+        *subject = (struct subject){catalog_type(catalog, key)->name, key};
+        return NULL;
+    }
+    if (name[0] == '#' && parse_number(name + 1, &key) && catalog_variable(catalog, key)->type) {
+        *subject = (struct subject){catalog_variable(catalog, key)->name,
+                                    catalog_variable(catalog, key)->type, true};
+        return NULL;
+    }
     struct nearest nearest = {.word = name};
     bool is_untyped = false;
     for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_VARIABLES); id++) {

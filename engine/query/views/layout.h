@@ -26,7 +26,8 @@ struct layout {
     ARRAY(struct layout_row) rows; // each followed by its own fields
 };
 
-// `name` is a variable's or a type's. A type's costs are those of all its instances, even inside
+// `name` is a variable's or a type's, or #N and type#N for the DataObject or Type with the key N.
+// A type's costs are those of all its instances, even inside
 // other types. Deinitialise the zeroed result after a failure too.
 MUST_CHECK struct error *layout_init(struct layout *view, struct analysis *analysis,
                                      const struct query *query, const char *name);
