@@ -96,15 +96,15 @@ static uint64_t name_static(struct space *space, const struct static_place *plac
     const struct variable *variable = place->variable;
     if (!variable)
         return 0;
-    struct variable_row row = *catalog_variable(catalog, variable->row);
-    datum->variable = variable->row;
+    datum->variable = variable_row(place);
+    struct variable_row row = *catalog_variable(catalog, datum->variable);
     if (variable->type)
         name_field(catalog, variable->type, row.name, access.address - place->start, access.size,
                    datum);
     struct block_row block = {.space = space->id,
                               .start = place->start,
                               .size = row.size,
-                              .variable = variable->row,
+                              .variable = datum->variable,
                               .type = row.type};
     return catalog_intern_block(catalog, &block);
 }

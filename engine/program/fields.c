@@ -168,3 +168,46 @@ void name_field(struct catalog *catalog, struct type *type, const char *object, 
     datum->type = field.type;
     datum->field = catalog_intern_field(catalog, &field);
 }
+
+bool type_contains(const struct type *outer, uint64_t offset, const struct type *inner) {
+    while (offset || outer->signature != inner->signature) {
+        if (outer->element && outer->element->size) {
+            offset %= outer->element->size;
+            outer = outer->element;
+            continue;
+        }
+        struct choice choice = choose(outer, (struct access_span){offset, 0});
+        if (choice.count != 1)
+            return choice.count > 1; // a union may hold anything
+        offset -= min_u64(offset, choice.members[0]->bit_offset / 8);
+        outer = choice.members[0]->type;
+    }
+    return true;
+}
+
+bool type_is_open_ended(const struct type *type) {
+    const struct type *last =
+        type->members.count ? type->members.items[type->members.count - 1].type : NULL;
+    return last && last->kind == TYPE_ARRAY && !last->size;
+}
+
+static bool is_library_wrapping(const struct type *type) {
+    return starts_with(type->name, "std::_") || starts_with(type->name, "std::pair<") ||
+           starts_with(type->name, "alloc::sync::") || starts_with(type->name, "alloc::rc::");
+}
+
+struct type *type_payload(struct type *type, uint64_t *offset) {
+    struct access_span span = {*offset, 0};
+    struct type *inner = type;
+    while (is_library_wrapping(inner)) {
+        struct choice choice = choose(inner, span);
+        if (choice.count != 1)
+            return type;
+        span = inside(choice.members[0], span);
+        inner = choice.members[0]->type;
+    }
+    if (!has_fields(inner))
+        return type;
+    *offset = span.offset;
+    return inner;
+}

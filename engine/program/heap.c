@@ -20,6 +20,7 @@ struct site {
 struct block {
     uint64_t row;
     struct type *type;
+    struct typed_object last; // that a variable pointed to in it
 };
 
 struct heap_names {
@@ -104,12 +105,14 @@ static uint64_t site_row(struct catalog *catalog, uint64_t frame_id, uint64_t in
     const struct line_row *line = catalog_line(catalog, frame->line);
     const struct instruction_row *call = catalog_instruction(catalog, instruction_id);
     const char *function = catalog_function(catalog, frame->function)->name;
-    const char *file = frame->line ? catalog_source(catalog, line->source)->path
-                                   : catalog_module(catalog, call->module)->path;
-    AUTO_FREE char *name = frame->line ? format_string("%s (%s:%" PRIu64 ")", function,
-                                                       file_name_of(file), line->number)
-                                       : format_string("%s (%s+0x%" PRIx64 ")", function,
-                                                       file_name_of(file), call->address + 1);
+    const char *module = file_name_of(catalog_module(catalog, call->module)->path);
+    const char *source = file_name_of(catalog_source(catalog, line->source)->path);
+    AUTO_FREE char *place = frame->line ? format_string("%s:%" PRIu64, source, line->number)
+                                        : format_string("%s+0x%" PRIx64, module, call->address + 1);
+    bool is_unnamed =
+        starts_with(function, module) && starts_with(function + strlen(module), "+0x");
+    AUTO_FREE char *name =
+        is_unnamed ? copy_string(place) : format_string("%s (%s)", function, place);
     return catalog_intern_site(catalog, &(struct site_row){name, frame_id});
 }
 
@@ -183,17 +186,54 @@ static void store_block(struct space *space, const struct heap_block *block, uin
 
 static void name_object(struct catalog *catalog, struct typed_object object, bool is_element,
                         struct data_access access, struct datum_row *datum) {
-    const char *name = object.type->name;
+    uint64_t offset = access.address - object.start;
+    struct type *type = type_payload(object.type, &offset);
     AUTO_FREE char *elements =
-        is_element && !object.type->members.count ? format_string("%s[]", name) : NULL;
-    name_field(catalog, object.type, elements ?: name, access.address - object.start, access.size,
-               datum);
+        is_element && !type->members.count ? format_string("%s[]", type->name) : NULL;
+    name_field(catalog, type, elements ?: type->name, offset, access.size, datum);
+}
+
+// A chunk of a pool starts with a link to the next, or ends in an array declared with one element.
+static bool looks_like_header(const struct type *type) {
+    AUTO_FREE char *link = format_string("%s *", type->name);
+    ARRAY_EACH(member, &type->members)
+        if (!strcmp(member->type->name, link))
+            return true;
+    const struct type *last =
+        type->members.count ? type->members.items[type->members.count - 1].type : NULL;
+    return last && last->element && last->size <= last->element->size;
 }
 
 // Takes `type` as the block's when it says more than what is known.
 static void offer_type(struct block *known, struct type *type, const struct heap_block *block) {
-    if (fills(type, block) && (!known->type || type->size > known->type->size))
+    if (!type || (known->type && type->size <= known->type->size) || !fills(type, block))
+        return;
+    if (type->size == block->size || !looks_like_header(type))
         known->type = type;
+}
+
+// One object in a larger block may be a header or a member, but two of one struct make an array.
+static void learn_from(struct block *known, struct typed_object object,
+                       const struct heap_block *block) {
+    if (!object.type || (object.start - block->start) % object.type->size)
+        return;
+    bool is_second = object.type == known->last.type && object.start != known->last.start;
+    if (object.fills_block || object.type->size == block->size ||
+        (is_second && object.type->members.count))
+        offer_type(known, object.type, block);
+    known->last = object;
+}
+
+// The block's type gives way to a struct that the code sees there and that is no part of it.
+static struct typed_object settle(struct type *whole, struct typed_object object,
+                                  const struct heap_block *block, uint64_t address) {
+    if (!whole)
+        return object;
+    struct typed_object element = {whole, address - (address - block->start) % whole->size};
+    bool disagrees = object.type && object.type->members.count &&
+                     (object.start < element.start ||
+                      !type_contains(whole, object.start - element.start, object.type));
+    return disagrees ? object : element;
 }
 
 static uint64_t name_block(struct space *space, const struct heap_block *block,
@@ -204,16 +244,14 @@ static uint64_t name_block(struct space *space, const struct heap_block *block,
         heap_names_forget_types(names);
     struct site site = find_site(space, block);
     struct block *known = find_block(space, block, &site);
-    if (!site.element)
+    if (!site.element) {
         offer_type(known, site.result, block);
-    // One object at the start of a larger block may be a header, so it does not type the rest.
-    if (!site.element && object.type && (object.start - block->start) % object.type->size == 0 &&
-        (object.start > block->start || object.type->size == block->size))
-        offer_type(known, object.type, block);
-    if (known->type && (!object.type || object.type->size <= known->type->size)) {
-        uint64_t inside = (access.address - block->start) % known->type->size;
-        object = (struct typed_object){known->type, access.address - inside};
+        learn_from(known, object, block);
     }
+    object = settle(known->type, object, block, access.address);
+    if (!object.type && site.result &&
+        (access.address - block->start < site.result->size || type_is_open_ended(site.result)))
+        object = (struct typed_object){site.result, block->start};
     if (object.type)
         name_object(space->program->catalog, object, block->size > object.type->size, access,
                     datum);

@@ -1,6 +1,7 @@
 #include "program/pointers.h"
 
 #include "program/frame_rules.h"
+#include "program/stored_pointers.h"
 
 #include <dwarf.h>
 
@@ -107,68 +108,62 @@ static void keep_outermost(struct typed_object *best, struct typed_object other)
         *best = other;
 }
 
-static bool ends_in_flexible_array(const struct type *type) {
-    const struct type *last =
-        type->members.count ? type->members.items[type->members.count - 1].type : NULL;
-    return last && last->kind == TYPE_ARRAY && !last->size;
-}
-
-static bool is_array_through(const struct data_clues *clues, const struct type *type,
-                             uint64_t pointer) {
-    const struct heap_block *block = clues->block;
+static bool may_be_array(const struct data_clues *clues, const struct type *type) {
     // A constant that reaches past the type is how a header is cast to a larger struct.
     bool reaches_past = clues->has_base && clues->displacement >= (int64_t)type->size;
-    return block && pointer - block->start < block->size && block->size % type->size == 0 &&
-           (pointer - block->start) % type->size == 0 && !reaches_past;
+    return clues->block->size % type->size == 0 && !type_is_open_ended(type) && !reaches_past;
 }
 
+void offer_pointer(struct typed_object *best, const struct data_clues *clues, uint64_t address,
+                   struct type *target, uint64_t value) {
+    const struct heap_block *block = clues->block;
+    if (block && value - block->start >= block->size)
+        return;
+    bool is_first = block && value == block->start;
+    if (address - value < target->size || (is_first && type_is_open_ended(target)))
+        keep_outermost(best, (struct typed_object){target, value});
+    else if (is_first && may_be_array(clues, target))
+        keep_outermost(
+            best, (struct typed_object){target, address - (address - value) % target->size, true});
+}
+
+// `pointed` gets the objects that the variables point to, whether or not they hold the address.
 static struct typed_object by_values(struct space *space, const struct data_clues *clues,
-                                     uint64_t address) {
+                                     uint64_t address, holder_list *pointed) {
     const struct architecture *architecture = space->program->architecture;
-    struct typed_object direct = {0}, element = {0};
+    struct typed_object best = {0};
     struct machine_state state;
     struct code_place place;
     if (!machine_state_init(&state, architecture, &clues->user) ||
         !find_place(space, state.registers[architecture->pc], &place))
-        return direct;
+        return best;
     const struct pointer_list *list = pointers_at(place);
     struct frame_bases bases =
         list->count ? find_bases(architecture, place, &state) : (struct frame_bases){0};
-    const struct heap_block *block = clues->block;
     for (const struct pointer *pointer = list->pointers; pointer < list->pointers + list->count;
          pointer++) {
-        struct type *type = pointer->target;
         uint64_t value;
-        if (!expression_contents(pointer->location, &state, bases, &value) ||
-            (block && value - block->start >= block->size))
+        if (!expression_contents(pointer->location, &state, bases, &value))
             continue;
-        if (address - value < type->size ||
-            (block && value == block->start && ends_in_flexible_array(type)))
-            keep_outermost(&direct, (struct typed_object){type, value});
-        else if (is_array_through(clues, type, value))
-            keep_outermost(&element, (struct typed_object){
-                                         type, address - (address - block->start) % type->size});
+        offer_pointer(&best, clues, address, pointer->target, value);
+        ARRAY_PUSH(pointed, {place.module, pointer->target, value});
     }
-    if (element.type)
-        keep_outermost(&direct, element);
-    return direct;
+    return best;
 }
 
 // For a load that has overwritten its pointer, whose value the address then gives back.
 static struct typed_object by_base_register(struct space *space, const struct data_clues *clues,
                                             uint64_t pc, uint64_t address) {
-    const struct architecture *architecture = space->program->architecture;
     struct typed_object best = {0};
     struct code_place place;
-    if (!clues->has_base || !architecture || !find_place(space, pc, &place))
+    if (!clues->has_base || clues->base_register >= REGISTER_LIMIT ||
+        !find_place(space, pc, &place))
         return best;
     const struct pointer_list *list = pointers_at(place);
     uint64_t offset = (uint64_t)clues->displacement;
     for (const struct pointer *pointer = list->pointers; pointer < list->pointers + list->count;
          pointer++) {
-        unsigned number = expression_register(pointer->location);
-        if (number < architecture->register_count &&
-            architecture->perf_number[number] == clues->base_register &&
+        if (expression_register(pointer->location) == clues->base_register &&
             offset < pointer->target->size)
             keep_outermost(&best, (struct typed_object){pointer->target, address - offset});
     }
@@ -177,10 +172,14 @@ static struct typed_object by_base_register(struct space *space, const struct da
 
 struct typed_object find_pointed_object(struct space *space, const struct data_clues *clues,
                                         uint64_t pc, uint64_t address) {
-    struct typed_object best = by_values(space, clues, address);
+    AUTO_ARRAY holder_list holders = {0};
+    struct typed_object best = by_values(space, clues, address, &holders);
     struct typed_object other = by_base_register(space, clues, pc, address);
     if (other.type)
         keep_outermost(&best, other);
+    struct code_place place;
+    if ((!best.type || !best.type->members.count) && find_place(space, pc, &place))
+        offer_stored_pointers(space, &holders, clues, pc, address, &best);
     return best;
 }
 

@@ -8,7 +8,12 @@
 struct typed_object {
     struct type *type; // NULL when none was found
     uint64_t start;
+    bool fills_block; // it was reached as an element of an array that is the whole block
 };
+
+// Keeps `best` as the outermost object at `address` of those that the offered pointers lead to.
+void offer_pointer(struct typed_object *best, const struct data_clues *clues, uint64_t address,
+                   struct type *target, uint64_t value);
 
 // The outermost object at `address` that a variable in scope points to. With a heap block in the
 // clues, it may be a later element of an array that the variable points into.

@@ -27,7 +27,7 @@ static uint64_t take_number(char **rest, int base) {
     return number;
 }
 
-static bool parse_mapping(char *line, struct mapping_report *report) {
+bool procfs_parse_mapping(char *line, struct mapping_report *report) {
     *report = (struct mapping_report){.start = take_number(&line, 16)};
     report->end = take_number(&line, 16);
     if (strnlen(line, 5) < 5)
@@ -58,7 +58,7 @@ bool procfs_read_maps(uint32_t pid, struct maps_snapshot *snapshot) {
     char *rest = snapshot->text.bytes;
     for (char *line; (line = strsep(&rest, "\n"));) {
         struct mapping_report report;
-        if (parse_mapping(line, &report))
+        if (procfs_parse_mapping(line, &report))
             ARRAY_PUSH(&snapshot->mappings, report);
     }
     return true;

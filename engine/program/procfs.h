@@ -10,6 +10,8 @@ struct maps_snapshot {
     ARRAY(struct mapping_report) mappings;
 };
 
+// One line of /proc/PID/maps, without its newline. The path points into it.
+bool procfs_parse_mapping(char *line, struct mapping_report *report);
 bool procfs_read_maps(uint32_t pid, struct maps_snapshot *snapshot);
 void maps_snapshot_deinit(struct maps_snapshot *snapshot);
 

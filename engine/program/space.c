@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "program/jit.h"
 #include "program/procfs.h"
+#include "program/stored_pointers.h"
 
 #include <string.h>
 #include <sys/uio.h>
@@ -38,6 +39,7 @@ void space_drop_mappings(struct space *space) {
 void space_destroy(struct space *space) {
     space_drop_mappings(space);
     jit_destroy(space->jit);
+    stored_pointers_destroy(space->stored_pointers);
     free(space);
 }
 

@@ -32,6 +32,7 @@ struct space {
     uint64_t heap_start;            // from /proc; 0 until asked for
     uint64_t code_changes;          // counts the executable file mappings that came or went
     struct jit *jit;
+    struct stored_pointers *stored_pointers;
 };
 
 struct process {

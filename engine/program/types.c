@@ -70,7 +70,10 @@ static struct type *read_pointer(struct type_set *set, Dwarf_Die *die) {
     AUTO_FREE char *target = spell_target(set, die, 0);
     const char *sign = dwarf_tag(die) == DW_TAG_pointer_type ? "*" : "&";
     char *name = format_string("%s%s%s", target, ends_with(target, "*") ? "" : " ", sign);
-    return new_type(set, TYPE_POINTER, name, die_number(die, DW_AT_byte_size, POINTER_BYTES));
+    struct type *type =
+        new_type(set, TYPE_POINTER, name, die_number(die, DW_AT_byte_size, POINTER_BYTES));
+    type->pointer = *die;
+    return type;
 }
 
 static struct type *read_type_of(struct type_set *set, Dwarf_Die *die, unsigned depth);
@@ -155,6 +158,17 @@ static void read_members(struct type_set *set, Dwarf_Die *die, struct type *type
     }
 }
 
+// libstdc++ keeps a node's value in a buffer of bytes, whose template argument is the real type.
+static struct type *read_buffered(struct type_set *set, Dwarf_Die *die, unsigned depth) {
+    const char *name = dwarf_diename(die) ?: "";
+    Dwarf_Die child;
+    if (starts_with(name, "__aligned_buffer<") || starts_with(name, "__aligned_membuf<"))
+        DIE_EACH_CHILD(&child, die)
+    if (dwarf_tag(&child) == DW_TAG_template_type_parameter)
+        return read_type_of(set, &child, depth);
+    return NULL;
+}
+
 // `alias` is the typedef that led here, or NULL.
 static struct type *read_record(struct type_set *set, Dwarf_Die die, Dwarf_Die *alias,
                                 unsigned depth) {
@@ -200,7 +214,7 @@ static struct type *read_new_type(struct type_set *set, Dwarf_Die *die, unsigned
     if (tag == DW_TAG_array_type)
         return read_array(set, die, depth);
     if (is_record(tag))
-        return read_record(set, *die, NULL, depth);
+        return read_buffered(set, die, depth) ?: read_record(set, *die, NULL, depth);
     uint64_t size =
         die_number(die, DW_AT_byte_size, tag == DW_TAG_ptr_to_member_type ? POINTER_BYTES : 0);
     return new_type(set, TYPE_SCALAR, debug_info_name(set->info, die) ?: copy_string("{unnamed}"),
@@ -228,13 +242,21 @@ struct type *type_of(struct module *module, Dwarf_Die *die) {
     return read_type_of(module->types, die, 0);
 }
 
+static struct type *usable_target(struct module *module, Dwarf_Die *pointer) {
+    struct type *type = type_of(module, pointer);
+    return type && (type->size > 1 || (type->size && type->members.count)) ? type : NULL;
+}
+
 struct type *pointed_type_of(struct module *module, Dwarf_Die *die) {
     Dwarf_Die pointer;
     if (!die_reference(die, DW_AT_type, &pointer) || dwarf_peel_type(&pointer, &pointer) ||
         !is_pointer(dwarf_tag(&pointer)))
         return NULL;
-    struct type *type = type_of(module, &pointer);
-    return type && (type->size > 1 || (type->size && type->members.count)) ? type : NULL;
+    return usable_target(module, &pointer);
+}
+
+struct type *type_target(struct module *module, struct type *pointer) {
+    return usable_target(module, &pointer->pointer);
 }
 
 uint64_t type_row(struct catalog *catalog, struct type *type) {

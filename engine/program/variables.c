@@ -3,27 +3,35 @@
 #include "program/code.h"
 
 enum {
-    MAPPINGS_BEFORE = 8, // a module's code is no more mappings than this before its data,
-    MAPPINGS_AFTER = 3,  // or after it
+    MAPPINGS_BEFORE = 8,      // a module's code is no more mappings than this before its data,
+    MAPPINGS_AFTER = 3,       // or after it
+    CONTROL_BLOCK_BYTES = 64, // at the thread pointer, with the stack protector's canary
     RELOCATE_EVERY =
         256, // uses, since a library gets its thread-local block when first it needs it
 };
 
 static struct variable *describe(struct module *module, const struct symbol *symbol,
                                  bool is_thread_local) {
-    struct catalog *catalog = module->set->catalog;
     struct variable *variable = NEW(struct variable);
+    variable->symbol = symbol;
     struct debug_info *info = module_debug_info(module);
     Dwarf_Die die;
     if (info && debug_info_variable(info, symbol->start, is_thread_local, &die))
         variable->type = type_of(module, &die);
     if (variable->type && variable->type->size > symbol->size)
         variable->type = NULL; // the compiler has split or shrunk it
-    AUTO_FREE char *name = readable_name(symbol->name);
-    struct variable_row row = {module_row(module), name, symbol->size,
-                               type_row(catalog, variable->type), is_thread_local};
-    variable->row = catalog_intern_variable(catalog, &row);
     return variable;
+}
+
+uint64_t variable_row(const struct static_place *place) {
+    struct catalog *catalog = place->module->set->catalog;
+    struct variable *variable = place->variable;
+    if (variable->row)
+        return variable->row;
+    AUTO_FREE char *name = readable_name(variable->symbol->name);
+    struct variable_row row = {module_row(place->module), name, variable->symbol->size,
+                               type_row(catalog, variable->type), place->is_thread_local};
+    return variable->row = catalog_intern_variable(catalog, &row);
 }
 
 static void find_variable(struct static_place *place, uint64_t address, uint64_t bias) {
@@ -106,7 +114,8 @@ bool find_thread_local(struct thread *thread, uint64_t address, struct static_pl
             return true;
         }
     }
-    return false;
+    *place = (struct static_place){.is_thread_local = true};
+    return address - thread->pointer < CONTROL_BLOCK_BYTES;
 }
 
 bool space_read_constant(struct space *space, uint64_t address, void *bytes, size_t size) {
