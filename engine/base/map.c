@@ -5,7 +5,12 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+// The same hash with the processor's widest vectors, in the builds of xxHash that have it.
+__attribute__((weak)) XXH64_hash_t XXH3_64bits_dispatch(const void *bytes, size_t size);
+
 uint64_t hash_bytes(const void *bytes, size_t size) {
+    if (size > 1024 && XXH3_64bits_dispatch)
+        return XXH3_64bits_dispatch(bytes, size);
     return XXH3_64bits(bytes, size);
 }
 

@@ -4,7 +4,7 @@ import json
 import dataset
 from measure import MOBJ, WORK, compare, peer, print_table, timed
 
-L2_SET = "(PADDR&0x7ffc0)>>6"
+L2_SET = f"(PADDR&{0x7ffc0})>>6"
 TIME_RANGE = "TSTAMP >= 20000000000 AND TSTAMP < 60000000000"
 TABLE = """CREATE TABLE samples AS FROM read_csv('{}', header = true, columns = {{
     pid: UINTEGER, tstamp: UBIGINT, vaddr: UBIGINT, paddr: UBIGINT, cpuid: USMALLINT,
