@@ -97,6 +97,21 @@ static void link_jumps(struct sweep *sweep) {
     }
 }
 
+// A smaller neighbour that is jumped to at its start, and jumps back, is a cold part: no one calls
+// it.
+static void close_cold_parts(struct sweep *sweep) {
+    struct function *function = sweep->function;
+    ARRAY_EACH(piece, &function->pieces) {
+        struct place *start = &function->places[function_place_at(function, piece->offset)];
+        if (!piece->offset || piece->size >= sweep->source->size)
+            continue;
+        for (uint32_t from = start->first_jumper; from != NO_PLACE;
+             from = function->places[from].next_jumper)
+            if ((uint32_t)function->places[from].offset < sweep->source->size)
+                start->entered = false;
+    }
+}
+
 static bool is_reached(const struct place *place) {
     return place->fallen_into || place->entered || place->table_target ||
            place->first_jumper != NO_PLACE;
@@ -119,6 +134,7 @@ static bool link_neighbours(struct function *function) {
 static void find_edges(struct sweep *sweep) {
     struct function *function = sweep->function;
     link_jumps(sweep);
+    close_cold_parts(sweep);
     bool indirect = function->jump_registers || function->jumps_through_table;
     bool readable = function->isa->has_plain_tables && sweep->code->read_constant;
     bool found = indirect && readable &&

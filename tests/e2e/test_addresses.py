@@ -59,3 +59,23 @@ def test_a_list_walk_is_resampled_without_breakpoints():
     walk = {row["labels"][1]: row["mem"] for row in memory_rows("Function,Origin")
             if row["labels"][0] == "walk_list"}
     assert walk["RESAMPLED"] >= 0.9 * sum(walk.values())
+
+
+@pytest.mark.parametrize("source", ["clock", "signal"])
+def test_thread_locals_and_spin_loops(source):
+    if source == "clock":
+        need_perf_events()
+    done = record(program("thread_counters.c"), "0.6", options=["--source", source])
+    counter, lock = (int(word, 0) for word in done.stdout.split())
+
+    def samples_by_address(function, condition):
+        rows = report("run.mobj", "Function,Vaddr", "--metrics", "samples", "--limit", "0",
+                      "--filter", condition)["rows"]
+        return {row["keys"][1] and int(row["keys"][1], 0): row["samples"]
+                for row in rows if row["labels"][0] == function}
+
+    assert list(samples_by_address("count", "ACCESS_KIND != ACCESS_NONE")) == [counter]
+    assert not samples_by_address("count", "IS_SPIN")
+    spinning = samples_by_address("wait_for_lock", "IS_SPIN")
+    assert list(spinning) == [lock]
+    assert spinning[lock] >= 0.8 * sum(samples_by_address("wait_for_lock", "1").values())

@@ -307,6 +307,15 @@ TEST(a_cold_part_can_jump_back) {
     assert_address(DERIVE(ruled_out, {[CX] = 8, [DI] = 0x1000}), ORIGIN_EXACT, 0x1000);
 }
 
+TEST(a_cold_part_is_entered_only_from_its_function) {
+    const char *code = "78 04 "     // js 2f
+                       "*48 8b 0f " // mov (%rdi),%rcx
+                       "^c3 "       // 1: ret
+                       "/48 8b 0e " // 2: mov (%rsi),%rcx
+                       "eb fa";     // jmp 1b
+    assert_address(DERIVE(code, {[DI] = 0x1000}), ORIGIN_EXACT, 0x1000);
+}
+
 TEST(a_list_walk_gives_its_next_address) {
     const char *code = "*48 8b 40 08 " // 1: mov 8(%rax),%rax
                        "^48 85 c0 "    // test %rax,%rax
@@ -411,6 +420,7 @@ int main(void) {
         cmocka_unit_test(a_jump_table_can_lead_past_a_load),
         cmocka_unit_test(an_unread_table_can_lead_anywhere),
         cmocka_unit_test(a_cold_part_can_jump_back),
+        cmocka_unit_test(a_cold_part_is_entered_only_from_its_function),
         cmocka_unit_test(a_list_walk_gives_its_next_address),
         cmocka_unit_test(a_walk_that_may_stop_is_not_guessed),
         cmocka_unit_test(a_spin_loop_is_marked_and_its_locked_instruction_is_not),
