@@ -12,6 +12,10 @@ add_project_arguments('-DMOBJ_VERSION="@0@"'.format(meson.project_version()),
   '-DMOBJ_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
   '-DMOBJ_AGENT_FOLDER="@0@"'.format(get_option('prefix') / agent_folder), language: 'c')
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 threads = dependency('threads')
 libraries = [
   threads,

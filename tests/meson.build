@@ -7,3 +7,8 @@ foreach source : run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/tests"; ls unit
     link_args: get_option('werror') ? [] : ['-Wl,--warn-unresolved-symbols'], #DEV
     build_by_default: false)
 endforeach
+foreach source : run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/tests"; ls fuzz/fuzz_*.c', check: false).stdout().split()
+  executable(fs.stem(source), source, get_option('fuzz') ? [] : 'fuzz/replay.c', link_with: support,
+    link_args: get_option('fuzz') ? '-fsanitize=fuzzer' : [], dependencies: [engine, cmocka],
+    build_by_default: false)
+endforeach

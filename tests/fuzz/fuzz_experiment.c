@@ -1,0 +1,179 @@
+// An experiment from a stranger. Random bytes would stop at the first checksum, so the input is a
+// script instead: it writes catalog rows and events with any values, under good checksums, and then
+// overwrites bytes of the file. Every kind of question is put to the result.
+#include "base/cursor.h"
+#include "query/query.h"
+#include "query/timeline.h"
+#include "query/views/calls.h"
+#include "query/views/layout.h"
+#include "query/views/listing.h"
+#include "store/facts.h"
+#include "store/schema.h"
+#include "store/writer.h"
+#include "support/unit.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+enum {
+    PAGE = 16384
+};
+enum step {
+    STEP_EVENT = TABLE_COUNT,
+    STEP_COMMIT = STEP_EVENT + 6,
+    STEP_END,
+    STEP_COUNT
+};
+
+// Mostly small, but any number can be had.
+static uint64_t any_number(struct cursor *script) {
+    uint8_t byte = cursor_u8(script);
+    return byte < 0xe0   ? byte
+           : byte < 0xe8 ? UINT64_MAX - (byte & 7)
+           : byte < 0xf8 ? UINT64_C(1) << (4 * (byte & 15) + 3)
+                         : cursor_u64(script);
+}
+
+// Valid but for the byte 0xff, so that most scripts get past the loader.
+static uint64_t value_for(struct cursor *script, const struct catalog *catalog,
+                          const struct value_schema *schema) {
+    if (schema->kind != VALUE_ID && schema->kind != VALUE_CHOICE)
+        return any_number(script);
+    uint8_t byte = cursor_u8(script);
+    uint64_t bound =
+        schema->kind == VALUE_ID ? catalog_last_id(catalog, schema->about) + 1 : schema->about;
+    return byte == 0xff ? any_number(script) : bound - 1 - byte % bound;
+}
+
+static void add_row(struct cursor *script, struct catalog *catalog, enum catalog_table table) {
+    static const char *const texts[] = {"a",
+                                        "",
+                                        "b",
+                                        "ns",
+                                        "cycles",
+                                        "x86_64",
+                                        "\xff\033<b>%s",
+                                        FACT_MEM_UNIT,
+                                        FACT_SYNC,
+                                        FACT_STATES,
+                                        FACT_NOTE,
+                                        FACT_ARCHITECTURE,
+                                        FACT_DURATION,
+                                        FACT_START,
+                                        FACT_KEPT_FROM,
+                                        "pthread_mutex_t"};
+    union cell cells[ROW_CELLS_LIMIT] = {0};
+    for (size_t i = 0; i < table_schemas[table].cell_count; i++)
+        if (table_schemas[table].cells[i].kind == VALUE_TEXT)
+            cells[i].text = texts[cursor_u8(script) % COUNT_OF(texts)];
+        else if (table_schemas[table].cells[i].kind != VALUE_EXPERIMENT)
+            cells[i].number = value_for(script, catalog, &table_schemas[table].cells[i]);
+    catalog_add(catalog, table, cells);
+}
+
+static void add_event(struct cursor *script, struct writer *writer) {
+    struct event event = {0};
+    uint32_t known = ~cursor_u32(script) | 1u << COLUMN_KIND;
+    for (enum column column = 0; column < COLUMN_COUNT; column++)
+        if (known >> column & 1)
+            event_set(&event, column,
+                      value_for(script, writer_catalog(writer), &column_schemas[column]));
+    assert_ok(writer_add(writer, &event));
+}
+
+static void write_experiment(struct cursor *script, const char *path) {
+    CLEANUP(writer_cleanup) struct writer *writer = NULL;
+    assert_ok(writer_create(&(struct writer_options){path, WRITER_WHOLE, true}, &writer));
+    for (unsigned step; cursor_left(script) && (step = cursor_u8(script) % STEP_COUNT) != STEP_END;)
+        if (step < STEP_EVENT)
+            add_row(script, writer_catalog(writer), step);
+        else if (step < STEP_COMMIT)
+            add_event(script, writer);
+        else
+            assert_ok(writer_forget_before(writer, 1)); // for the chunk that it may seal
+    fact_set_text(writer_catalog(writer), FACT_MEM_UNIT, "ns");
+    fact_set_text(writer_catalog(writer), FACT_SYNC, "agent");
+    assert_ok(writer_finish(writer));
+}
+
+// SQLite fills a page from both ends, so offsets count from either.
+static void overwrite_bytes(struct cursor *script, const char *path) {
+    AUTO_CLOSE int file = open(path, O_WRONLY);
+    off_t pages = lseek(file, 0, SEEK_END) / PAGE;
+    while (cursor_left(script) >= 4) {
+        off_t page = cursor_u8(script) % pages, offset = (int16_t)cursor_u16(script) >> 4;
+        uint8_t byte = cursor_u8(script);
+        if (pwrite(file, &byte, 1, page * PAGE + (offset + PAGE) % PAGE) != 1)
+            abort();
+    }
+}
+
+static void ask_for_tables(struct analysis *analysis, unsigned choice) {
+    static const struct query queries[] = {
+        {.by = {"VA_Line", "Thread"}, .by_count = 2},
+        {.by = {"Vaddr", "Field", "Type"},
+         .by_count = 3,
+         .metrics = "mem,threads,cpus,stores,weight"},
+        {.by = {"Function"}, .by_count = 1, .metrics = "cpu,i.cpu,i.sync,mem/samples"},
+        {.by = {"SourceLine", "Instruction", "LoadObject"},
+         .by_count = 3,
+         .filter = "FNAME(\"a\") SOME IN STACK"},
+        {.by = {"Lock", "WaitKind"}, .by_count = 2},
+        {.by = {"Seconds"}, .by_count = 1},
+        {.by = {"DataObject", "AllocSite", "Region", "Process"}, .by_count = 4, .sort = "name"},
+        {.by = {"Core", "Access", "Level", "Origin", "BACKING", "BACKING_ADDR", "Vpage_4K", "PC"},
+         .by_count = 8},
+        {.by = {"L1_Set", "Paddr"}, .by_count = 2},
+    };
+    for (unsigned i = 0; i < 3; i++) {
+        struct query query = queries[(choice + i) % COUNT_OF(queries)];
+        query.limit = 20;
+        AUTO_TABLE struct table table = {0};
+        error_destroy(query_run(analysis, &query, &table));
+    }
+}
+
+static void ask_for_views(struct analysis *analysis, unsigned choice) {
+    const struct query query = {0};
+    CLEANUP(callers_deinit) struct callers callers = {0};
+    CLEANUP(calltree_deinit) struct calltree tree = {0};
+    CLEANUP(listing_deinit) struct listing listing = {0};
+    CLEANUP(layout_deinit) struct layout layout = {0};
+    switch (choice % 8) {
+    case 0:
+        error_destroy(callers_init(&callers, analysis, &query, "a"));
+        break;
+    case 1:
+        error_destroy(calltree_init(&tree, analysis, &query, 3));
+        break;
+    case 2:
+        error_destroy(source_listing_init(&listing, analysis, &query, "a"));
+        break;
+    case 3:
+        error_destroy(code_listing_init(&listing, analysis, &query, "a"));
+        break;
+    case 4:
+        error_destroy(layout_init(&layout, analysis, &query, "a"));
+        break;
+    default:
+        break;
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const char *paths[2];
+    paths[0] = paths[1] = paths[0] ?: scratch_path("fuzz.mobj");
+    struct cursor script = cursor_over(data, size);
+    uint8_t choice = cursor_u8(&script);
+    write_experiment(&script, paths[0]);
+    overwrite_bytes(&script, paths[0]);
+    struct analysis_options options = {paths, 1 + (choice >= 200), .skip_startup_files = true,
+                                       .threads = 1};
+    CLEANUP(analysis_cleanup) struct analysis *analysis = NULL;
+    CLEANUP(error_cleanup) struct error *error = analysis_open(&options, &analysis);
+    if (!error) {
+        ask_for_tables(analysis, choice);
+        ask_for_views(analysis, choice);
+    }
+    return 0;
+}
