@@ -2,6 +2,7 @@
 
 #include "collect/pages.h"
 #include "collect/samples.h"
+#include "collect/sleeps.h"
 #include "collect/states.h"
 #include "program/procfs.h"
 
@@ -12,10 +13,6 @@ struct collector *collector_create(const struct collector_options *options) {
     collector->program =
         program_create(&(struct program_options){.catalog = collector->catalog, .live = true});
     collector->pages = pages_create();
-    if (isa_host())
-        collector->decoder = isa_decoder_create(isa_host());
-    if (isa_host() && options->perf)
-        collector->resampler = resampler_create(isa_host(), collect_resampled, collector);
     if (options->states != STATES_NONE)
         collector->states = states_create(collector);
     return collector;
@@ -25,8 +22,7 @@ void collector_destroy(struct collector *collector) {
     if (!collector)
         return;
     states_destroy(collector->states);
-    resampler_destroy(collector->resampler);
-    isa_decoder_destroy(collector->decoder);
+    map_deinit(&collector->awaited_stacks);
     pages_destroy(collector->pages);
     program_destroy(collector->program);
     map_deinit(&collector->futex_kinds);
@@ -70,61 +66,107 @@ void collector_adopt(struct collector *collector, uint32_t pid) {
         states_follow(collector->states, pid, (uint32_t)*tid, 0);
 }
 
-struct thread *collector_fork(struct collector *collector, const struct perf_task *task,
-                              uint64_t tstamp) {
-    if (collector->states)
-        states_end_thread(collector->states, task->tid, tstamp);
-    struct thread *thread = program_fork(collector->program, task->parent_pid, task->parent_tid,
-                                         task->pid, task->tid, tstamp);
-    if (collector->states)
-        states_follow(collector->states, task->pid, task->tid, tstamp);
+struct thread *collector_thread(struct collector *collector, const struct sighting *sighting,
+                                struct event *event) {
+    *event = sighting->event;
+    struct thread *thread = program_thread(collector->program, sighting->pid, sighting->tid,
+                                           event->values[COLUMN_TSTAMP]);
+    thread_stamp(thread, event);
+    if (sighting->thread_pointer)
+        thread_set_pointer(thread, sighting->thread_pointer);
     return thread;
 }
 
-void collector_exec(struct collector *collector, const struct perf_comm *comm, uint64_t tstamp) {
-    if (collector->resampler)
-        resampler_flush(collector->resampler, comm->pid);
-    if (collector->states)
-        states_end_process(collector->states, comm->pid, tstamp);
-    program_exec(collector->program, comm->pid, comm->tid, comm->name, tstamp);
-    if (collector->states)
-        states_follow(collector->states, comm->pid, comm->tid, tstamp);
+void collector_change_task(struct collector *collector, const struct task_change *change,
+                           uint64_t tstamp) {
+    struct states *states = change->kind == TASK_RENAME ? NULL : collector->states;
+    if (states && change->kind == TASK_EXEC)
+        states_end_process(states, change->pid, tstamp);
+    else if (states)
+        states_end_thread(states, change->tid, tstamp);
+    task_change_apply(change, collector->program, tstamp);
+    if (states && change->kind != TASK_EXIT)
+        states_follow(states, change->pid, change->tid, tstamp);
 }
 
-void collector_exit(struct collector *collector, uint32_t pid, uint32_t tid, uint64_t tstamp) {
-    if (collector->resampler && pid == tid)
-        resampler_flush(collector->resampler, pid);
-    if (collector->states)
-        states_end_thread(collector->states, tid, tstamp);
-    program_exit(collector->program, pid, tid, tstamp);
+static void explain_switch(struct collector *collector, const struct sighting *sighting) {
+    if (!states_wants(collector->states, sighting->pid, sighting->tid))
+        return;
+    struct event event;
+    struct thread *thread = collector_thread(collector, sighting, &event);
+    struct stack_sample stack = sighting_stack(sighting);
+    sleep_describe_switch(collector, thread, &stack, &event);
+    states_explain_next(collector->states, thread, &event);
 }
 
-void collector_lose(struct collector *collector, uint64_t records) {
-    collector->totals.lost += records;
-    if (collector->states)
+static void handle_for_states(struct collector *collector, const struct entry *entry,
+                              uint64_t tstamp) {
+    const void *payload = entry->payload;
+    switch (entry->kind) {
+    case ENTRY_SWITCH:
+        states_switch(collector->states, payload, tstamp);
+        break;
+    case ENTRY_SWITCH_SAMPLE:
+        explain_switch(collector, payload);
+        break;
+    case ENTRY_SAMPLE:
+        states_saw_running(collector->states, ((const struct sighting *)payload)->tid);
+        break;
+    case ENTRY_OBSERVATION:
+        states_observe(collector->states, payload, tstamp);
+        break;
+    case ENTRY_LOST:
         states_doubt(collector->states);
+        break;
+    case ENTRY_STORM:
+        states_set_storm(collector->states, entry->payload[0], tstamp);
+        break;
+    case ENTRY_PAUSE:
+        states_pause(collector->states, entry->payload[0], tstamp);
+        break;
+    default:
+        break;
+    }
 }
 
-static void handle_for_states(struct collector *collector, const struct entry *entry) {
-    uint64_t tstamp = collector_tstamp(collector, entry->time);
-    if (entry->kind == ENTRY_STORM)
-        states_set_storm(collector->states, entry->payload[0], tstamp);
-    else if (entry->kind == ENTRY_SAMPLING)
-        states_pause(collector->states, !entry->payload[0], tstamp);
-    else
-        states_observe(collector->states, (const void *)entry->payload, tstamp);
+static void handle_entry(struct collector *collector, const struct entry *entry, uint64_t tstamp) {
+    const void *payload = entry->payload;
+    switch (entry->kind) {
+    case ENTRY_TASK:
+        collector_change_task(collector, payload, tstamp);
+        break;
+    case ENTRY_MAPPING:
+        mapping_change_apply(payload, collector->program, tstamp);
+        break;
+    case ENTRY_SAMPLE:
+        collect_sample(collector, payload);
+        break;
+    case ENTRY_RESAMPLED:
+        collect_resampled(collector, payload);
+        break;
+    case ENTRY_WAIT:
+        collect_wait(collector, payload);
+        break;
+    case ENTRY_LOST:
+        collector->totals.lost += entry->payload[0];
+        break;
+    case ENTRY_LOST_SWITCH_SAMPLES:
+        collector->totals.lost_switch_samples += entry->payload[0];
+        break;
+    case ENTRY_THROTTLED:
+        collector->totals.throttled += entry->payload[0];
+        break;
+    default:
+        break;
+    }
 }
 
 static void handle_entries(struct collector *collector, struct merge *merge, uint64_t horizon) {
     for (const struct entry *entry; (entry = merge_next(merge, horizon));) {
-        if (entry->kind == ENTRY_PERF)
-            collect_perf_record(collector, entry);
-        else if (entry->kind == ENTRY_AGENT)
-            collect_agent_message(collector, (const void *)entry->payload);
-        else if (entry->kind == ENTRY_DROPPED)
-            collector_lose(collector, entry->payload[0]);
-        else if (collector->states)
-            handle_for_states(collector, entry);
+        uint64_t tstamp = collector_tstamp(collector, entry->time);
+        handle_entry(collector, entry, tstamp);
+        if (collector->states)
+            handle_for_states(collector, entry, tstamp);
     }
 }
 
@@ -136,8 +178,6 @@ static bool is_allocator_wrapper(void *context, uint32_t pid, uint64_t return_ad
 
 void collector_advance(struct collector *collector, struct merge *merge, uint64_t horizon) {
     handle_entries(collector, merge, horizon);
-    if (collector->resampler)
-        resampler_poll(collector->resampler, monotonic_now());
     if (collector->options.agent_follows_heap)
         agent_link_advance_heap(collector->options.agent, horizon, is_allocator_wrapper, collector);
     if (collector->states) {
@@ -157,8 +197,6 @@ void collector_settle(struct collector *collector, uint64_t horizon) {
 
 void collector_finish(struct collector *collector, struct merge *merge, uint64_t end) {
     handle_entries(collector, merge, UINT64_MAX);
-    if (collector->resampler)
-        resampler_flush(collector->resampler, 0);
     if (collector->states)
         states_pause(collector->states, true, collector_tstamp(collector, end));
 }

@@ -1,13 +1,10 @@
-// Turns what the sources saw, in order of time, into named events in the experiment. The state that
-// its parts share: samples.c, sleeps.c, states*.c, perf_records.c and agent_messages.c. For one
-// thread.
+// The last stage of a recording: names what the locator passes on, follows thread states, and
+// writes the events. Its parts are samples.c, sleeps.c and states*.c. For one thread at a time.
 #pragma once
 
 #include "base/map.h"
 #include "collect/agent_link/link.h"
 #include "collect/merge.h"
-#include "collect/resample.h"
-#include "collect/sampler.h"
 #include "program/data.h"
 #include "store/writer.h"
 
@@ -19,15 +16,12 @@ enum state_source {
 };
 
 struct collector_options {
-    struct writer *writer;      // these three are borrowed
-    const struct sampler *perf; // NULL for the signal source
-    struct agent_link *agent;   // or NULL
-    uint64_t start;             // the monotonic time of TSTAMP 0
+    struct writer *writer;    // borrowed
+    struct agent_link *agent; // borrowed, or NULL
+    uint64_t start;           // the monotonic time of TSTAMP 0
     enum state_source states;
     bool samples_storms; // else the threads are polled while one lasts
-    bool clock_gives_addresses, agent_traces_waits, agent_follows_heap, paused;
-    bool all_processes;
-    uint32_t only_pid; // or 0 for all
+    bool agent_traces_waits, agent_follows_heap, paused;
 };
 
 struct collector_totals {
@@ -40,11 +34,10 @@ struct collector {
     struct collector_options options;
     struct catalog *catalog;
     struct program *program;
-    struct isa_decoder *decoder; // NULL on an architecture without one
-    struct resampler *resampler; // NULL without perf events
     struct pages *pages;
-    struct states *states;  // or NULL
-    struct map futex_kinds; // (space, address) -> the wait_kind that a stack has shown
+    struct states *states;     // or NULL
+    struct map futex_kinds;    // (space, address) -> the wait_kind that a stack has shown
+    struct map awaited_stacks; // (tid, TSTAMP) -> the stack of a sample that is being resampled
     struct collector_totals totals;
     struct error *failure; // the first of the writer's
 };
@@ -74,11 +67,8 @@ void collector_write_interval(struct collector *collector, const struct event *e
 void collector_name_data(struct collector *collector, struct thread *thread,
                          const struct data_clues *clues, struct event *event);
 
-struct thread *collector_fork(struct collector *collector, const struct perf_task *task,
-                              uint64_t tstamp);
-void collector_exec(struct collector *collector, const struct perf_comm *comm, uint64_t tstamp);
-void collector_exit(struct collector *collector, uint32_t pid, uint32_t tid, uint64_t tstamp);
-void collector_lose(struct collector *collector, uint64_t records);
-
-void collect_perf_record(struct collector *collector, const struct entry *entry);
-void collect_agent_message(struct collector *collector, const struct agent_message *message);
+// Starts an event from a sighting, and returns its thread.
+struct thread *collector_thread(struct collector *collector, const struct sighting *sighting,
+                                struct event *event);
+void collector_change_task(struct collector *collector, const struct task_change *change,
+                           uint64_t tstamp);

@@ -10,21 +10,16 @@
 
 struct drain {
     struct drain_options options;
-    int poller, stop_signal, ready_signal;
+    int poller, stop_signal;
     pthread_t thread;
     bool is_running;
-
-    pthread_mutex_t lock; // guards the next four
-    ARRAY(struct run) runs;
-    size_t queued_bytes, taken_bytes;
-    uint64_t pass_time;
 
     uint64_t scratch[(PERF_RECORD_SIZE_LIMIT + 1) / 8];
 };
 
 struct pass {
-    struct run run;
-    size_t backlog;
+    struct run run, execs;
+    size_t room;
     uint64_t switches, dropped;
 };
 
@@ -75,23 +70,17 @@ static bool is_switch(const struct perf_event_header *header) {
 
 static bool has_room(const struct drain *drain, const struct pass *pass,
                      const struct perf_event_header *header) {
-    size_t limit = drain->options.backlog_limit;
-    if (header->type == PERF_RECORD_SAMPLE || is_switch(header))
-        limit -= limit / 8;
-    return pass->backlog + pass->run.size + header->size <= limit;
+    bool is_expendable = header->type == PERF_RECORD_SAMPLE || is_switch(header);
+    size_t reserve = is_expendable ? drain->options.mailbox->limit / 8 : 0;
+    return pass->run.size + header->size + reserve <= pass->room;
 }
 
-static void hand_over(struct drain *drain, struct pass *pass) {
-    if (!pass->run.size)
-        return;
-    struct run run = {reallocate(pass->run.bytes, pass->run.size, 1), pass->run.size,
-                      pass->run.size};
-    pass->run = (struct run){0};
-    pass->backlog += run.size;
-    pthread_mutex_lock(&drain->lock);
-    ARRAY_PUSH(&drain->runs, run);
-    drain->queued_bytes += run.size;
-    pthread_mutex_unlock(&drain->lock);
+static void announce_exec(const struct drain *drain, struct pass *pass,
+                          const struct perf_event_header *header) {
+    struct perf_record record;
+    if (perf_record_decode(&drain->options.trailer, header, header->size, &record) &&
+        record.comm.is_exec)
+        run_append_number(&pass->execs, ENTRY_EXEC_AHEAD, 0, record.comm.pid);
 }
 
 static void empty_ring(struct drain *drain, struct ring *ring, struct pass *pass) {
@@ -100,28 +89,24 @@ static void empty_ring(struct drain *drain, struct ring *ring, struct pass *pass
         pass->switches += is_switch(header) && header->misc & PERF_RECORD_MISC_SWITCH_OUT;
         if (!has_room(drain, pass, header) || !append_record(&drain->options, &pass->run, header))
             pass->dropped++;
+        else if (header->type == PERF_RECORD_COMM)
+            announce_exec(drain, pass, header);
     }
-    hand_over(drain, pass);
+    pass->room -= min_u64(pass->run.size, pass->room);
+    mailbox_post(drain->options.mailbox, &pass->execs);
+    mailbox_post(drain->options.mailbox, &pass->run);
 }
 
-static uint64_t make_pass(struct drain *drain) {
-    uint64_t began = monotonic_now();
-    pthread_mutex_lock(&drain->lock);
-    struct pass pass = {.backlog = drain->queued_bytes + drain->taken_bytes};
-    pthread_mutex_unlock(&drain->lock);
-    for (size_t index = 0; index < drain->options.ring_count; index++)
-        empty_ring(drain, &drain->options.rings[index], &pass);
+static void make_pass(struct drain *drain, uint64_t now) {
+    const struct drain_options *options = &drain->options;
+    struct pass pass = {.room = mailbox_room(options->mailbox)};
+    for (size_t index = 0; index < options->ring_count; index++)
+        empty_ring(drain, &options->rings[index], &pass);
     if (pass.dropped)
-        run_append_number(&pass.run, ENTRY_DROPPED, began, pass.dropped);
-    hand_over(drain, &pass);
-    size_t limit = drain->options.backlog_limit;
-    drain->options.after_pass(drain->options.context, pass.switches,
-                              limit - min_u64(pass.backlog, limit), &pass.run);
-    hand_over(drain, &pass);
-    pthread_mutex_lock(&drain->lock);
-    drain->pass_time = began;
-    pthread_mutex_unlock(&drain->lock);
-    return began;
+        run_append_number(&pass.run, ENTRY_LOST, now, pass.dropped);
+    mailbox_post(options->mailbox, &pass.run);
+    options->after_pass(options->context, pass.switches, pass.room, &pass.run);
+    mailbox_post(options->mailbox, &pass.run);
 }
 
 // Returns whether to go on.
@@ -141,9 +126,11 @@ static void *run_drain(void *argument) {
     uint64_t due = monotonic_now();
     for (bool going = true; going;) {
         going = wait_for_records(drain, due);
-        uint64_t began = make_pass(drain);
-        if (began >= due) {
-            eventfd_write(drain->ready_signal, 1);
+        uint64_t began = monotonic_now();
+        make_pass(drain, began);
+        if (began >= due ||
+            mailbox_room(drain->options.mailbox) < drain->options.mailbox->limit / 2) {
+            mailbox_ring(drain->options.mailbox, began);
             due = began + drain->options.interval;
         }
     }
@@ -157,7 +144,7 @@ static bool watch(const struct drain *drain, int descriptor) {
 }
 
 static bool start_thread(struct drain *drain) {
-    if (drain->ready_signal < 0 || drain->poller < 0 || !watch(drain, drain->stop_signal))
+    if (drain->poller < 0 || !watch(drain, drain->stop_signal))
         return false;
     for (size_t index = 0; index < drain->options.ring_count; index++)
         if (!watch(drain, drain->options.rings[index].descriptor))
@@ -170,10 +157,8 @@ static bool start_thread(struct drain *drain) {
 struct error *drain_start(const struct drain_options *options, struct drain **out) {
     struct drain *drain = NEW(struct drain);
     drain->options = *options;
-    pthread_mutex_init(&drain->lock, NULL);
     drain->poller = epoll_create1(EPOLL_CLOEXEC);
     drain->stop_signal = eventfd(0, EFD_CLOEXEC);
-    drain->ready_signal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (!start_thread(drain)) {
         struct error *error = error_errno("cannot start the thread that reads the samples");
         drain_destroy(drain);
@@ -183,42 +168,14 @@ struct error *drain_start(const struct drain_options *options, struct drain **ou
     return NULL;
 }
 
-void drain_stop(struct drain *drain) {
-    if (!drain->is_running)
-        return;
-    eventfd_write(drain->stop_signal, 1);
-    pthread_join(drain->thread, NULL);
-    drain->is_running = false;
-}
-
 void drain_destroy(struct drain *drain) {
     if (!drain)
         return;
-    drain_stop(drain);
-    ARRAY_EACH(run, &drain->runs)
-        free(run->bytes);
-    ARRAY_FREE(&drain->runs);
+    if (drain->is_running) {
+        eventfd_write(drain->stop_signal, 1);
+        pthread_join(drain->thread, NULL);
+    }
     close_pointed(&drain->poller);
     close_pointed(&drain->stop_signal);
-    close_pointed(&drain->ready_signal);
-    pthread_mutex_destroy(&drain->lock);
     free(drain);
-}
-
-int drain_descriptor(const struct drain *drain) {
-    return drain->ready_signal;
-}
-
-uint64_t drain_take(struct drain *drain, struct merge *merge) {
-    eventfd_t passes;
-    eventfd_read(drain->ready_signal, &passes);
-    pthread_mutex_lock(&drain->lock);
-    ARRAY_EACH(run, &drain->runs)
-        merge_add(merge, run);
-    drain->runs.count = 0;
-    drain->taken_bytes = drain->queued_bytes;
-    drain->queued_bytes = 0;
-    uint64_t pass_time = drain->pass_time;
-    pthread_mutex_unlock(&drain->lock);
-    return pass_time;
 }

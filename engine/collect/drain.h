@@ -1,17 +1,15 @@
-// A thread that does nothing but empty the rings, so that slow work on the samples, such as loading
-// DWARF, loses none. What waits to be taken is bounded: past the bound, records are counted and
-// dropped, those that describe processes and mappings last.
+// A thread that does nothing but empty the rings, so that no slow work on the samples loses any.
+// When its mailbox is full, records are counted and dropped, those of processes and mappings last.
 #pragma once
 
-#include "base/error.h"
-#include "collect/merge.h"
+#include "collect/mailbox.h"
 #include "collect/ring.h"
 #include "perf/record.h"
 
 struct drain_options {
     struct ring *rings; // borrowed; the drain's alone until it is stopped
     size_t ring_count;
-    size_t backlog_limit;       // bytes
+    struct mailbox *mailbox;    // borrowed; rung once an interval, or sooner as it fills
     uint64_t interval;          // ns between passes, unless a ring fills sooner
     struct perf_layout trailer; // of every record but samples
     // Both are called on the drain's thread.
@@ -25,12 +23,5 @@ struct drain_options {
 struct drain;
 
 MUST_CHECK struct error *drain_start(const struct drain_options *options, struct drain **out);
-// Makes a last pass and ends the thread. drain_take still works.
-void drain_stop(struct drain *drain);
-void drain_destroy(struct drain *drain); // accepts NULL
-
-// Readable after a pass, once an interval.
-int drain_descriptor(const struct drain *drain);
-// Moves the records into `merge`, and returns the time at which the last pass began. What one call
-// takes counts against the bound until the next.
-uint64_t drain_take(struct drain *drain, struct merge *merge);
+// Makes a last pass and ends the thread. Accepts NULL.
+void drain_destroy(struct drain *drain);

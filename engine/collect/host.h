@@ -16,3 +16,12 @@ enum host_register {
     HOST_PROGRAM_COUNTER = 32,
 #endif
 };
+
+static inline unsigned host_register_from_dwarf(unsigned number) {
+#if defined(__x86_64__)
+    static const unsigned char perf_numbers[] = {0, 3, 2, 1, 4, 5, 6, 7};
+    return number < sizeof perf_numbers ? perf_numbers[number] : number + 8; // r8 is perf's 16
+#else
+    return number;
+#endif
+}

@@ -3,15 +3,7 @@
 #pragma once
 
 #include "base/array.h"
-
-enum entry_kind {
-    ENTRY_PERF,        // a perf record
-    ENTRY_DROPPED,     // a uint64_t: records for which the recorder had no room
-    ENTRY_STORM,       // a uint64_t: 1 when a storm of context switches begins, 0 when it ends
-    ENTRY_OBSERVATION, // struct observation
-    ENTRY_AGENT,       // a message from the agent
-    ENTRY_SAMPLING,    // a uint64_t: 1 when sampling resumes, 0 when it pauses
-};
+#include "collect/entries.h"
 
 struct entry {
     uint64_t time; // on the monotonic clock

@@ -194,7 +194,8 @@ static void set_if_unknown(struct event *event, enum column column, bool known, 
         event_set(event, column, value);
 }
 
-void pages_describe(struct pages *pages, uint32_t tid, uint64_t now, struct event *event) {
+void pages_describe(struct pages *pages, uint32_t pid, uint32_t tid, uint64_t now,
+                    struct event *event) {
     uint64_t address = event->values[COLUMN_VADDR];
     struct page wanted = {.space = event_get(event, COLUMN_SPACE, 0),
                           .number = address / pages->base_size,
@@ -203,7 +204,7 @@ void pages_describe(struct pages *pages, uint32_t tid, uint64_t now, struct even
     bool is_cached = page->space == wanted.space && page->number == wanted.number;
     uint64_t time = event_get(event, COLUMN_TSTAMP, now);
     if (!is_cached || time > page->read_at + TRUSTED_FOR / 2) {
-        if (tid && look_up(pages, tid, &wanted))
+        if (tid && (look_up(pages, tid, &wanted) || (tid != pid && look_up(pages, pid, &wanted))))
             *page = wanted;
         else if (!is_cached || time > page->read_at + TRUSTED_FOR)
             return;

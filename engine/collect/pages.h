@@ -10,9 +10,10 @@ struct pages *pages_create(void);
 void pages_destroy(struct pages *pages); // accepts NULL
 
 // From VADDR and SPACE, sets those of PADDR, PAGESIZE and PAGE_NODE that are unknown and can be
-// had. `tid` is any thread of the process. With `tid` 0 the address space is gone, and only the
+// had. With `tid` 0 the address space is gone, and only the
 // answers that were true at about TSTAMP are used. `now` is a TSTAMP too.
-void pages_describe(struct pages *pages, uint32_t tid, uint64_t now, struct event *event);
+void pages_describe(struct pages *pages, uint32_t pid, uint32_t tid, uint64_t now,
+                    struct event *event);
 
 // Whether this process is shown physical frame numbers.
 bool pages_frames_are_visible(void);

@@ -1,78 +1,16 @@
 #include "collect/recording_private.h"
-#include "program/archive.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#define DRAIN_INTERVAL (10 * MILLISECOND)
-#define COMMIT_INTERVAL (250 * MILLISECOND)
-// A record is stamped before it is written, so the newest ones may yet get company.
-#define WRITING_TIME (MILLISECOND / 2)
-
-enum {
-    BACKLOG_LIMIT = 24 << 20
-};
-
-struct agent_delivery {
-    struct run *run;
-    size_t room;
-    uint64_t dropped;
-};
-
-static void queue_message(void *context, const struct agent_message *message) {
-    struct agent_delivery *delivery = context;
-    bool can_be_dropped = message->kind == AGENT_SAMPLE || message->kind == AGENT_WAIT;
-    if (can_be_dropped && delivery->run->size + message->size > delivery->room)
-        delivery->dropped++;
-    else
-        memcpy(run_append(delivery->run, ENTRY_AGENT, message->time, message->size), message,
-               message->size);
-}
-
-static void drain_agent(struct agent_link *agent, bool last, size_t room, struct run *run) {
-    struct agent_delivery delivery = {.run = run, .room = room};
-    agent_link_drain(agent, last, queue_message, &delivery);
-    if (delivery.dropped)
-        run_append_number(run, ENTRY_DROPPED, monotonic_now(), delivery.dropped);
-}
-
-static void after_pass(void *context, uint64_t switches, size_t room, struct run *more) {
-    const struct recording *recording = context;
-    if (recording->agent)
-        drain_agent(recording->agent, false, room, more);
-    if (recording->perf)
-        sampler_govern(recording->perf, switches, more);
-}
-
-static const struct perf_layout *layout_of(void *context, uint64_t id) {
-    const struct recording *recording = context;
-    const struct open_event *event = sampler_find(recording->perf, id);
-    return event ? &event->layout : NULL;
-}
-
-struct error *recording_start_drain(struct recording *recording) {
-    const struct rings *rings = recording->perf ? sampler_rings(recording->perf) : NULL;
-    struct drain_options options = {
-        .rings = rings ? rings->all.items : NULL,
-        .ring_count = rings ? rings->all.count : 0,
-        .backlog_limit = BACKLOG_LIMIT,
-        .interval = DRAIN_INTERVAL,
-        .trailer = sampler_trailer(),
-        .context = recording,
-        .layout_of = layout_of,
-        .after_pass = after_pass,
-    };
-    return drain_start(&options, &recording->drain);
-}
-
 static void set_paused(struct recording *recording, bool paused) {
     struct run notice = {0};
-    run_append_number(&notice, ENTRY_SAMPLING, monotonic_now(), !paused);
-    merge_add(&recording->merge, &notice);
-    if (recording->perf)
-        sampler_pause(recording->perf, paused);
+    run_append_number(&notice, ENTRY_PAUSE, monotonic_now(), paused);
+    merge_add(&recording->locating.merge, &notice);
+    if (recording->sampler)
+        sampler_pause(recording->sampler, paused);
     if (recording->agent)
         agent_link_pause(recording->agent, paused);
     recording->is_paused = paused;
@@ -111,7 +49,7 @@ static void handle_signals(struct recording *recording) {
 // Returns whether the recording goes on. A command is given the first request to stop, and is
 // recorded while it shuts down.
 static bool wait_for_work(struct recording *recording) {
-    struct pollfd watched[] = {{.fd = drain_descriptor(recording->drain), .events = POLLIN},
+    struct pollfd watched[] = {{.fd = recording->locating.mailbox.bell, .events = POLLIN},
                                {.fd = recording->signals, .events = POLLIN},
                                {.fd = recording->target_watcher, .events = POLLIN}};
     poll(watched, COUNT_OF(watched), -1);
@@ -125,77 +63,33 @@ static bool wait_for_work(struct recording *recording) {
     return !watched[2].revents && !recording->stop_requests;
 }
 
-static struct error *prepare_commit(struct recording *recording, uint64_t horizon) {
-    struct collector *collector = recording->collector;
-    uint64_t tstamp = collector_tstamp(collector, horizon), kept = recording->options.keep_last;
-    if (collector->failure)
-        return TAKE(collector->failure);
-    recording_set_running_facts(recording, horizon);
-    if (recording->options.archive)
-        TRY(program_archive(collector->program, recording->output.writer));
-    return kept && tstamp > kept ? writer_forget_before(recording->output.writer, tstamp - kept)
-                                 : NULL;
-}
-
-static struct error *record_until_end(struct recording *recording) {
+static void record_until_end(struct recording *recording) {
     const struct recording_options *options = &recording->options;
     uint64_t resume_at = options->delay ? recording->start + options->delay : UINT64_MAX;
     uint64_t end_at =
         options->duration ? recording->start + options->delay + options->duration : UINT64_MAX;
-    uint64_t commit_at = recording->start;
-    while (wait_for_work(recording) && monotonic_now() < end_at) {
+    while (wait_for_work(recording) && !recording->has_failed && monotonic_now() < end_at) {
         if (monotonic_now() >= resume_at) {
             set_paused(recording, false);
             resume_at = UINT64_MAX;
         }
-        uint64_t horizon = drain_take(recording->drain, &recording->merge);
-        horizon -= min_u64(horizon, WRITING_TIME);
-        collector_advance(recording->collector, &recording->merge, horizon);
-        if (horizon >= commit_at) {
-            collector_settle(recording->collector, horizon);
-            TRY(prepare_commit(recording, horizon));
-            TRY(writer_commit(recording->output.writer));
-            commit_at = horizon + COMMIT_INTERVAL;
-        }
+        stages_locate(recording);
     }
-    return NULL;
-}
-
-static void stop_sources(struct recording *recording) {
-    if (recording->perf)
-        sampler_stop(recording->perf);
-    drain_stop(recording->drain);
-    drain_take(recording->drain, &recording->merge);
-    drain_destroy(TAKE(recording->drain));
-    if (recording->agent) {
-        struct run last = {0};
-        drain_agent(recording->agent, true, BACKLOG_LIMIT, &last);
-        merge_add(&recording->merge, &last);
-    }
-}
-
-static struct error *complete_file(struct recording *recording, uint64_t end) {
-    collector_finish(recording->collector, &recording->merge, end);
-    recording_set_last_facts(recording);
-    TRY(prepare_commit(recording, end));
-    return writer_finish(recording->output.writer);
 }
 
 // A command that goes on is then left wholly alone.
 static void close_sources(struct recording *recording) {
-    drain_destroy(TAKE(recording->drain));
-    collector_destroy(TAKE(recording->collector));
-    sampler_destroy(TAKE(recording->perf));
+    stages_deinit(recording);
+    sampler_destroy(TAKE(recording->sampler));
     agent_link_destroy(TAKE(recording->agent));
-    merge_deinit(&recording->merge);
 }
 
 struct error *recording_run(struct recording *recording, struct recording_summary *summary) {
-    struct error *error = record_until_end(recording);
-    uint64_t end = monotonic_now();
-    stop_sources(recording);
+    struct error *error = stages_start_collector(recording);
     if (!error)
-        error = complete_file(recording, end);
+        record_until_end(recording);
+    uint64_t end = monotonic_now();
+    error = error_first(error, stages_finish(recording, end));
     const struct collector_totals *totals = &recording->collector->totals;
     *summary = (struct recording_summary){
         .path = recording->output.path,

@@ -50,7 +50,7 @@ static void set_command(const struct recording *recording, struct catalog *catal
 
 static void note_limits(struct recording *recording) {
     struct obstacle kernel = obstacle_to_kernel_symbols(&recording->permissions);
-    if (recording->perf && !permissions_allow(&recording->permissions, RIGHT_KERNEL_MODE))
+    if (recording->sampler && !permissions_allow(&recording->permissions, RIGHT_KERNEL_MODE))
         recording_note(recording, false, "time in the kernel was not sampled, because %s; %s",
                        kernel.cause, kernel.remedy);
     if (recording->states == STATES_SWITCHED && kernel.cause)
@@ -62,7 +62,7 @@ static void note_limits(struct recording *recording) {
         recording_note(recording, false,
                        "thread states were polled from /proc, so all intervals are estimates; the "
                        "clock source has them exactly, and --sync has lock waits");
-    const struct rings *rings = recording->perf ? sampler_rings(recording->perf) : NULL;
+    const struct rings *rings = recording->sampler ? sampler_rings(recording->sampler) : NULL;
     if (rings && rings_stack_bytes(rings) < STACK_COPY_BYTES)
         recording_note(recording, rings_are_cramped(rings),
                        "the rings hold only %s a CPU, so samples copy %s of stack and deep stacks "
@@ -149,7 +149,7 @@ static void note_missed_time(struct recording *recording) {
     if (missed < used / 5 || missed < 100 * MILLISECOND)
         return;
     struct obstacle kernel = obstacle_to_right(&recording->permissions, RIGHT_KERNEL_MODE);
-    bool blind = recording->perf && kernel.cause;
+    bool blind = recording->sampler && kernel.cause;
     recording_note(recording, true, "%s of the command's %s of CPU time has no samples: %s%s",
                    show_duration(missed).text, show_duration(used).text,
                    blind ? "time in the kernel is not sampled; "

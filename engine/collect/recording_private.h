@@ -1,12 +1,21 @@
-// What the stages of a recording share: recording_start.c chooses and opens the sources,
-// recording.c runs them, and recording_facts.c says what was and was not recorded.
+// What a recording's files share: recording_start.c chooses and opens the sources,
+// recording_stages.c runs the threads that read them, recording.c pauses and ends it all, and
+// recording_facts.c says what was and was not recorded.
 #pragma once
 
 #include "collect/collector.h"
 #include "collect/drain.h"
+#include "collect/locator.h"
 #include "collect/output.h"
 #include "collect/permissions.h"
 #include "collect/recording.h"
+
+#include <stdatomic.h>
+
+struct stage {
+    struct mailbox mailbox;
+    struct merge merge;
+};
 
 struct recording {
     struct recording_options options;
@@ -20,7 +29,7 @@ struct recording {
     enum sample_source source; // as chosen
     enum state_source states;
     struct hardware_plan plan;
-    struct sampler *perf;
+    struct sampler *sampler;
     struct agent_link *agent;
     struct launch launch;
     uint32_t pid;        // the command's or the attached one; 0 for neither
@@ -28,8 +37,13 @@ struct recording {
 
     struct output output;
     struct drain *drain;
-    struct merge merge;
-    struct collector *collector;
+    struct stage locating, collecting;
+    struct locator *locator;
+    struct collector *collector; // with the writer and `failure`, its thread's while that runs
+    pthread_t collector_thread;
+    bool collector_thread_runs;
+    struct error *failure;
+    atomic_bool has_failed;
 
     uint64_t start; // monotonic
     bool is_paused, was_ever_paused;
@@ -43,4 +57,11 @@ void recording_set_first_facts(struct recording *recording);
 void recording_set_running_facts(struct recording *recording, uint64_t horizon);
 void recording_set_last_facts(struct recording *recording);
 
-MUST_CHECK struct error *recording_start_drain(struct recording *recording);
+MUST_CHECK struct error *stages_start(struct recording *recording);
+// The collector's thread starts only once the command has: until then the file may be discarded.
+MUST_CHECK struct error *stages_start_collector(struct recording *recording);
+// The locator runs on the caller's thread, whenever its mailbox has been rung.
+void stages_locate(struct recording *recording);
+// Stops the sources, handles what they left and completes the file.
+MUST_CHECK struct error *stages_finish(struct recording *recording, uint64_t end);
+void stages_deinit(struct recording *recording);

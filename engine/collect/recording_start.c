@@ -96,7 +96,7 @@ static struct error *prepare_perf_events(struct recording *recording) {
     ARRAY_EACH(note, &recording->plan.notes)
         recording_note(recording, true, "%s", *note);
     recording->source = recording->plan.supplies_memory ? SOURCE_HARDWARE : SOURCE_CLOCK;
-    return sampler_create(&wishes, &recording->plan, &recording->perf);
+    return sampler_create(&wishes, &recording->plan, &recording->sampler);
 }
 
 static struct error *prepare_agent(struct recording *recording) {
@@ -157,7 +157,7 @@ static struct error *attach_to_running(struct recording *recording) {
     }
     for (size_t index = 0; index < tids.count; index++) {
         CLEANUP(error_cleanup)
-        struct error *error = sampler_attach(recording->perf, (int)tids.items[index]);
+        struct error *error = sampler_attach(recording->sampler, (int)tids.items[index]);
         if (error && (index < own_threads || error->system_code != EACCES))
             return TAKE(error);
         if (error)
@@ -169,32 +169,13 @@ static struct error *attach_to_running(struct recording *recording) {
 }
 
 static struct error *attach(struct recording *recording) {
-    if (!recording->perf)
+    if (!recording->sampler)
         return NULL;
     if (recording->options.all_processes)
-        return sampler_attach(recording->perf, -1);
+        return sampler_attach(recording->sampler, -1);
     if (recording->options.command)
-        return sampler_attach(recording->perf, (int)recording->pid);
+        return sampler_attach(recording->sampler, (int)recording->pid);
     return attach_to_running(recording);
-}
-
-static void create_collector(struct recording *recording) {
-    const struct recording_options *options = &recording->options;
-    recording->collector = collector_create(&(struct collector_options){
-        .writer = recording->output.writer,
-        .perf = recording->perf,
-        .agent = recording->agent,
-        .start = recording->start,
-        .states = recording->states,
-        .samples_storms = recording->states == STATES_SAMPLED &&
-                          permissions_allow(&recording->permissions, RIGHT_ALL_CPUS),
-        .clock_gives_addresses = recording->source != SOURCE_HARDWARE,
-        .agent_traces_waits = options->sync != SYNC_OFF,
-        .agent_follows_heap = options->heap,
-        .paused = recording->is_paused,
-        .all_processes = options->all_processes,
-        .only_pid = options->no_follow ? recording->pid : 0,
-    });
 }
 
 static struct error *open_sources(struct recording *recording) {
@@ -223,14 +204,7 @@ static struct error *begin(struct recording *recording, struct account owner) {
     setpriority(PRIO_PROCESS, 0, -20);
     recording->start = monotonic_now();
     fact_set_number(writer_catalog(recording->output.writer), FACT_START, recording->start);
-    create_collector(recording);
-    if (recording->agent)
-        agent_link_begin(recording->agent, recording->pid, recording->start);
-    TRY(recording_start_drain(recording));
-    if (recording->perf)
-        sampler_start(recording->perf);
-    ARRAY_EACH(pid, &recording->adopted)
-        collector_adopt(recording->collector, (uint32_t)*pid);
+    TRY(stages_start(recording));
     if (options->command)
         TRY(launch_release(&recording->launch));
     recording->output.is_kept = true;
@@ -242,7 +216,8 @@ struct error *recording_start(const struct recording_options *options, struct re
     struct account caller = account_behind_sudo();
     recording->options = *options;
     recording->account = options->as_root ? (struct account){0} : caller;
-    recording->target_watcher = -1;
+    recording->target_watcher = recording->locating.mailbox.bell =
+        recording->collecting.mailbox.bell = -1;
     recording->is_paused = recording->was_ever_paused = options->paused || options->delay;
     TRY(open_sources(recording));
     TRY(begin(recording, caller));

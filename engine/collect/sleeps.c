@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 #include "collect/host.h"
+#include "collect/pages.h"
 #include "collect/samples.h"
 
 #include <linux/futex.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 enum {
@@ -122,7 +124,9 @@ static void describe_futex(struct collector *collector, struct thread *thread,
     if (!collector->options.agent_traces_waits ||
         !agent_link_traces_futex(collector->options.agent, thread_pid(thread), address))
         event_add_flag(event, FLAG_WAIT);
-    describe_address(collector, thread, &(struct data_clues){.user = *user}, event);
+    pages_describe(collector->pages, thread_pid(thread), thread_tid(thread),
+                   collector_tstamp(collector, monotonic_now()), event);
+    collector_name_data(collector, thread, &(struct data_clues){.user = *user}, event);
 }
 
 static bool is_kernel_frame(const struct catalog *catalog, uint64_t stack) {

@@ -191,17 +191,17 @@ static void forget_lock(struct event *details) {
     details->known &= 1u << COLUMN_STACK | 1u << COLUMN_PC;
 }
 
-void states_switch(struct states *states, const struct perf_record *record, uint64_t time) {
-    struct thread_state *state = find_or_add(states, record->pid, record->tid, time);
+void states_switch(struct states *states, const struct context_switch *change, uint64_t time) {
+    struct thread_state *state = find_or_add(states, change->pid, change->tid, time);
     if (!state || states->paused)
         return;
-    if (!record->context_switch.is_out) {
+    if (!change->is_out) {
         interval_close(states, state, time);
         return;
     }
-    bool is_preempted = record->context_switch.is_preemption;
+    bool is_preempted = change->is_preemption;
     interval_open(state, is_preempted ? ACTIVITY_PREEMPTED : ACTIVITY_BLOCKED, time);
-    state->cpu = record->cpu;
+    state->cpu = change->cpu;
     state->has_details = state->sampled_period != 0;
     state->period = state->has_details ? state->sampled_period
                                        : states->source == STATES_SAMPLED && !states->in_storm;
@@ -210,7 +210,7 @@ void states_switch(struct states *states, const struct perf_record *record, uint
         forget_lock(&state->details);
 }
 
-void states_explain_next(struct states *states, const struct thread *thread, uint64_t period,
+void states_explain_next(struct states *states, const struct thread *thread,
                          const struct event *details) {
     struct thread_state *state =
         find_or_add(states, thread_pid(thread), thread_tid(thread), details->values[COLUMN_TSTAMP]);
@@ -218,7 +218,7 @@ void states_explain_next(struct states *states, const struct thread *thread, uin
         return;
     state->activity = ACTIVITY_RUNNING;
     state->details = *details;
-    state->sampled_period = period;
+    state->sampled_period = details->values[COLUMN_PERIOD];
 }
 
 void states_set_storm(struct states *states, bool in_storm, uint64_t time) {

@@ -18,9 +18,9 @@ void states_end_process(struct states *states, uint32_t pid, uint64_t time);
 // Pausing ends every interval.
 void states_pause(struct states *states, bool paused, uint64_t time);
 
-void states_switch(struct states *states, const struct perf_record *record, uint64_t time);
-// A sample, one of `period` switches, of the switch whose record comes next.
-void states_explain_next(struct states *states, const struct thread *thread, uint64_t period,
+void states_switch(struct states *states, const struct context_switch *change, uint64_t time);
+// A sample, one of PERIOD switches, of the switch whose record comes next.
+void states_explain_next(struct states *states, const struct thread *thread,
                          const struct event *details);
 void states_set_storm(struct states *states, bool in_storm, uint64_t time);
 // Records were lost, so an open interval may have ended unseen.

@@ -119,7 +119,8 @@ void states_observe(struct states *states, const struct observation *observation
         return;
     states->collector->totals.refused_polls += observation->was_refused;
     if (observation->is_gone && states->source == STATES_POLLED)
-        collector_exit(states->collector, state->pid, state->tid, time);
+        collector_change_task(states->collector,
+                              &(struct task_change){TASK_EXIT, state->pid, state->tid}, time);
     else if (observation->is_gone) // its exit record was lost
         states_end_thread(states, state->tid, 0);
     else if (states->source == STATES_POLLED)
