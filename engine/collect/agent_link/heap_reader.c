@@ -14,7 +14,7 @@ _Static_assert(CHAIN_LIMIT == AGENT_CHAIN_LIMIT, "a block holds a whole chain");
 #define LOOK_INTERVAL (4 * MILLISECOND)
 
 enum {
-    BACKLOG_LIMIT = CHUNK_COUNT / 2,
+    OPEN_LIMIT = CHUNK_COUNT - 1024,
     REPLAY_STEP = 256, // chunks between looks, and between turns for the thread that asks
     BUSY_STRIDE = 61,  // one allocation in this many has its site examined
     BUSY_LIMIT = 64,
@@ -137,12 +137,14 @@ static void apply_run(void *context, struct log_run run) {
 
 // Frees were lost, so no block that is older than now can be trusted.
 static void recover_from_overflow(struct heap_reader *reader) {
+    reader->gaps += reader->trusted_from != UINT64_MAX;
     reader->trusted_from = UINT64_MAX;
     log_merge_replay(reader->merge, UINT64_MAX, 0, apply_run, reader);
     sweep_processes(reader, UINT64_MAX);
+    if (log_merge_open_chunks(reader->merge) > OPEN_LIMIT)
+        return; // too many threads: they would only have to wait again
     reader->log->overflowed = false;
     reader->trusted_from = monotonic_now();
-    reader->gaps++;
 }
 
 static void look(struct heap_reader *reader) {
@@ -156,10 +158,12 @@ static bool relieve_log(struct heap_reader *reader) {
     pthread_mutex_lock(&reader->lock);
     look(reader);
     size_t backlog = log_merge_backlog(reader->merge);
-    if (backlog > BACKLOG_LIMIT)
-        log_merge_replay(reader->merge, UINT64_MAX, backlog - REPLAY_STEP, apply_run, reader);
+    size_t limit = (CHUNK_COUNT - log_merge_open_chunks(reader->merge)) / 2;
+    if (backlog > limit)
+        log_merge_replay(reader->merge, UINT64_MAX, backlog - min_u64(REPLAY_STEP, backlog - 1),
+                         apply_run, reader);
     pthread_mutex_unlock(&reader->lock);
-    return backlog > BACKLOG_LIMIT;
+    return backlog > limit;
 }
 
 static void *watch_log(void *context) {

@@ -27,7 +27,7 @@ struct chunk_reader {
 struct log_merge {
     struct heap_log *log;
     uint64_t epoch, looked_at, next_owner_check;
-    size_t backlog, queued;
+    size_t backlog, open_chunks, queued;
     struct chunk_reader *queue[CHUNK_COUNT]; // a binary heap, by the end of each one's run
     struct chunk_reader readers[CHUNK_COUNT];
 };
@@ -51,6 +51,10 @@ uint64_t log_merge_looked_at(const struct log_merge *merge) {
 
 size_t log_merge_backlog(const struct log_merge *merge) {
     return merge->backlog;
+}
+
+size_t log_merge_open_chunks(const struct log_merge *merge) {
+    return merge->open_chunks;
 }
 
 static uint64_t time_of_stamp(const struct log_merge *merge, uint64_t word) {
@@ -149,6 +153,7 @@ static void look_at_chunk(struct log_merge *merge, size_t index, bool check_owne
     }
     reader->sealed = sealed;
     merge->backlog += sealed;
+    merge->open_chunks += !sealed;
     if (reader->queued)
         return;
     if (read_run(merge, reader, &reader->cursor, &reader->run))
@@ -162,6 +167,7 @@ void log_merge_look(struct log_merge *merge) {
     bool check_owners = now >= merge->next_owner_check;
     if (check_owners)
         merge->next_owner_check = now + OWNER_CHECK_INTERVAL;
+    merge->open_chunks = 0;
     for (size_t i = 0; i < CHUNK_COUNT / 64; i++)
         for (uint64_t bits = merge->log->taken[i]; bits; bits &= bits - 1)
             look_at_chunk(merge, 64 * i + __builtin_ctzll(bits), check_owners);

@@ -51,6 +51,8 @@ void log_merge_look(struct log_merge *merge);
 uint64_t log_merge_looked_at(const struct log_merge *merge);
 // How many full chunks await replay.
 size_t log_merge_backlog(const struct log_merge *merge);
+// How many chunks threads were still writing at the last look.
+size_t log_merge_open_chunks(const struct log_merge *merge);
 // Uses up the runs that were certainly written by `time`, oldest first, stopping early once the
 // backlog is below `backlog`.
 void log_merge_replay(struct log_merge *merge, uint64_t time, size_t backlog,
