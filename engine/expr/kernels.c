@@ -49,6 +49,17 @@ ALWAYS_INLINE void divide_by_constant(uint64_t *restrict out, const uint64_t *a,
         memcpy(out, a, count * sizeof *out);
         return;
     }
+    // Times rise slowly, so a batch of them mostly has one quotient.
+    uint64_t quotient = a[0] / divisor, floor = quotient * divisor, farthest = 0;
+    if (a[count - 1] - floor < divisor) {
+        EACH_ROW {
+            uint64_t distance = a[i] < floor ? UINT64_MAX : a[i] - floor;
+            farthest = distance > farthest ? distance : farthest;
+            out[i] = quotient;
+        }
+        if (farthest < divisor)
+            return;
+    }
     int bits = 64 - __builtin_clzll(divisor - 1);
     uint64_t magic = (uint64_t)(((((__uint128_t)1 << bits) - divisor) << 64) / divisor) + 1;
     EACH_ROW {

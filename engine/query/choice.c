@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+enum {
+    LARGEST_LINE = 256
+};
+
 static bool is_recorded(const struct plan *plan, enum quantity_kind kind) {
     return quantity_is_recorded(plan->metrics.experiment, 0, kind);
 }
@@ -50,12 +54,26 @@ static const char *special_metrics(const struct plan *plan) {
     return NULL;
 }
 
+// Small enough that it matters how many threads share it.
+static bool is_shareable(const struct shape *shape) {
+    bool is_address = shape->token == &tokens[TOKEN_VADDR] || shape->token == &tokens[TOKEN_PADDR];
+    return (is_address && shape->divisor <= LARGEST_LINE) || shape_is(shape, TOKEN_DOBJ) ||
+           shape_is(shape, TOKEN_DATA_FIELD);
+}
+
+static bool is_about_threads(const struct shape *shape) {
+    return shape->uses[TOKEN_THREAD_UID] || shape->uses[TOKEN_TID] || shape->uses[TOKEN_THRID];
+}
+
 static char *usual_metrics(const struct plan *plan) {
     bool by_data = has_key(plan, shape_uses_data_address);
     bool by_code = !by_data && has_key(plan, is_about_code);
     bool has_mem = is_recorded(plan, QUANTITY_MEM), has_cpu = is_recorded(plan, QUANTITY_CPU);
     if (has_mem && has_cpu && !by_data)
         return copy_string(by_code ? "cpu,mem,samples" : "mem,cpu,samples");
+    if (has_mem && has_key(plan, is_shareable) && !has_key(plan, is_about_threads) &&
+        is_recorded(plan, QUANTITY_THREADS))
+        return copy_string("mem,samples,threads");
     if (has_mem || has_cpu)
         return copy_string(has_mem ? "mem,samples" : "cpu,samples");
     const struct catalog *catalog = analysis_catalog(plan->analysis);

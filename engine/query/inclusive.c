@@ -83,7 +83,8 @@ static struct error *visit_frame(struct walk *walk, const struct catalog *catalo
         walk->keys[i] = id ? id : UNKNOWN_KEY;
         is_known |= id != 0;
     }
-    if (!is_known || !enter_row(walk))
+    bool is_leaf = !walk->count; // whose row has the events' cost already
+    if ((!is_known && !is_leaf) || !enter_row(walk) || is_leaf)
         return NULL;
     return groups_add_one(walk->gathering->groups, walk->worker, walk->record);
 }
@@ -96,7 +97,6 @@ static struct error *walk_stack(struct walk *walk, const uint64_t *slot) {
         walk->record[plan->words[plan->inclusive[i]]] = slot[plan->stack_packing.word_count + i];
     walk->stamp++;
     walk->count = 0;
-    enter_row(walk); // the events' own row, which has their cost already
     for (uint64_t id = walk->keys[plan->key_count]; id;) {
         const struct stack_row *stack = catalog_stack(catalog, id);
         uint64_t frame_id = catalog_instruction(catalog, stack->instruction)->frame;

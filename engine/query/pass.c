@@ -1,5 +1,7 @@
 #include "query/pass.h"
 
+#include "expr/range.h"
+
 struct scratch {
     struct vector keys[QUERY_KEYS_LIMIT + 1]; // and one more, for what is gathered apart
     const uint64_t *columns[RECORD_WORDS_LIMIT];
@@ -183,22 +185,26 @@ static struct error *tally(struct pass *pass, const struct batch *batch, const u
     return NULL;
 }
 
+static void note_buckets(struct pass *pass, const uint64_t *words, size_t count) {
+    if (!plan_fills_buckets(pass->plan))
+        return;
+    pass->least_bucket = min_u64(pass->least_bucket, least_of(words, count));
+    pass->greatest_bucket = max_u64(pass->greatest_bucket, greatest_of(words, count));
+}
+
 // A batch that lies in one group, as most do by time, is added as its totals.
 static struct error *add_to_groups(struct pass *pass, size_t count, uint64_t *totals) {
     const struct plan *plan = pass->plan;
     struct scratch *scratch = pass->scratch;
-    pack_batch(&plan->packing, scratch->keys, count, scratch->key_words);
-    if (plan_fills_buckets(plan)) {
-        pass->least_bucket = min_u64(pass->least_bucket, least_of(scratch->key_words[0], count));
-        pass->greatest_bucket =
-            max_u64(pass->greatest_bucket, greatest_of(scratch->key_words[0], count));
-    }
+    size_t varying = pass->has_fixed_keys && !plan->spaces_word ? 1 : count;
+    pack_batch(&plan->packing, scratch->keys, varying, scratch->key_words);
     bool is_one_group = !plan->spaces_word;
     for (unsigned word = 0; word < plan->shape.keys; word++) {
         scratch->columns[word] = scratch->key_words[word];
         totals[word] = scratch->key_words[word][0];
-        is_one_group = is_one_group && all_equal(scratch->key_words[word], count);
+        is_one_group = is_one_group && all_equal(scratch->key_words[word], varying);
     }
+    note_buckets(pass, scratch->key_words[0], is_one_group ? 1 : count);
     if (is_one_group)
         return groups_add_one(pass->gathering->groups, pass->worker, totals);
     return groups_add(pass->gathering->groups, pass->worker, scratch->columns, count);
@@ -243,6 +249,9 @@ struct error *pass_chunk(struct pass *pass, size_t chunk) {
     TRY(selector_seek(&pass->selector, chunk));
     if (pass->evaluator)
         evaluator_seek(pass->evaluator, chunk);
+    pass->has_fixed_keys = true;
+    for (size_t i = 0; i < pass->plan->key_count; i++)
+        pass->has_fixed_keys &= range_is_fixed(evaluator_range(pass->evaluator, i));
     for (struct batch batch; selector_next(&pass->selector, &batch);)
         TRY(pass_batch(pass, &batch));
     return NULL;

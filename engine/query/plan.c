@@ -76,12 +76,14 @@ static void plan_keys(struct plan *plan) {
         if (plan->metrics.quantities[i].form == METRIC_INCLUSIVE)
             plan->inclusive[plan->inclusive_count++] = i;
     packing_init(&plan->packing);
+    packing_init(&plan->stack_packing);
     for (size_t i = 0; i < plan->key_count; i++) {
-        if (plan->inclusive_count && shape_is_code(&plan->shapes[i])) // a caller may be any row
+        bool follows_from_stack = shape_is_code(&plan->shapes[i]);
+        packing_add(&plan->stack_packing, follows_from_stack ? (struct range){0} : plan->ranges[i]);
+        if (plan->inclusive_count && follows_from_stack) // a caller may be any row
             plan->ranges[i] = up_to(catalog_last_id(catalog, plan->shapes[i].token->table));
         packing_add(&plan->packing, plan->ranges[i]);
     }
-    plan->stack_packing = plan->packing;
     packing_add(&plan->stack_packing, up_to(catalog_last_id(catalog, TABLE_STACKS)));
 }
 

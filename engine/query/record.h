@@ -26,7 +26,9 @@ struct record_shape { // how many words of each kind, in the record's order
     X(1, 1, 0, 1)                                                                                  \
     X(1, 2, 0, 1)                                                                                  \
     X(1, 2, 2, 0)                                                                                  \
-    X(2, 2, 0, 0)
+    X(1, 2, 2, 1)                                                                                  \
+    X(2, 2, 0, 0)                                                                                  \
+    X(2, 2, 0, 1)
 
 ALWAYS_INLINE size_t record_words(struct record_shape shape) {
     return shape.keys + shape.sums + shape.maxima + shape.bitmaps;

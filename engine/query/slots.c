@@ -3,7 +3,8 @@
 #include <string.h>
 
 enum {
-    LOOKAHEAD = 32 // records between a slot's prefetch and its use
+    LOOKAHEAD = 32,        // records between a slot's prefetch and its use
+    SPILL_LOOKAHEAD = 128, // bytes
 };
 
 ALWAYS_INLINE size_t home_of(const struct slots *slots, uint64_t hash) {
@@ -95,6 +96,7 @@ ALWAYS_INLINE struct spill *scatter(struct record_shape shape, struct spill *spi
         for (size_t word = 0; word < record_words(shape); word++)
             next[word] = records_word(shape, records, row, word);
         spill->next = next + record_words(shape);
+        __builtin_prefetch((const char *)next + SPILL_LOOKAHEAD, 1);
     }
     return NULL;
 }

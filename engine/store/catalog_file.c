@@ -1,10 +1,12 @@
 #include "store/catalog_file.h"
 
+#include "base/map.h"
 #include "base/text.h"
 #include "store/database.h"
 #include "store/schema.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum list_style {
     LIST_NAMES,
@@ -33,10 +35,24 @@ static char *table_sql(const struct table_schema *schema, const char *format,
 struct error *catalog_create_tables(sqlite3 *database) {
     for (enum catalog_table table = 0; table < TABLE_COUNT; table++) {
         AUTO_FREE char *sql = table_sql(
-            &table_schemas[table], "CREATE TABLE %s(id INTEGER PRIMARY KEY%s)", LIST_DEFINITIONS);
+            &table_schemas[table], "CREATE TABLE %s(id INTEGER PRIMARY KEY%s, checksum INTEGER)",
+            LIST_DEFINITIONS);
         TRY(database_run(database, sql));
     }
     return NULL;
+}
+
+// Of the row as the file has it. SQLite itself would not notice a changed byte in a name.
+static uint32_t row_checksum(const struct table_schema *schema, uint64_t id,
+                             const union cell *cells) {
+    uint64_t words[ROW_CELLS_LIMIT + 1] = {id};
+    size_t count = 1;
+    for (size_t i = 0; i < schema->cell_count; i++)
+        if (schema->cells[i].kind == VALUE_TEXT)
+            words[count++] = hash_bytes(cells[i].text, strlen(cells[i].text));
+        else if (schema->cells[i].kind != VALUE_EXPERIMENT)
+            words[count++] = cells[i].number;
+    return hash_bytes(words, count * sizeof *words) & INT32_MAX;
 }
 
 static struct error *save_row(const struct catalog *catalog, enum catalog_table table, uint64_t id,
@@ -50,6 +66,7 @@ static struct error *save_row(const struct catalog *catalog, enum catalog_table 
             sqlite3_bind_text(insert, parameter++, cells[i].text, -1, SQLITE_STATIC);
         else if (schema->cells[i].kind != VALUE_EXPERIMENT)
             sqlite3_bind_int64(insert, parameter++, (int64_t)cells[i].number);
+    sqlite3_bind_int64(insert, parameter, row_checksum(schema, id, cells));
     return statement_run(insert);
 }
 
@@ -60,8 +77,8 @@ struct error *catalog_save(struct catalog *catalog, sqlite3 *database,
         uint64_t last = catalog_last_id(catalog, table);
         if (saved[table] == last && !replaced->count)
             continue;
-        AUTO_FREE char *sql = table_sql(&table_schemas[table],
-                                        "INSERT OR REPLACE INTO %s VALUES(?%s)", LIST_PARAMETERS);
+        AUTO_FREE char *sql = table_sql(
+            &table_schemas[table], "INSERT OR REPLACE INTO %s VALUES(?%s, ?)", LIST_PARAMETERS);
         AUTO_STATEMENT sqlite3_stmt *insert = NULL;
         TRY(database_prepare(database, sql, &insert));
         ARRAY_EACH(id, replaced)
@@ -81,24 +98,35 @@ struct load {
     struct id_maps *maps;
 };
 
-static struct error *read_cells(const struct load *load, const struct table_schema *schema,
-                                sqlite3_stmt *select, union cell *cells) {
+// Returns whether the row has its checksum.
+static bool read_cells(const struct load *load, const struct table_schema *schema, uint64_t id,
+                       sqlite3_stmt *select, union cell *cells) {
     int position = 1;
     for (size_t i = 0; i < schema->cell_count; i++) {
-        const struct value_schema *cell = &schema->cells[i];
-        if (cell->kind == VALUE_EXPERIMENT) {
+        if (schema->cells[i].kind == VALUE_EXPERIMENT) {
             cells[i].number = load->expid;
-            continue;
+        } else if (schema->cells[i].kind == VALUE_TEXT) {
+            const char *text = (const char *)sqlite3_column_text(select, position++);
+            cells[i].text = text ? text : "";
+        } else {
+            cells[i].number = (uint64_t)sqlite3_column_int64(select, position++);
         }
-        if (cell->kind == VALUE_TEXT) {
-            cells[i].text = (const char *)sqlite3_column_text(select, position++);
+    }
+    return sqlite3_column_int64(select, position) == row_checksum(schema, id, cells);
+}
+
+// Turns the file's ids into the catalog's.
+static struct error *resolve_cells(const struct load *load, const struct table_schema *schema,
+                                   union cell *cells) {
+    for (size_t i = 0; i < schema->cell_count; i++) {
+        const struct value_schema *cell = &schema->cells[i];
+        if (cell->kind != VALUE_ID && cell->kind != VALUE_CHOICE)
             continue;
-        }
-        uint64_t number = (uint64_t)sqlite3_column_int64(select, position++);
         const number_list *ids = cell->kind == VALUE_ID ? &load->maps->of[cell->about] : NULL;
-        if (ids ? number >= ids->count : cell->kind == VALUE_CHOICE && number >= cell->about)
-            return damage_error("%s.%s holds %" PRIu64, schema->name, cell->name, number);
-        cells[i].number = ids ? ids->items[number] : number;
+        if (cells[i].number >= (ids ? ids->count : cell->about))
+            return damage_error("%s.%s holds %" PRIu64, schema->name, cell->name, cells[i].number);
+        if (ids)
+            cells[i].number = ids->items[cells[i].number];
     }
     return NULL;
 }
@@ -108,7 +136,7 @@ static struct error *load_table(const struct load *load, enum catalog_table tabl
     const struct table_schema *schema = &table_schemas[table];
     number_list *ids = &load->maps->of[table];
     bool shared = load->merge && schema->cells[0].kind != VALUE_EXPERIMENT;
-    AUTO_FREE char *sql = table_sql(schema, "SELECT rowid%2$s FROM %1$s", LIST_NAMES);
+    AUTO_FREE char *sql = table_sql(schema, "SELECT rowid%2$s, checksum FROM %1$s", LIST_NAMES);
     AUTO_STATEMENT sqlite3_stmt *select = NULL;
     TRY(database_prepare(database, sql, &select));
     ARRAY_PUSH(ids, 0);
@@ -117,7 +145,10 @@ static struct error *load_table(const struct load *load, enum catalog_table tabl
         if ((uint64_t)sqlite3_column_int64(select, 0) != ids->count)
             return damage_error("%s lacks row %zu", schema->name, ids->count);
         union cell cells[ROW_CELLS_LIMIT];
-        TRY(read_cells(load, schema, select, cells));
+        bool is_intact = read_cells(load, schema, ids->count, select, cells);
+        TRY(resolve_cells(load, schema, cells));
+        if (!is_intact)
+            return damage_error("row %zu of %s fails its checksum", ids->count, schema->name);
         ARRAY_PUSH(ids, (shared ? catalog_intern : catalog_add)(load->catalog, table, cells));
     }
     return error;

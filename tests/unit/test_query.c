@@ -51,14 +51,15 @@ static void write_server(void) {
 TEST(defaults_suit_the_object) {
     write_server();
     OPEN("server.mobj", NULL);
-    assert_rows("0x1008=90,1; 0x1000=30,3; <Unknown>=0,2", BY("Vaddr"));
+    assert_rows("0x1008=90,1,1; 0x1000=30,3,1; <Unknown>=0,2,1", BY("Vaddr"));
     assert_rows("0x2000=157,2,150,2", BY("Lock"));
     assert_metrics("mem cpu samples", BY("Thread"));
     assert_metrics("cpu mem samples", BY("Function"));
-    assert_metrics("mem samples", BY("Function", "Field"));
+    assert_metrics("mem samples threads", BY("Function", "Field"));
+    assert_metrics("mem samples", BY("Vaddr", "Thread"));
     assert_metrics("sync waits cpu", BY("Function"), .filter = "Lock == 0x2000");
     assert_rows("100(main)=0,0,40,0", BY("Thread"), .filter = "KIND == KIND_BLOCKED");
-    assert_metrics("mem samples stores", BY("Vaddr"), .sort = "stores");
+    assert_metrics("mem samples stores", BY("Vpage_4K"), .sort = "stores");
 }
 
 TEST(rc_files_set_the_defaults) {

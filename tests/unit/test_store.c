@@ -199,7 +199,8 @@ TEST(damage_is_an_error) {
     assert_fails(read_after("UPDATE chunks SET summary = substr(summary, 2)"), "checksum");
     assert_fails(read_after("UPDATE chunks SET summary = NULL"), "checksum");
     assert_fails(read_after("DELETE FROM event_columns"), "damaged");
-    assert_fails(read_after("INSERT INTO stacks VALUES(1, 1, 0)"), "stacks.caller");
+    assert_fails(read_after("INSERT INTO stacks VALUES(1, 1, 0, 0)"), "stacks.caller");
+    assert_fails(read_after("UPDATE facts SET name = 'other'"), "facts fails its checksum");
     assert_fails(read_after("DROP TABLE lines; CREATE VIEW lines AS SELECT 1 source, 1 number"),
                  "damaged");
     assert_fails(read_after("PRAGMA user_version = 2"), "newer mobj");
