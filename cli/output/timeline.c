@@ -117,7 +117,7 @@ static void print_rows(FILE *out, const struct catalog *catalog, const struct ti
     if (timeline->row_count < timeline->threads) {
         AUTO_FREE char *label = format_string("all %s threads", show_count(timeline->threads).text);
         print_strip(out, timeline, &timeline->all, label);
-        fprintf(out, "%s more threads have no row; a limit of 0 shows all\n",
+        fprintf(out, "No row for %s more; a limit of 0 shows every thread\n",
                 show_count(timeline->threads - timeline->row_count).text);
     }
     print_legend(out, timeline);

@@ -6,6 +6,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
+import { after, before } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { chromium } from 'playwright-core';
 
@@ -66,32 +67,30 @@ export function jsonOf(line) {
   );
 }
 
+/** @param {string} name @param {string[]} options @param {string[]} command */
+function recordInto(name, options, command) {
+  if (noBrowser) return noBrowser;
+  const words = ['record', '--source', 'clock', '--force', '-o', `${name}.mobj`];
+  const probe = spawnSync(MOBJ, [...words, 'true'], inFolder);
+  assert.ifError(probe.error);
+  if (probe.status === 1) return `mobj cannot record here: ${String(probe.stderr).split('\n')[0]}`;
+  mobj(...words, ...options, '--', ...command);
+  return false;
+}
+
 /**
  * Records a sample into NAME.mobj, and returns the reason to skip its tests, or false.
  * @param {string} name @param {number} seconds @param {...string} options
  */
 export function record(name, seconds, ...options) {
-  if (noBrowser) return noBrowser;
-  const probe = spawnSync(
-    MOBJ,
-    ['record', '--source', 'clock', '--force', '-o', 'probe.mobj', 'true'],
-    inFolder,
-  );
-  assert.ifError(probe.error);
-  if (probe.status === 1) return `mobj cannot record here: ${String(probe.stderr).split('\n')[0]}`;
-  mobj(
-    'record',
-    '--source',
-    'clock',
-    ...options,
-    '-o',
-    `${name}.mobj`,
-    '--',
-    join(BUILD, 'samples', name),
-    '--seconds',
-    String(seconds),
-  );
-  return false;
+  return recordInto(name, options, [join(BUILD, 'samples', name), '--seconds', String(seconds)]);
+}
+
+/** The same for tests/programs/NAME.c. @param {string} name */
+export function recordProgram(name) {
+  const source = join(ROOT, 'tests', 'programs', `${name}.c`);
+  execFileSync('cc', ['-O2', '-g', '-pthread', '-D_GNU_SOURCE', source, '-o', name], inFolder);
+  return recordInto(name, [], [`./${name}`]);
 }
 
 /** Starts mobj ui. `stop` checks that it ends cleanly. @param {...string} words */
@@ -197,17 +196,16 @@ export class Analyzer {
     return this.page.locator('.chip .clip').allTextContents();
   }
 
-  clipboard() {
+  /** What a button puts on the clipboard. @param {string} name */
+  async copied(name) {
+    await this.page.evaluate(() => document.getElementById('toast')?.replaceChildren());
+    await this.press(name);
+    await this.page.getByRole('status').waitFor();
     return this.page.evaluate(() => navigator.clipboard.readText());
   }
 
-  async command() {
-    await this.page.evaluate(() => navigator.clipboard.writeText(''));
-    await this.press('Copy as command');
-    for (;;) {
-      const line = await this.clipboard();
-      if (line) return line;
-    }
+  command() {
+    return this.copied('Copy as command');
   }
 
   /** A point of the picture. @param {number} across @param {number} down fractions */
@@ -230,6 +228,30 @@ export class Analyzer {
     await this.page.close();
     assert.deepEqual(this.errors, []);
   }
+}
+
+/** One server and one browser for the tests of a suite. @param {...string} words for mobj ui */
+export function sessionOn(...words) {
+  /** @type {Browser} */
+  let browser;
+  /** @type {Awaited<ReturnType<typeof serve>>} */
+  let server;
+  before(async () => {
+    server = await serve(...words);
+    browser = await launch();
+  });
+  after(async () => {
+    await browser?.close();
+    await server?.stop();
+  });
+  return {
+    /** A page whose console is checked when the test ends. @param {import('node:test').TestContext} test */
+    async open(test, fragment = '', url = server.url) {
+      const analyzer = await Analyzer.open(browser, fragment ? `${url}#${fragment}` : url);
+      test.after(() => analyzer.close());
+      return analyzer;
+    },
+  };
 }
 
 /** The rows of a report, in the form of Analyzer.numbers. @param {string} line */

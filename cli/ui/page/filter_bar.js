@@ -67,7 +67,12 @@ export async function applyEntry(how) {
   const text = entry.input.value.trim();
   const composed = text === proposal?.text;
   const label = composed ? proposal?.label : undefined;
-  if (!composed && !(await entry.check())) return;
+  if (!composed) {
+    entry.input.setAttribute('aria-busy', 'true');
+    const compiles = await entry.check();
+    entry.input.removeAttribute('aria-busy');
+    if (!compiles) return;
+  }
   const warning = entry.element.textContent;
   if (warning) toast(warning);
   propose(null);

@@ -31,11 +31,10 @@ export function hasShare(metric) {
 export function metricHeading(metric, content = metricTitle(metric), order = undefined) {
   const meaning = findMetric(metric.name.replace(/^i\./, ''))?.meaning;
   const title = meaning && metric.form === 'inclusive' ? `${meaning}, callees included` : meaning;
-  return h(
-    'th',
-    { class: 'number', colspan: hasShare(metric) ? 2 : 1, title, 'aria-sort': order },
-    content,
-  );
+  return [
+    h('th', { class: 'number', title, 'aria-sort': order }, content),
+    hasShare(metric) && h('th', 'percent', '%'),
+  ];
 }
 
 /**

@@ -66,7 +66,7 @@ function layoutTable(layout) {
     numbers('Line', 'Offset', 'Size'),
     h('th', { style: { 'padding-left': '16px' } }, 'Field'),
     h('th', {}, 'Type'),
-    metrics.map((metric) => metricHeading(metric)),
+    metrics.flatMap((metric) => metricHeading(metric)),
     numbers('reads', 'writes', 'threads'),
   );
   return grid('Fields', 'listing layout', [headings], rows, null);
@@ -93,7 +93,7 @@ async function layoutPane({ ask }, name) {
       ),
     ),
     body(`layout ${name}`, layoutTable(layout)),
-    layout.notes.length > 0 && foot(layout.notes),
+    foot(layout.notes),
   ];
 }
 

@@ -4,7 +4,7 @@ import { detailPane, startingRow } from './detail_pane.js';
 import { h } from './dom.js';
 import { anyOf, narrowedTo } from './filter.js';
 import { applyEntry } from './filter_bar.js';
-import { count, rowName } from './format.js';
+import { count, hex } from './format.js';
 import { grid, metricCells, metricHeading, ranking } from './grid.js';
 import { LINE_BYTES, linePicture } from './line_picture.js';
 import { proposeRows } from './object_table.js';
@@ -16,6 +16,7 @@ import { body, foot, head, nothingFound } from './widgets.js';
 /** @typedef {import('./types.js').Row} Row */
 
 const LINES = 100;
+const ADDRESS_DIGITS = 4; // enough to tell apart lines with one label
 const ACCESS_ROWS = 500;
 // Tokens, since an rc file may redefine any object; the brackets keep Vaddr from standing in.
 const ACCESS_KEYS = [
@@ -43,15 +44,22 @@ function accessOf({ keys: [address, thread, size, reads, writes], labels: [field
   };
 }
 
+/** The address of a line's first byte. @param {Row} row */
+function startOf(row) {
+  return hex(BigInt(row.keys[0] ?? 0) * BigInt(LINE_BYTES));
+}
+
 /** @param {Table} table @param {Row[]} rows */
 function accessTable(table, rows) {
   /** @param {Row} row */
   const nameOf = (row) => `${accessOf(row).field || row.keys[0]} in ${accessOf(row).threadName}`;
-  const headings = ['Byte', 'Field', 'Thread', 'Access'].map((title) => h('th', {}, title));
+  const headings = ['Byte', 'Field', 'Thread', 'Access', 'Source line'].map((title) =>
+    h('th', {}, title),
+  );
   return grid(
     'Accesses',
     '',
-    [h('tr', {}, headings, h('th', 'fill', 'Source line'), metricHeading(table.metrics[0]))],
+    [h('tr', {}, headings, metricHeading(table.metrics[0]), h('th', 'fill'))],
     rows.map((row) => {
       const { offset, field, threadName, cost } = accessOf(row);
       const [kind, line] = row.labels.slice(-2);
@@ -62,8 +70,9 @@ function accessTable(table, rows) {
         h('td', 'name', h('div', { class: 'clip', title: field }, field)),
         h('td', {}, threadName),
         h('td', {}, kind),
-        h('td', { class: 'fill', title: line }, line),
+        h('td', {}, line),
         metricCells(table.metrics[0], cost),
+        h('td'),
       );
     }),
     {
@@ -96,9 +105,7 @@ async function lineDetail(
   const rows = [...table.rows].sort(
     (left, right) => accessOf(left).offset - accessOf(right).offset,
   );
-  const starts = chosen.map(
-    (row) => `0x${(BigInt(row.keys[0] ?? 0) * BigInt(LINE_BYTES)).toString(16)}`,
-  );
+  const starts = chosen.map(startOf);
   const cut =
     table.groups > rows.length &&
     `; the costliest ${rows.length} of ${count(table.groups)} accesses`;
@@ -133,7 +140,7 @@ export async function lineView(context) {
   const first = context.options.line === 'all' ? rows : [rows[current]];
   const detail = detailPane('wide detail', await lineDetail(context, table, first));
   const entries = rows.map((row) => ({
-    name: row.labels[0] ?? rowName(table, row),
+    name: row.labels[0] ? `…${startOf(row).slice(-ADDRESS_DIGITS)} ${row.labels[0]}` : startOf(row),
     value: row.values[0],
   }));
   const list = ranking('Line', table.metrics[0], entries, {

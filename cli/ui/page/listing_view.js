@@ -37,9 +37,11 @@ function proposeLines(kind, chosen) {
 
 /** @param {Kind} kind @param {Listing} listing @param {number} wanted a line to show */
 function listingTable(kind, listing, wanted) {
-  const metrics = metricsOf(listing);
   const entries = listing.parts.flatMap(({ title, lines }) =>
     lines.map((line) => ({ line, title })),
+  );
+  const metrics = metricsOf(listing).filter(
+    ({ name }, index) => !index || entries.some(({ line }) => line.inclusive[name]),
   );
   /** @param {Line} line its largest share of any metric */
   const shareOf = (line) =>
@@ -74,7 +76,7 @@ function listingTable(kind, listing, wanted) {
   const headings = h(
     'tr',
     {},
-    metrics.map((metric) => metricHeading(inclusiveOf(metric))),
+    metrics.flatMap((metric) => metricHeading(inclusiveOf(metric))),
     h('th', 'number', kind.place),
     h('th', { colspan: 2, class: 'fill', title: listing.parts[0]?.title }, listing.parts[0]?.title),
   );
@@ -98,7 +100,7 @@ async function listingPane(kind, { ask, options }, key, line) {
   return [
     h('header', {}, h('h2', {}, listing.function)),
     body(`listing ${key}`, listingTable(kind, listing, line)),
-    listing.notes.length > 0 && foot(listing.notes),
+    foot(listing.notes),
   ];
 }
 

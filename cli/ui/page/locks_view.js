@@ -59,7 +59,7 @@ async function lockDetail({ ask }, locks, index) {
       (row) => row.labels.filter(Boolean).join(' · ') || '<Unknown>',
       (at) => {
         const [key] = sites.rows[at].keys;
-        if (key) follow(sourceLink(key));
+        if (key) follow(sourceLink(key, Number(sites.rows[at].labels[1]?.replace(/.*:/, ''))));
       },
     ),
     list(

@@ -91,7 +91,16 @@ function matrixTable(matrix, scale, width, height) {
       'data-keep': 'matrix',
       style: { '--cell': `${cellWidth}px`, '--row': `${rowHeight}px` },
     },
-    h('thead', {}, h('tr', {}, h('th'), columns.map(label))),
+    h(
+      'thead',
+      {},
+      h(
+        'tr',
+        {},
+        h('th', 'corner', `${matrix.rows.objects[0].name} \\ ${matrix.columns.objects[0].name}`),
+        columns.map(label),
+      ),
+    ),
     h(
       'tbody',
       {},

@@ -57,7 +57,7 @@ function headings(table, nameColumns, compact) {
       'tr',
       {},
       h('th', { colspan: nameColumns, 'aria-sort': byName.order }, byName.content),
-      table.metrics.map((metric) => {
+      table.metrics.flatMap((metric) => {
         const { content, order } = sorter(metricTitle(metric), metric.name, table.sort);
         return metricHeading(metric, content, order);
       }),

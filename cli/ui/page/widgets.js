@@ -43,7 +43,7 @@ export function notes(lines) {
 
 /** @param {string[]} lines @param {...Child} more */
 export function foot(lines, ...more) {
-  return h('div', 'foot', notes(lines), more);
+  return lines.length + more.length > 0 && h('div', 'foot', notes(lines), more);
 }
 
 /** @param {string} title @param {...Child} more */

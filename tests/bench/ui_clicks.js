@@ -1,0 +1,54 @@
+// For bench_ui.py: times tab and filter changes in Chromium, from the click to the painted frame.
+import { Analyzer, launch, noBrowser, serve } from '../browser/harness.js';
+
+const ROUNDS = 3;
+const [file, ...tabs] = process.argv.slice(2);
+
+/** @param {Analyzer} analyzer @param {string} selector @param {string} text */
+function timeClick({ page }, selector, text) {
+  return page.evaluate(
+    async (wanted) => {
+      const frame = () => new Promise(requestAnimationFrame);
+      const targets = /** @type {NodeListOf<HTMLElement>} */ (
+        document.querySelectorAll(wanted.selector)
+      );
+      const target = /** @type {HTMLElement} */ (
+        [...targets].find((each) => each.textContent === wanted.text)
+      );
+      const started = performance.now();
+      target.click();
+      while (document.querySelector('[aria-busy="true"]')) await frame();
+      await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+      const failure = document.querySelector('#view [role="alert"]');
+      if (failure) throw new Error(failure.textContent ?? '');
+      return (performance.now() - started) / 1000;
+    },
+    { selector, text },
+  );
+}
+
+/** Each tab starts in a new page, so that no answer is cached. @param {Analyzer} analyzer @param {string} tab */
+async function timeTab(analyzer, tab) {
+  const opening = await timeClick(analyzer, '#tabs a', tab);
+  await analyzer.clause().fill('CPUID != 1');
+  const filtering = await timeClick(analyzer, '#filter button', 'AND');
+  await analyzer.close();
+  return [opening, filtering];
+}
+
+if (noBrowser) throw new Error(noBrowser);
+const [server, browser] = [await serve(file), await launch()];
+try {
+  for (const tab of tabs) {
+    const rounds = [];
+    for (let round = 0; round < ROUNDS; round++) {
+      rounds.push(
+        await timeTab(await Analyzer.open(browser, `${server.url}#tab=object:Experiment`), tab),
+      );
+    }
+    console.log(JSON.stringify({ tab, rounds }));
+  }
+} finally {
+  await browser.close();
+  await server.stop();
+}

@@ -1,0 +1,177 @@
+// Tables, the filter bar and the address map, on imported samples whose numbers are known.
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, it } from 'node:test';
+import { folder, mobj, noBrowser, reported, serve, sessionOn } from './harness.js';
+
+const LINES = 5000;
+const BASE = 0xffff888000000000n; // past 2^53, where a JavaScript number would round it
+
+/** Line n has one sample of weight n + 1, in thread 10 + n % 4. */
+function importSamples() {
+  if (noBrowser) return noBrowser;
+  const rows = Array.from({ length: LINES }, (_, line) =>
+    [BASE + BigInt(64 * line + 1), line + 1, 10 + (line % 4), line * 1e6].join(','),
+  );
+  writeFileSync(join(folder, 'made.csv'), ['VADDR,WEIGHT,TID,TSTAMP', ...rows, ''].join('\n'));
+  writeFileSync(join(folder, 'own.rc'), 'mobj_define Pair TID/2\n');
+  mobj('import', 'made.csv', '-o', 'made.mobj');
+  return false;
+}
+
+/** @param {number} line */
+const addressOf = (line) => `0x${(BASE + BigInt(64 * line + 1)).toString(16)}`;
+
+describe('imported samples', { skip: importSamples() }, () => {
+  const session = sessionOn('made.mobj', '--rc', 'own.rc');
+
+  it('pages, sorts and charts', async (t) => {
+    const analyzer = await session.open(t, 'tab=object:Vaddr');
+    const top = async () => (await analyzer.numbers())[0];
+    assert.deepEqual(await top(), { key: addressOf(LINES - 1), mem: LINES, samples: 1 });
+    await analyzer.press('Next page');
+    assert.equal((await top()).mem, LINES - 100);
+    await analyzer.press('Last page');
+    assert.equal((await top()).mem, 100);
+    await analyzer.press('Sort by name');
+    assert.equal((await top()).key, addressOf(0));
+    await analyzer.press('Sort by name');
+    assert.equal((await top()).key, addressOf(LINES - 1));
+    assert.deepEqual(reported(await analyzer.command()), await analyzer.numbers());
+
+    await analyzer.press('Chart');
+    await analyzer.page.getByRole('option').nth(3).click();
+    assert.equal(await analyzer.clause().inputValue(), `Vaddr == ${addressOf(LINES - 4)}`);
+  });
+
+  it('keeps its state in the URL, and removes clauses one by one', async (t) => {
+    const analyzer = await session.open(t, 'tab=object:Thread');
+    const { page } = analyzer;
+    const keys = async () => (await analyzer.numbers()).map(({ key }) => key);
+    await analyzer.rows().nth(0).click();
+    await analyzer
+      .rows()
+      .nth(2)
+      .click({ modifiers: ['Control'] });
+    assert.equal(await analyzer.clause().inputValue(), 'Thread IN (13,11)');
+    await analyzer.press('SET');
+    await analyzer.clause().fill('TID < 13');
+    await analyzer.press('AND');
+    assert.deepEqual(await keys(), ['11']);
+
+    await page.reload();
+    await analyzer.drawn();
+    assert.deepEqual(await analyzer.chips(), ['Thread: 13, 11', 'TID < 13']);
+    await analyzer.press('Remove Thread: 13, 11');
+    assert.deepEqual(await keys(), ['12', '11', '10']);
+    await page.goBack();
+    await analyzer.drawn();
+    assert.deepEqual(await keys(), ['11']);
+  });
+
+  it('works from the keyboard', async (t) => {
+    const analyzer = await session.open(t, 'tab=object:Thread');
+    await analyzer.keys('v', 'ArrowDown', 'ArrowDown', 'Shift+ArrowDown', 's');
+    assert.deepEqual(await analyzer.chips(), ['Thread: 12, 11']);
+    await analyzer.keys('End', 'Enter');
+    assert.deepEqual(
+      (await analyzer.numbers()).map(({ key }) => key),
+      ['11'],
+    );
+    await analyzer.keys('u', 'u');
+    assert.equal(await analyzer.rows().count(), 4);
+    await analyzer.keys('[');
+    assert.equal(await analyzer.page.locator('#view h1').innerText(), 'Field');
+  });
+
+  it('defines an object, showing mistakes as they are typed', async (t) => {
+    const analyzer = await session.open(t);
+    const dialog = analyzer.page.getByRole('dialog');
+    await analyzer.press('New object…');
+    await dialog.getByLabel('Name').fill('Bank');
+    await dialog.getByLabel('Expression').fill('(VADR & 0xc0) >> 6');
+    assert.match(await dialog.getByRole('alert').innerText(), /VADDR[^]*\^/);
+    await dialog.getByLabel('Expression').fill('(VADDR & 0xc0) >> 6');
+    await dialog.getByRole('alert').waitFor({ state: 'hidden' });
+    await dialog.getByRole('button', { name: 'Define' }).click();
+    await dialog.waitFor({ state: 'detached' });
+    await analyzer.drawn();
+    const numbers = await analyzer.numbers();
+    assert.deepEqual(
+      numbers.map(({ samples }) => samples),
+      [1250, 1250, 1250, 1250],
+    );
+    assert.deepEqual(reported(await analyzer.command()), numbers);
+    writeFileSync(join(folder, 'copied.rc'), await analyzer.copied('Copy rc line'));
+    assert.deepEqual(reported('mobj report made.mobj --rc copied.rc --by Bank'), numbers);
+  });
+
+  it('chooses tabs and metrics', async (t) => {
+    const analyzer = await session.open(t);
+    await analyzer.tab('Pair');
+    await analyzer.press('Metrics…');
+    assert.ok(await analyzer.page.getByLabel('sync', { exact: true }).isDisabled());
+    await analyzer.page.getByLabel('threads', { exact: true }).check();
+    await analyzer.press('Apply');
+    assert.deepEqual(
+      (await analyzer.numbers()).map(({ threads }) => threads),
+      [2, 2],
+    );
+    await analyzer.press('Tabs…');
+    await analyzer.page.getByLabel('Vpage_4K', { exact: true }).check();
+    await analyzer.press('Apply');
+    await analyzer.tab('Vpage_4K');
+    assert.equal(await analyzer.rows().count(), Math.ceil(LINES / 64));
+  });
+
+  it('zooms the address map down to bytes', async (t) => {
+    const analyzer = await session.open(t, 'tab=addresses');
+    const { page } = analyzer;
+    assert.match(await page.locator('.notes').innerText(), /A cell is 4 KiB/);
+    await page.mouse.dblclick(...(await analyzer.spot(0.5, 0.001)));
+    await analyzer.drawn();
+    assert.match(await page.locator('.notes').innerText(), /A cell is 1 byte/);
+    await page.mouse.click(...(await analyzer.spot(0.5, 0.999)));
+    assert.equal(await analyzer.clause().inputValue(), `VADDR == ${addressOf(63)}`);
+    await analyzer.drag([0, 0.001], [0.5, 0.5 - 0.001]);
+    await analyzer.press('SET');
+    await analyzer.tab('Vaddr');
+    assert.equal(await analyzer.rows().count(), 32);
+  });
+
+  it('says why a view is empty, and refuses a bad clause', async (t) => {
+    const analyzer = await session.open(t, 'tab=locks');
+    const { page } = analyzer;
+    assert.match(await page.locator('.state').innerText(), /Lock waits were not recorded/);
+    await analyzer.clause().fill('TID ==');
+    await analyzer.press('SET');
+    assert.match(await page.locator('#filter').getByRole('alert').innerText(), /\^/);
+    assert.deepEqual(await analyzer.chips(), []);
+    await analyzer.clause().fill('TID == 1');
+    await analyzer.press('SET');
+    await analyzer.tab('Overview');
+    for (const tab of await page.locator('#tabs a').allTextContents()) {
+      assert.deepEqual(await page.locator('#view [role="alert"]').allTextContents(), [], tab);
+      await analyzer.keys(']');
+    }
+    await analyzer.tab('Vaddr');
+    assert.match(await page.locator('.state').innerText(), /The filter keeps no events/);
+    await analyzer.press('Clear the filter');
+    assert.equal(await analyzer.rows().count(), 100);
+  });
+
+  it('starts with the filter given, and says when the server is gone', async (t) => {
+    const server = await serve('made.mobj', '--and', 'TID == 12');
+    t.after(server.stop);
+    const analyzer = await session.open(t, '', server.url);
+    assert.deepEqual(await analyzer.chips(), ['TID == 12']);
+    await server.stop();
+    await analyzer.tab('Thread');
+    assert.match(
+      await analyzer.page.locator('#view').getByRole('alert').innerText(),
+      /does not answer/,
+    );
+    assert.match(String(analyzer.errors.splice(0)), /^Failed to load resource/);
+  });
+});
