@@ -6,9 +6,9 @@
 // first sample since the last one.
 #include "base/text.h"
 #include "collect/agent_link/private.h"
+#include "program/procfs.h"
 
 #include <string.h>
-#include <sys/sysmacros.h>
 
 enum {
     MAPS_LIMIT = 64 << 20,
@@ -49,51 +49,34 @@ static struct followed_process *find_process(struct agent_link *link, uint32_t p
     return entry->pointer;
 }
 
-// Reads a number and the separator after it.
-static bool take_number(const char **rest, int base, char separator, uint64_t *number) {
-    char *end;
-    *number = strtoull(*rest, &end, base);
-    if (end == *rest || *end != separator)
-        return false;
-    *rest = end + 1;
-    return true;
-}
-
-static bool parse_mapping(const char *line, struct agent_mapping *mapping, const char **path) {
-    uint64_t major, minor;
-    if (!take_number(&line, 16, '-', &mapping->start) ||
-        !take_number(&line, 16, ' ', &mapping->end) || strnlen(line, 5) < 5)
-        return false;
-    mapping->executable = line[2] == 'x';
-    mapping->shared = line[3] == 's';
-    line += 5;
-    if (!take_number(&line, 16, ' ', &mapping->offset) || !take_number(&line, 16, ':', &major) ||
-        !take_number(&line, 16, ' ', &minor) || !take_number(&line, 10, ' ', &mapping->inode))
-        return false;
-    mapping->device = makedev(major, minor);
-    line += strspn(line, " ");
-    *path = *line ? line : "//anon";
-    return mapping->start < mapping->end;
+static void add_mapping(struct agent_link *link, uint32_t pid, char *line, uint64_t time) {
+    struct mapping_report report;
+    if (!procfs_parse_mapping(line, &report))
+        return;
+    const char *path = *report.path ? report.path : "//anon";
+    struct agent_message message = {.kind = AGENT_MAPPING,
+                                    .pid = pid,
+                                    .tid = pid,
+                                    .time = time,
+                                    .data_size = strlen(path) + 1,
+                                    .mapping = {report.start, report.end, report.offset,
+                                                report.device, report.inode, report.executable,
+                                                report.shared}};
+    batch_add(&link->outgoing, &message, path);
 }
 
 // Cuts `text` into lines. One without its newline was cut short, and is left out.
 static void apply_snapshot(struct agent_link *link, struct followed_process *process, char *text,
                            uint64_t time) {
-    struct agent_message message = {.kind = AGENT_MAPPING,
-                                    .pid = process->pid,
-                                    .tid = process->pid,
-                                    .time = process->unmapped_since ? process->unmapped_since - 1
-                                                                    : time};
+    if (process->unmapped_since)
+        time = process->unmapped_since - 1;
     struct map lines = {0};
     for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';
         uint64_t hash = hash_bytes(line, end - line);
         map_insert(&lines, hash, 0, NULL);
-        const char *path;
-        if (map_find(&process->lines, hash, 0) || !parse_mapping(line, &message.mapping, &path))
-            continue;
-        message.data_size = strlen(path) + 1;
-        batch_add(&link->outgoing, &message, path);
+        if (!map_find(&process->lines, hash, 0))
+            add_mapping(link, process->pid, line, time);
     }
     map_deinit(&process->lines);
     process->lines = lines;
