@@ -245,17 +245,17 @@ static void note_other_locks(const struct notes *notes) {
 }
 
 static void note_recording(const struct notes *notes, uint64_t expid) {
-    const char *path = experiment_path(notes->experiment, expid);
+    bool is_alone = experiment_file_count(notes->experiment) == 1;
+    const char *path = is_alone ? "The recording" : experiment_path(notes->experiment, expid);
     uint64_t lost = fact_number(notes->catalog, expid, FACT_LOST, 0);
     uint64_t kept_from = fact_number(notes->catalog, expid, FACT_KEPT_FROM, 0);
     if (!fact_number(notes->catalog, expid, FACT_COMPLETE, 0))
-        note(notes, "%s is incomplete: it is still being recorded, or its recorder was killed.",
-             path);
+        note(notes, "%s is incomplete: it is still being made, or its recorder was killed.", path);
     if (lost)
         note(notes, "%s lost %s records, so its costs are too low; record at a lower rate.", path,
              show_count(lost).text);
     if (fact_number(notes->catalog, expid, FACT_THROTTLED, 0))
-        note(notes, "The kernel throttled the sampling of %s; record at a lower rate.", path);
+        note(notes, "%s was throttled by the kernel; record at a lower rate.", path);
     if (kept_from)
         note(notes, "%s has only the events from %s on, as --keep-last asked.", path,
              show_duration(kept_from).text);

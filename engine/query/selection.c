@@ -1,6 +1,5 @@
 #include "query/selection.h"
 
-#include "base/map.h"
 #include "query/objects.h"
 
 #include <inttypes.h>
@@ -13,16 +12,11 @@ static char *descendant_condition(const struct analysis *analysis) {
         return NULL;
     const struct catalog *catalog = analysis_catalog(analysis);
     uint64_t last = catalog_last_id(catalog, TABLE_PROCESSES);
-    CLEANUP(map_deinit) struct map recorded = {0};
-    for (uint64_t id = 1; id <= last; id++)
-        map_insert(&recorded, catalog_process(catalog, id)->experiment,
-                   catalog_process(catalog, id)->pid, NULL);
     AUTO_FREE uint64_t *uids = process_uids(catalog);
     AUTO_TEXT struct text left_out = {0};
     for (uint64_t id = 1; id <= last; id++) {
         const struct process_row *process = catalog_process(catalog, id);
-        if (process->parent && process->parent != NO_NUMBER && uids[id] != NO_NUMBER &&
-            map_find(&recorded, process->experiment, process->parent) &&
+        if (process->parent && uids[id] != NO_NUMBER &&
             !objects_keep_descendant(objects, process->name))
             text_format(&left_out, "%s%" PRIu64, left_out.length ? "," : "", uids[id]);
     }

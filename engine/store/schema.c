@@ -18,7 +18,7 @@ const struct table_schema table_schemas[TABLE_COUNT] = {
     [TABLE_CACHES] = TABLE(caches, cache, EXPERIMENT, NUMBER(level), NUMBER(size),
                            NUMBER(line_size), NUMBER(ways), NUMBER(sets)),
     [TABLE_COUNTERS] = TABLE(counters, counter, TEXT(name), TEXT(event)),
-    [TABLE_PROCESSES] = TABLE(processes, process, EXPERIMENT, NUMBER(pid), NUMBER(parent),
+    [TABLE_PROCESSES] = TABLE(processes, process, EXPERIMENT, NUMBER(pid), ID(parent, PROCESSES),
                               NUMBER(started), TEXT(name)),
     [TABLE_SPACES] =
         TABLE(spaces, space, EXPERIMENT, ID(process, PROCESSES), NUMBER(started), TEXT(program)),

@@ -202,7 +202,7 @@ TEST(en_desc_leaves_out_descendants) {
     for (uint64_t i = 0; i < COUNT_OF(names); i++) {
         struct catalog *catalog = writer_catalog(writer);
         uint64_t id =
-            catalog_add_process(catalog, &(struct process_row){0, 200 + i, 100, 0, names[i]});
+            catalog_add_process(catalog, &(struct process_row){0, 200 + i, 1, 0, names[i]});
         catalog_add_space(catalog, &(struct space_row){.process = id});
         catalog_add_thread(catalog, &(struct thread_row){0, id, 200 + i, 1, .name = names[i]});
         add_events(writer, 2 - i, KIND_CLOCK, {COLUMN_THREAD, id}, {COLUMN_SPACE, id});

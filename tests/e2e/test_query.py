@@ -1,0 +1,54 @@
+"""Queries on imported samples, checked against plain Python."""
+import collections
+import random
+import resource
+
+import pytest
+
+from harness import SANITIZED, mobj, mobj_json, report
+
+
+def import_rows(rows, name):
+    text = "tstamp,vaddr,tid,weight\n" + "".join("%d,%d,%d,%d\n" % row for row in rows)
+    mobj("import", "-", "-o", name, input=text)
+    return name
+
+
+def test_lines_of_two_files_with_thousands_of_threads():
+    chance = random.Random(3)
+    files, cost, threads = [], collections.Counter(), collections.defaultdict(set)
+    for rank in range(2):
+        rows = [(time, 0x7f0000000000 + 8 * int(chance.paretovariate(0.2)) % (1 << 30),
+                 chance.randrange(1, 3000), chance.randrange(1, 500)) for time in range(80000)]
+        files.append(import_rows(rows, f"rank{rank}.mobj"))
+        for _, address, tid, weight in rows:
+            cost[address >> 6] += weight
+            threads[address >> 6].add((rank, tid))
+    table = mobj_json("report", *files, "--by", "VA_Line", "--metrics", "mem,threads",
+                      "--limit", 0)
+    assert [(int(row["keys"][0], 0), row["mem"], row["threads"]) for row in table["rows"]] == [
+        (line, cost[line], len(threads[line]))
+        for line in sorted(cost, key=lambda line: (-cost[line], line))]
+    assert table["total"]["threads"] == len(set().union(*threads.values())) > 5000
+    assert any("mix address spaces" in note for note in table["notes"])
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer needs terabytes of address space")
+def test_a_query_that_would_exhaust_memory_says_so():
+    file = import_rows(((row, row * 4104, 1, 1) for row in range(600000)), "wide.mobj")
+
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_DATA, (40 << 20, 40 << 20))
+
+    options = {"preexec_fn": limit_memory, "env": {"MOBJ_THREADS": "2"}}
+    refused = mobj("report", file, "--by", "Vaddr", "--limit", 0, status=1, **options)
+    assert "choose a coarser object" in refused.stderr and not refused.stdout
+    assert mobj_json("report", file, "--by", "Vpage_1G", **options)["groups"] == 3
+    assert report(file, "Vaddr")["groups"] == 600000
+
+
+@pytest.mark.parametrize("count", ["0", "257", "many"])
+def test_a_bad_number_of_workers_is_refused(count):
+    file = import_rows([(1, 64, 1, 1)], "one.mobj")
+    refused = mobj("report", file, "--by", "Vaddr", status=2, env={"MOBJ_THREADS": count})
+    assert "MOBJ_THREADS must be a number from 1 to 256" in refused.stderr
