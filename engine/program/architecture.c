@@ -14,6 +14,7 @@ static const struct architecture x86_64 = {
     .fp = 6,
     .result = 0,
     .preserved = 1 << 3 | 1 << 6 | 0xf << 12,
+    .return_register = 16,
     .code_mask = UINT64_MAX,
     .red_zone = 128,
 };
@@ -28,7 +29,7 @@ static const struct architecture aarch64 = {
     .fp = 29,
     .result = 0,
     .preserved = UINT64_C(0x7ff) << 19,
-    .has_link_register = true,
+    .return_register = 30,
     .code_mask = (UINT64_C(1) << 48) - 1,
 };
 

@@ -14,10 +14,14 @@ struct architecture {
     uint8_t perf_number[REGISTER_LIMIT]; // by DWARF number
     unsigned pc, sp, fp, result;         // DWARF numbers
     uint64_t preserved;                  // a bit for each register that a call keeps
-    bool has_link_register;
-    uint64_t code_mask; // clears a return address's authentication bits
-    unsigned red_zone;  // bytes below the stack pointer that a function may use
+    unsigned return_register;            // the link register, or `pc` where a call pushes it
+    uint64_t code_mask;                  // clears a return address's authentication bits
+    unsigned red_zone;                   // bytes below the stack pointer that a function may use
 };
 
 // By the name that uname -m gives, or NULL for this machine's. NULL for any other processor.
 const struct architecture *architecture_named(const char *name);
+
+static inline bool has_link_register(const struct architecture *architecture) {
+    return architecture->return_register != architecture->pc;
+}

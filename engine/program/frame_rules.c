@@ -2,6 +2,8 @@
 
 #include "program/debug_info.h"
 
+#include <dwarf.h>
+
 enum {
     ENTRY_CODE_BYTES = 128 // the dynamic loader's entry has no rules, and is about this long
 };
@@ -95,11 +97,34 @@ static Dwarf_Frame *find_frame(struct module *module, uint64_t address) {
     return debug_frame && !dwarf_cfi_addrframe(debug_frame, address, &frame) ? frame : NULL;
 }
 
+static bool is_in_stub(const struct image *image, uint64_t address) {
+    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    GElf_Shdr header;
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        if (image_section(image, sections[i], &header) && address - header.sh_addr < header.sh_size)
+            return true;
+    return false;
+}
+
+// Most linkers give their call stubs no rules. In one, all is as the call left it.
+static struct frame_rule *stub_rule(struct frame_rules *rules,
+                                    const struct architecture *architecture) {
+    bool is_pushed = !has_link_register(architecture);
+    Dwarf_Op top = {.atom = DW_OP_bregx, .number = architecture->sp}, above = top;
+    above.number2 = is_pushed ? sizeof(uint64_t) : 0;
+    struct frame_rule head = {.call_frame = {&above, 1},
+                              .return_register = architecture->return_register,
+                              .saved_count = is_pushed};
+    return share_rule(rules, &head, &(struct saved_register){head.return_register, {&top, 1}});
+}
+
 static struct frame_rule *work_out(struct module *module, const struct architecture *architecture,
                                    uint64_t address) {
     static struct frame_rule outermost = {.is_outermost = true};
     AUTO_FREE Dwarf_Frame *frame = find_frame(module, address);
     uint64_t entry = module->image->header.e_entry;
+    if (!frame && is_in_stub(module->image, address))
+        return stub_rule(module->rules, architecture);
     if (!frame)
         return entry && address - entry < ENTRY_CODE_BYTES ? &outermost : NULL;
     struct frame_rule head = {0};

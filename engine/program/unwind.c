@@ -27,7 +27,7 @@ static enum step step_by_rule(const struct architecture *architecture,
     struct machine_state caller = *state;
     caller.known &= architecture->preserved;
     uint64_t value;
-    if (architecture->has_link_register && state_register(state, rule->return_register, &value))
+    if (has_link_register(architecture) && state_register(state, rule->return_register, &value))
         state_set_register(&caller, rule->return_register, value);
     state_set_register(&caller, architecture->sp, bases.call_frame);
     for (const struct saved_register *saved = rule->saved; saved < rule->saved + rule->saved_count;
@@ -42,7 +42,7 @@ static enum step step_by_rule(const struct architecture *architecture,
     }
     if (!state_register(&caller, rule->return_register, &value))
         return STEP_FAILED;
-    if (architecture->has_link_register && !rule->is_signal)
+    if (has_link_register(architecture) && !rule->is_signal)
         caller.known &= ~(UINT64_C(1) << rule->return_register);
     state_set_register(&caller, architecture->pc, value & architecture->code_mask);
     *state = caller;
@@ -60,16 +60,19 @@ static enum step step_by_frame_pointer(const struct architecture *architecture,
     state->known = 0;
     state_set_register(state, architecture->fp, outer_frame);
     state_set_register(state, architecture->sp, frame + 2 * WORD);
+    // An AArch64 frame record may lie anywhere in its frame, so that is only a lower bound.
+    if (has_link_register(architecture))
+        state->known &= ~(UINT64_C(1) << architecture->sp);
     state_set_register(state, architecture->pc, return_address & architecture->code_mask);
     return STEP_CALLED;
 }
 
-// The AArch64 kernel's return from a signal has no usable rules: mov x8, #139; svc #0.
+// On AArch64, the return from a signal has no usable rules: mov x8, #139; svc #0.
 static bool is_aarch64_signal_return(const struct architecture *architecture,
                                      const struct mapping *mapping, uint64_t pc) {
     uint64_t code;
     return architecture->elf_machine == EM_AARCH64 && mapping->module &&
-           mapping->module->path[0] == '[' && module_image(mapping->module) &&
+           module_image(mapping->module) &&
            image_read(mapping->module->image, pc - mapping_bias(mapping), &code, sizeof code) &&
            code == 0xd4000001d2801168;
 }
@@ -87,14 +90,16 @@ static enum step step_over_aarch64_signal(const struct architecture *architectur
 
 static enum step step(const struct architecture *architecture, const struct mapping *mapping,
                       uint64_t address, struct machine_state *state) {
-    if (is_aarch64_signal_return(architecture, mapping, state->registers[architecture->pc]))
-        return step_over_aarch64_signal(architecture, state);
     const struct frame_rule *rule =
         mapping->module
             ? module_frame_rule(mapping->module, architecture, address - mapping_bias(mapping))
             : NULL;
-    return rule ? step_by_rule(architecture, rule, state)
-                : step_by_frame_pointer(architecture, state);
+    bool has_sp = state->known >> architecture->sp & 1;
+    if ((!rule || rule->is_signal) && has_sp &&
+        is_aarch64_signal_return(architecture, mapping, state->registers[architecture->pc]))
+        return step_over_aarch64_signal(architecture, state);
+    return rule && (has_sp || rule->is_outermost) ? step_by_rule(architecture, rule, state)
+                                                  : step_by_frame_pointer(architecture, state);
 }
 
 void unwind(struct space *space, const struct machine_state *sampled, bool starts_at_return,

@@ -86,7 +86,7 @@ def test_fields_and_site_of_a_vector(compiler, level):
 def test_heap_objects_that_no_variable_points_to():
     record(program("named_shapes.cc"), options=["--heap"])
     found = shares("Field,AllocSite", "samples", "--filter", "IS_ATOMIC")
-    assert {(field, site.split()[0]) for field, site in found if field != "<Unknown>"} == {
+    assert {(field, site.split()[0]) for field, site in found if field} == {
         ("ByGlobal.second", "main"), ("ByGlobalArray.second", "main"), ("ByMember.second", "main"),
         ("Shared.second", "shared"), ("InMap.second", "in_map"), ("Packet.words[]", "open_ended")}
 
