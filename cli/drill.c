@@ -34,23 +34,17 @@ static char *top_clause(const struct table *table) {
     return top == SIZE_MAX ? NULL : table_row_clause(table, top);
 }
 
-static bool is_costliest_first(const struct table *table) {
-    for (size_t row = 1; row < table->row_count; row++)
-        if (costs_more(table, row, row - 1))
-            return false;
-    return table->row_count > 1 && costs_more(table, 0, table->row_count - 1);
-}
-
 // A table in order of time or name may have left its costliest row out.
 static struct error *find_top_clause(struct analysis *analysis, struct query query,
                                      const struct table *shown, char **clause) {
-    bool has_top = shown->groups == shown->row_count || is_costliest_first(shown);
+    bool has_top = shown->groups == shown->row_count || !(shown->sorted_by_key || query.reverse);
     *clause = has_top ? top_clause(shown) : NULL;
     if (*clause || shown->groups == shown->row_count)
         return NULL;
     query.metrics = query.sort = shown->metrics[shown->lead_metric].name;
     query.limit = query.by_count == 1 ? 2 : 0;
     query.bare = true;
+    query.reverse = false;
     AUTO_TABLE struct table sorted = {0};
     TRY(query_run(analysis, &query, &sorted));
     *clause = top_clause(&sorted);

@@ -36,10 +36,10 @@ static void draw_progress(void *context, uint64_t done, uint64_t total) {
     fputs(show_bytes(done).text, stderr);
 }
 
-static ssize_t read_head(int descriptor, char head[PERF_DATA_MAGIC_SIZE]) {
+static ssize_t read_head(int descriptor, char head[IMPORT_HEAD_SIZE]) {
     ssize_t size = 0;
-    for (ssize_t got; size < PERF_DATA_MAGIC_SIZE &&
-                      (got = read(descriptor, head + size, (size_t)(PERF_DATA_MAGIC_SIZE - size)));
+    for (ssize_t got; size < IMPORT_HEAD_SIZE &&
+                      (got = read(descriptor, head + size, (size_t)(IMPORT_HEAD_SIZE - size)));
          size += got)
         if (got < 0)
             return -1;
@@ -51,7 +51,7 @@ bool is_perf_data(const char *path) {
     if (stat(path, &status) || !S_ISREG(status.st_mode))
         return false;
     AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    char head[PERF_DATA_MAGIC_SIZE];
+    char head[IMPORT_HEAD_SIZE];
     return read_head(file, head) == sizeof head && perf_data_recognize(head, sizeof head);
 }
 
@@ -66,7 +66,7 @@ struct error *import_file(const char *input, const char *output, bool overwrite,
     bool is_stdin = strcmp(input, "-") == 0;
     const char *name = is_stdin ? "stdin" : input;
     AUTO_CLOSE int descriptor = is_stdin ? dup(STDIN_FILENO) : open(input, O_RDONLY | O_CLOEXEC);
-    char head[PERF_DATA_MAGIC_SIZE];
+    char head[IMPORT_HEAD_SIZE];
     ssize_t head_size = descriptor < 0 ? -1 : read_head(descriptor, head);
     if (head_size < 0)
         return error_errno("cannot read %s", name);
@@ -77,10 +77,10 @@ struct error *import_file(const char *input, const char *output, bool overwrite,
     TRY(writer_create(&(struct writer_options){output, WRITER_WHOLE, overwrite}, &writer));
     remove_at_exit(writer_working_path(writer));
     struct progress progress = {.drawn_at = monotonic_now()};
-    struct perf_data_source source = {
+    struct import_source source = {
         descriptor, name, head, (size_t)head_size, isatty(STDERR_FILENO) ? draw_progress : NULL,
         &progress};
-    struct perf_data_summary summary = {0};
+    struct import_summary summary = {0};
     struct error *error = perf_data_recognize(head, (size_t)head_size)
                               ? perf_data_import(&source, writer, &summary)
                               : csv_import(&source, writer, &summary);

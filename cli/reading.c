@@ -96,7 +96,10 @@ static struct error *open_analysis(const struct call *call, struct reading *read
         TRY(experiment_path_for(reading->files.items[i], &paths[i]));
     struct analysis_options options = {paths, reading->files.count, definitions.items,
                                        definitions.count};
-    return analysis_open(&options, &reading->analysis);
+    TRY(analysis_open(&options, &reading->analysis));
+    for (size_t i = 0; i < reading->files.count; i++)
+        experiment_rename(analysis_experiment(reading->analysis), i + 1, reading->files.items[i]);
+    return NULL;
 }
 
 static struct error *read_filter(const struct call *call, struct reading *reading) {

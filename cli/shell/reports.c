@@ -2,6 +2,7 @@
 #include "shell/session.h"
 
 #include "grammar/lines.h"
+#include "output/findings.h"
 #include "output/info.h"
 #include "output/timeline.h"
 #include "output/views.h"
@@ -137,6 +138,12 @@ struct error *run_disasm(struct session *session, const char *arguments) {
 struct error *run_timeline(struct session *session, const char *arguments) {
     (void)arguments;
     return timeline_show(session->out, session->reading->analysis, &session->settings,
+                         session->format);
+}
+
+struct error *run_diagnose(struct session *session, const char *arguments) {
+    (void)arguments;
+    return findings_show(session->out, session->reading->analysis, &session->settings,
                          session->format);
 }
 

@@ -145,7 +145,7 @@ static struct error *read_fields(struct csv_import *import, struct field_values 
 }
 
 static struct error *import_row(struct csv_import *import, struct writer *writer,
-                                struct perf_data_summary *summary) {
+                                struct import_summary *summary) {
     if (csv_row_is_blank(&import->row))
         return NULL;
     TRY(check_width(import));
@@ -166,8 +166,8 @@ static struct error *import_row(struct csv_import *import, struct writer *writer
     return writer_add(writer, &event);
 }
 
-struct error *csv_import(const struct perf_data_source *source, struct writer *writer,
-                         struct perf_data_summary *summary) {
+struct error *csv_import(const struct import_source *source, struct writer *writer,
+                         struct import_summary *summary) {
     CLEANUP(csv_import_cleanup) struct csv_import *import = NEW(struct csv_import);
     struct catalog *catalog = import->events.catalog = writer_catalog(writer);
     import->smallest_whole_time = UINT64_MAX;

@@ -1,8 +1,8 @@
 // Imports samples from CSV or TSV text into an experiment. docs/csv.md has the columns.
 #pragma once
 
-#include "import/perf_data.h"
+#include "import/import.h"
 
 // Adds the events, the catalog and the facts. The caller finishes the writer.
-MUST_CHECK struct error *csv_import(const struct perf_data_source *source, struct writer *writer,
-                                    struct perf_data_summary *summary);
+MUST_CHECK struct error *csv_import(const struct import_source *source, struct writer *writer,
+                                    struct import_summary *summary);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -65,7 +66,7 @@ static struct error *refill(struct csv_reader *reader) {
     return NULL;
 }
 
-struct error *csv_reader_init(struct csv_reader *reader, const struct perf_data_source *source) {
+struct error *csv_reader_init(struct csv_reader *reader, const struct import_source *source) {
     *reader = (struct csv_reader){.source = source,
                                   .delimiter = ',',
                                   .line = 1,
@@ -198,7 +199,8 @@ bool csv_row_is_blank(const struct csv_row *row) {
     const struct csv_cell *first = &row->cells[0];
     // A spreadsheet's #N/A, #REF! and #### are ruined values, not comments.
     if (first->length && first->bytes[0] == '#')
-        return row->count == 1 || (first->length > 1 && first->bytes[1] == ' ');
+        return first->length == 1 || first->bytes[1] == ' ' ||
+               islower((unsigned char)first->bytes[1]);
     for (size_t i = 0; i < row->count; i++)
         if (row->cells[i].length)
             return false;

@@ -1,7 +1,7 @@
 // Splits a stream of delimited text into rows of cells: UTF-8 or UTF-16, any line ending, quotes.
 #pragma once
 
-#include "import/perf_data.h"
+#include "import/import.h"
 
 enum {
     CSV_ROW_LIMIT = 1 << 20,
@@ -20,7 +20,7 @@ struct csv_row { // valid until the reader reads on
 };
 
 struct csv_reader {
-    const struct perf_data_source *source;
+    const struct import_source *source;
     char delimiter;
     char *buffer;
     size_t start, end; // of what is not yet split
@@ -36,7 +36,7 @@ struct csv_reader {
 };
 
 MUST_CHECK struct error *csv_reader_init(struct csv_reader *reader,
-                                         const struct perf_data_source *source);
+                                         const struct import_source *source);
 void csv_reader_deinit(struct csv_reader *reader);
 MUST_CHECK struct error *csv_reader_next(struct csv_reader *reader, struct csv_row *row);
 // Reads the next row from what is buffered, for a copy of a reader to look ahead with. False where

@@ -19,7 +19,7 @@ struct import {
     struct perf_order order;
     struct perf_replay replay;
     uint32_t trace_kind; // 0 without an AUX trace
-    struct perf_data_summary *summary;
+    struct import_summary *summary;
 };
 
 static void import_destroy(struct import *import) {
@@ -32,7 +32,7 @@ static void import_destroy(struct import *import) {
 }
 DEFINE_CLEANUP(import)
 
-static struct import *import_create(const struct perf_data_source *source, struct writer *writer) {
+static struct import *import_create(const struct import_source *source, struct writer *writer) {
     struct import *import = NEW(struct import);
     perf_input_init(&import->input, source);
     import->features.catalog = writer_catalog(writer);
@@ -175,7 +175,7 @@ static void explain_missing_addresses(struct import *import) {
 static void sum_up(struct import *import) {
     const struct replay_totals *totals = &import->replay.totals;
     struct catalog *catalog = import->features.catalog;
-    struct perf_data_summary *summary = import->summary;
+    struct import_summary *summary = import->summary;
     summary->samples = totals->samples;
     summary->with_address = totals->with_address;
     summary->lost =
@@ -211,10 +211,10 @@ static struct error *import_all(struct import *import) {
     return NULL;
 }
 
-struct error *perf_data_import(const struct perf_data_source *source, struct writer *writer,
-                               struct perf_data_summary *summary) {
+struct error *perf_data_import(const struct import_source *source, struct writer *writer,
+                               struct import_summary *summary) {
     CLEANUP(import_cleanup) struct import *import = import_create(source, writer);
-    *summary = (struct perf_data_summary){0};
+    *summary = (struct import_summary){0};
     import->summary = summary;
     return error_prefix(import_all(import), "%s", source->name);
 }

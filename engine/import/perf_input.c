@@ -11,7 +11,7 @@ enum {
     SECTION_LIMIT = 64 << 20,
 };
 
-void perf_input_init(struct perf_input *input, const struct perf_data_source *source) {
+void perf_input_init(struct perf_input *input, const struct import_source *source) {
     *input = (struct perf_input){.source = source,
                                  .descriptor = source->descriptor,
                                  .spool = -1,

@@ -10,7 +10,7 @@ enum {
 };
 
 struct perf_input {
-    const struct perf_data_source *source;
+    const struct import_source *source;
     int descriptor, spool;
     bool is_file;
     uint64_t base, size; // of a file: where the perf.data starts in it, and its length from there
@@ -21,7 +21,7 @@ struct perf_input {
     size_t first, end, head_used;
 };
 
-void perf_input_init(struct perf_input *input, const struct perf_data_source *source);
+void perf_input_init(struct perf_input *input, const struct import_source *source);
 void perf_input_deinit(struct perf_input *input);
 
 // Gives the bytes from the offset on: at least `wanted`, unless the input ends first. They stay

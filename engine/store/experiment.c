@@ -137,6 +137,7 @@ void experiment_destroy(struct experiment *experiment) {
         pthread_mutex_destroy(&file->lock);
         id_maps_deinit(&file->ids);
         free(file->path);
+        free(file->name);
     }
     free(experiment->files);
     catalog_destroy(experiment->catalog);
@@ -148,7 +149,14 @@ size_t experiment_file_count(const struct experiment *experiment) {
 }
 
 const char *experiment_path(const struct experiment *experiment, uint64_t expid) {
-    return expid - 1 < experiment->file_count ? experiment->files[expid - 1].path : "";
+    if (expid - 1 >= experiment->file_count)
+        return "";
+    return experiment->files[expid - 1].name ?: experiment->files[expid - 1].path;
+}
+
+void experiment_rename(struct experiment *experiment, uint64_t expid, const char *name) {
+    free(experiment->files[expid - 1].name);
+    experiment->files[expid - 1].name = copy_string(name);
 }
 
 const struct catalog *experiment_catalog(const struct experiment *experiment) {

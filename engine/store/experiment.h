@@ -33,6 +33,8 @@ DEFINE_CLEANUP(experiment)
 
 size_t experiment_file_count(const struct experiment *experiment);
 const char *experiment_path(const struct experiment *experiment, uint64_t expid);
+// Changes what experiment_path says, for a file that stands in for the one that the user named.
+void experiment_rename(struct experiment *experiment, uint64_t expid, const char *name);
 const struct catalog *experiment_catalog(const struct experiment *experiment);
 size_t experiment_chunk_count(const struct experiment *experiment);
 const struct chunk_summary *experiment_chunk(const struct experiment *experiment, size_t chunk);

@@ -8,6 +8,7 @@
 
 struct experiment_file {
     char *path;
+    char *name; // for the user, or NULL
     struct id_maps ids;
     // Connections that no reader is using. They stay open, so that the file can be replaced or
     // removed meanwhile.

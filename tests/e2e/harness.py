@@ -51,6 +51,12 @@ def record(*command, options=(), output="run.mobj", **run_options):
     return mobj("record", "-o", output, "--force", *options, "--", *command, **run_options)
 
 
+def imported(text, output="run.mobj"):
+    """Makes an experiment from CSV text."""
+    mobj("import", "-", "-o", output, "--force", input=text)
+    return output
+
+
 def sample(name):
     return BUILD / "samples" / name
 
@@ -113,3 +119,11 @@ def perf_events_work():
 def need_perf_events():
     if not perf_events_work():
         pytest.skip("perf_event_open is denied here")
+
+
+@functools.cache
+def recording(name, *arguments, options=()):
+    """A sample, recorded for a second. The tests that ask for it share it, and only read it."""
+    output = Path(tempfile.mkdtemp(dir=open_folder().name)) / f"{name}.mobj"
+    record(sample(name), "--seconds", 1, *arguments, options=options, output=output)
+    return output

@@ -15,8 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     CLEANUP(writer_cleanup) struct writer *writer = NULL;
     if (writer_create(&(struct writer_options){path, WRITER_WHOLE, true}, &writer))
         abort();
-    struct perf_data_summary summary;
-    error_destroy(perf_data_import(&(struct perf_data_source){input, "input"}, writer, &summary));
+    struct import_summary summary;
+    error_destroy(perf_data_import(&(struct import_source){input, "input"}, writer, &summary));
     string_list_deinit(&summary.warnings);
     return 0;
 }
