@@ -8,7 +8,9 @@
 #include <string.h>
 
 enum {
-    SHOWN_OWNERS = 3
+    SHOWN_OWNERS = 3,
+    LONG_LABEL = 60, // past this, further owners are only hinted at
+    LARGEST_LINE = 256,
 };
 
 #define KERNEL_START UINT64_C(0xffff000000000000)
@@ -112,16 +114,22 @@ static bool visit_block(void *context, const struct extent *extent) {
     text_add(&name, block->variable ? catalog_variable(catalog, block->variable)->name
                     : *type         ? type
                                     : "heap block");
-    add_field_path(&name, &lookup->names->members,
-                   (struct block_part){
-                       .type = block->type,
-                       .size = extent->last - extent->first + 1,
-                       .first = max_u64(lookup->first, extent->first) - extent->first,
-                       .last = min_u64(lookup->last, extent->last) - extent->first,
-                       .is_lock = lookup->is_lock,
-                   });
+    bool is_page = lookup->last - lookup->first >= LARGEST_LINE;
+    if (block->variable || !is_page)
+        add_field_path(&name, &lookup->names->members,
+                       (struct block_part){
+                           .type = block->type,
+                           .size = extent->last - extent->first + 1,
+                           .first = max_u64(lookup->first, extent->first) - extent->first,
+                           .last = min_u64(lookup->last, extent->last) - extent->first,
+                           .is_lock = lookup->is_lock,
+                       });
     if (!block->variable && block->site)
         text_format(&name, " (from %s)", catalog_site(catalog, block->site)->name);
+    const char *module = file_name_of(
+        catalog_module(catalog, catalog_variable(catalog, block->variable)->module)->path);
+    if (lookup->is_lock && strstr(module, ".so")) // where many a lock is called just `lock`
+        text_format(&name, " (in %s)", module);
     return add_owner(lookup, &name, block->space, extent);
 }
 
@@ -170,7 +178,10 @@ static char *join_owners(struct lookup *lookup) {
         if (i)
             text_add(&joined,
                      owner->space == owner[-1].space && owner->first > reach ? ", " : " or ");
-        text_add(&joined, i < SHOWN_OWNERS ? owner->name : "...");
+        bool is_cut = i == SHOWN_OWNERS || joined.length > LONG_LABEL;
+        text_add(&joined, is_cut ? "..." : owner->name);
+        if (is_cut)
+            break;
         reach = i && owner->space == owner[-1].space ? max_u64(reach, owner->last) : owner->last;
     }
     if (!joined.length && lookup->first >= KERNEL_START)

@@ -81,6 +81,10 @@ static void describe_program(struct catalog *catalog) {
 
 TEST(addresses_are_field_paths) {
     NAMES_OF_PROGRAM;
+    uint64_t libc = catalog_add_module(catalog, &(struct module_row){"/lib/libc.so.6"});
+    uint64_t lock = catalog_add_variable(catalog, &(struct variable_row){libc, "lock", 4});
+    catalog_add_block(catalog, &(struct block_row){1, 0x38000, 4, lock});
+    assert_name(name_of_lock(names, ANY_SPACE, 0x38000), "lock (in libc.so.6)");
     assert_address(0x1008, "stats.misses");
     assert_address(0x1010, "flag\\x0a");
     assert_address(0x2030, "slots[3].hits");
@@ -111,6 +115,9 @@ TEST(lines_and_pages_are_what_they_hold) {
     assert_line(0x4040, "main.ready..state");
     assert_line(0x30040, "libc.so");
     assert_name(name_of_range(names, ANY_SPACE, 0, 1 << 21), "stats, flag\\x0a, slots, ...");
+    assert_name(name_of_range(names, ANY_SPACE, 0x10000, 8192),
+                "slot (from grow at a.c:3), server (from start at a.c:9), "
+                "heap block (from read at b.c:1) or ...");
     assert_name(name_of_range(names, ANY_SPACE, UINT64_MAX - 5, 64), "[kernel]");
 }
 

@@ -1,5 +1,6 @@
 #include "collect/hardware/event_spec.h"
 
+#include "base/library.h"
 #include "base/text.h"
 #include "collect/hardware/pmu.h"
 #include "perf/event_names.h"
@@ -41,21 +42,22 @@ struct error *event_spec_split(const char *list, string_list *specs) {
 
 static struct error *libpfm_failure(int status) {
     if (status != PFM_ERR_NOTFOUND && status != PFM_ERR_NOTSUPP)
-        return error_usage("libpfm4 says: %s", pfm_strerror(status));
+        return error_usage("libpfm4 says: %s", LOADED(pfm_strerror)(status));
     return error_usage("no such event on this CPU; give a generic name (cycles, instructions, "
                        "page-faults...), a libpfm4 name, rHEX, PMU/TERMS/ or mem:ADDRESS");
 }
 
 struct error *libpfm_encode(const char *name, struct perf_event_attr *attr) {
+    TRY(library_load("libpfm.so.4"));
     struct perf_event_attr encoded = {0};
     AUTO_FREE char *full_name = NULL;
     pfm_perf_encode_arg_t argument = {
         .attr = &encoded, .fstr = &full_name, .size = sizeof argument};
-    int status = pfm_initialize();
+    int status = LOADED(pfm_initialize)();
     if (status == PFM_SUCCESS)
-        status =
-            pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &argument);
-    pfm_terminate();
+        status = LOADED(pfm_get_os_event_encoding)(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT,
+                                                   &argument);
+    LOADED(pfm_terminate)();
     if (status != PFM_SUCCESS)
         return libpfm_failure(status);
     // libpfm4 4.13 has the wrong umask for Sapphire Rapids' store sampling.
