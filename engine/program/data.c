@@ -32,6 +32,19 @@ static uint64_t mapping_row(struct space *space, struct mapping *mapping) {
     return mapping->row = catalog_intern_mapping(space->program->catalog, &row);
 }
 
+// The zeroed end of a module's data is anonymous memory, but it is known as part of the module.
+static uint64_t zeroed_data_row(struct space *space, const struct mapping *mapping,
+                                const struct static_place *place, uint64_t address) {
+    const GElf_Phdr *segment = image_segment(place->module->image, address - place->bias);
+    uint64_t segment_start = place->bias + segment->p_vaddr;
+    struct mapping_row row = {.space = space->id,
+                              .start = max_u64(mapping->start, segment_start),
+                              .end = min_u64(mapping->end, segment_start + segment->p_memsz),
+                              .path = place->module->path};
+    row.offset = segment->p_offset + row.start - segment_start;
+    return catalog_intern_mapping(space->program->catalog, &row);
+}
+
 // The kernel reports the first growth of the heap as plain anonymous memory.
 static bool is_heap(struct space *space, const struct mapping *mapping) {
     if (mapping->kind != MAPPING_ANONYMOUS)
@@ -109,20 +122,36 @@ static uint64_t name_static(struct space *space, const struct static_place *plac
     return catalog_intern_block(catalog, &block);
 }
 
-static uint64_t name_user_data(struct thread *thread, struct mapping *mapping,
-                               const struct data_clues *clues, struct data_access access,
-                               struct datum_row *datum) {
+static uint64_t dynamic_region(struct thread *thread, struct mapping *mapping,
+                               const struct heap_block *block, uint64_t address) {
     struct space *space = thread_space(thread);
+    uint64_t stack = find_stack(thread, mapping, address);
+    if (stack)
+        return stack;
+    // malloc gives a large block a mapping of its own, but starts it after a header.
+    if (block && block->start % PAGE_BYTES)
+        return region_row(space->program->catalog, REGION_HEAP, "heap");
+    return mapping ? mapping_region(space, mapping) : 0;
+}
+
+static void name_user_data(struct thread *thread, const struct data_clues *clues,
+                           struct data_access access, struct datum_row *datum,
+                           struct event *event) {
+    struct space *space = thread_space(thread);
+    struct mapping *mapping = space_find_or_refresh(space, access.address);
     struct static_place place;
-    if (find_static(space, mapping, access.address, &place) ||
-        find_thread_local(thread, access.address, &place))
-        return name_static(space, &place, access, datum);
-    datum->region = find_stack(thread, mapping, access.address);
-    if (!datum->region && clues->block && (!mapping || (!mapping->module && !mapping->shared)))
-        datum->region = region_row(space->program->catalog, REGION_HEAP, "heap");
-    if (!datum->region && mapping)
-        datum->region = mapping_region(space, mapping);
-    return name_dynamic_data(space, clues, access, datum);
+    bool is_static = find_static(space, mapping, access.address, &place);
+    if (mapping)
+        event_set_id(event, COLUMN_MAPPING,
+                     is_static && !mapping->module
+                         ? zeroed_data_row(space, mapping, &place, access.address)
+                         : mapping_row(space, mapping));
+    if (is_static || find_thread_local(thread, access.address, &place)) {
+        event_set_id(event, COLUMN_BLOCK, name_static(space, &place, access, datum));
+        return;
+    }
+    datum->region = dynamic_region(thread, mapping, clues->block, access.address);
+    event_set_id(event, COLUMN_BLOCK, name_dynamic_data(space, clues, access, datum));
 }
 
 void thread_name_data(struct thread *thread, const struct data_clues *clues, struct event *event) {
@@ -137,14 +166,10 @@ void thread_name_data(struct thread *thread, const struct data_clues *clues, str
     if (checked.block && access.address - checked.block->start >= checked.block->size)
         checked.block = NULL;
     struct datum_row datum = {0};
-    if (access.address >> 63) {
+    if (access.address >> 63)
         datum.region = region_row(catalog, REGION_KERNEL, "kernel");
-    } else {
-        struct mapping *mapping = space_find_or_refresh(space, access.address);
-        event_set_id(event, COLUMN_MAPPING, mapping ? mapping_row(space, mapping) : 0);
-        event_set_id(event, COLUMN_BLOCK,
-                     name_user_data(thread, mapping, &checked, access, &datum));
-    }
+    else
+        name_user_data(thread, &checked, access, &datum, event);
     if (datum.region || datum.type || datum.site)
         event_set_id(event, COLUMN_DATUM, catalog_intern_datum(catalog, &datum));
 }

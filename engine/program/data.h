@@ -23,6 +23,6 @@ struct data_clues {
 // VADDR. Call it after thread_name_stack, which learns where stacks lie. `clues` may be NULL.
 void thread_name_data(struct thread *thread, const struct data_clues *clues, struct event *event);
 
-// Whether the function that holds this return address only allocates for its own caller, like
+// Whether the function that holds this return address may only allocate for its own caller, like
 // operator new, std::allocator or xmalloc, so that an allocation's chain must go further out.
 bool space_is_allocator_wrapper(struct space *space, uint64_t return_address);

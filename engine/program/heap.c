@@ -8,7 +8,8 @@
 #include <inttypes.h>
 
 enum {
-    REMEMBERED_LIMIT = 1 << 16 // blocks, and sites; then they are worked out afresh
+    REMEMBERED_LIMIT = 1 << 16, // blocks, and sites; then they are worked out afresh
+    THIN_FUNCTION_BYTES = 128,
 };
 
 struct site {
@@ -95,9 +96,35 @@ static uint64_t calling_frame(struct space *space, uint64_t return_address, uint
     return id;
 }
 
+static const char *function_of(const struct catalog *catalog, uint64_t frame) {
+    return catalog_function(catalog, catalog_frame(catalog, frame)->function)->name;
+}
+
+static bool is_unnamed(const struct catalog *catalog, const struct instruction_row *call) {
+    const char *module = file_name_of(catalog_module(catalog, call->module)->path);
+    const char *function = function_of(catalog, call->frame);
+    return starts_with(function, module) && starts_with(function + strlen(module), "+0x");
+}
+
+// In a stripped library, only its caller can show that such a function is a wrapper.
+static bool may_be_hidden_wrapper(const struct catalog *catalog, uint64_t instruction) {
+    const struct instruction_row *call = catalog_instruction(catalog, instruction);
+    return call->code_end && call->code_end - call->code_start <= THIN_FUNCTION_BYTES &&
+           is_unnamed(catalog, call);
+}
+
+static bool is_call_by_allocator(struct space *space, uint64_t return_address) {
+    const struct catalog *catalog = space->program->catalog;
+    uint64_t instruction = 0;
+    calling_frame(space, return_address, &instruction);
+    return ends_like_allocator(
+        function_of(catalog, catalog_instruction(catalog, instruction)->frame));
+}
+
 bool space_is_allocator_wrapper(struct space *space, uint64_t return_address) {
     uint64_t instruction;
-    return !calling_frame(space, return_address, &instruction);
+    return !calling_frame(space, return_address, &instruction) ||
+           may_be_hidden_wrapper(space->program->catalog, instruction);
 }
 
 static uint64_t site_row(struct catalog *catalog, uint64_t frame_id, uint64_t instruction_id) {
@@ -109,10 +136,9 @@ static uint64_t site_row(struct catalog *catalog, uint64_t frame_id, uint64_t in
     const char *source = file_name_of(catalog_source(catalog, line->source)->path);
     AUTO_FREE char *place = frame->line ? format_string("%s:%" PRIu64, source, line->number)
                                         : format_string("%s+0x%" PRIx64, module, call->address + 1);
-    bool is_unnamed =
-        starts_with(function, module) && starts_with(function + strlen(module), "+0x");
+
     AUTO_FREE char *name =
-        is_unnamed ? copy_string(place) : format_string("%s (%s)", function, place);
+        is_unnamed(catalog, call) ? copy_string(place) : format_string("%s (%s)", function, place);
     return catalog_intern_site(catalog, &(struct site_row){name, frame_id});
 }
 
@@ -122,6 +148,9 @@ static struct site describe_site(struct space *space, const struct heap_block *b
     uint64_t instruction = 0, frame = 0;
     for (size_t i = 0; i < block->chain_length && !frame; i++) {
         frame = calling_frame(space, block->chain[i], &instruction);
+        if (frame && i + 1 < block->chain_length && may_be_hidden_wrapper(catalog, instruction) &&
+            is_call_by_allocator(space, block->chain[i + 1]))
+            frame = 0;
         site.element = site.element ?: allocator_type(space, block->chain[i]);
         if (frame)
             site.result = result_type(space, block->chain[i]);

@@ -15,7 +15,6 @@ enum {
     REFRESH_COST_RATIO = 100, // reading /proc takes at most one part in this many of the time
     STACK_GROWTH_LIMIT = 256 << 20,
     STACK_GAP_LIMIT = 64 << 10, // stack pointers further apart may be on different stacks
-    PAGE_BYTES = 4096,
 };
 
 struct space *space_create(struct program *program, uint64_t process, uint32_t pid,

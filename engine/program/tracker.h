@@ -7,6 +7,10 @@
 #include "program/module.h"
 #include "program/program.h"
 
+enum {
+    PAGE_BYTES = 4096 // the smallest
+};
+
 enum mapping_kind {
     MAPPING_ANONYMOUS,
     MAPPING_HEAP,

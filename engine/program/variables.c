@@ -79,8 +79,8 @@ bool find_static(struct space *space, const struct mapping *mapping, uint64_t ad
     const struct mapping *code = find_owner(space, mapping, address);
     if (!code)
         return false;
-    *place = (struct static_place){.module = code->module};
-    find_variable(place, address, mapping_bias(code));
+    *place = (struct static_place){.module = code->module, .bias = mapping_bias(code)};
+    find_variable(place, address, place->bias);
     return true;
 }
 

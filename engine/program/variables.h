@@ -14,6 +14,7 @@ struct variable {
 struct static_place {
     struct module *module; // whose segments or thread-local block hold the address, or NULL
     bool is_thread_local;
+    uint64_t bias;             // of the module, unless it is thread-local
     struct variable *variable; // NULL where no symbol covers it; the module owns it
     uint64_t start;            // of the variable, in the address space
 };

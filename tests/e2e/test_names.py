@@ -113,6 +113,12 @@ def test_stacks_of_real_programs_reach_main(command):
     assert reached >= 0.9 * samples("KIND == KIND_CLOCK")
 
 
+def test_a_site_skips_the_wrappers_of_a_stripped_library():
+    record(tool("sqlite3"), ":memory:", SQL, options=["--heap"])
+    sites = shares("AllocSite", "samples", "--filter", "KNOWN(AllocSite)")
+    assert len(sites) >= 2 and not any("Malloc (" in site for site in sites), sites
+
+
 def test_functions_agree_with_perf_report():
     perf = tool("perf")
     if run(perf, "record", "-N", "-e", "cpu-clock:u", "-F", 4000, "-o", "perf.data",

@@ -101,6 +101,15 @@ TEST(fields_are_found_through_arrays_structs_unions_and_bit_fields) {
                         "uint64_t[3][5]");
 }
 
+TEST(zeroed_data_belongs_to_its_module) {
+    static char large[1 << 16];
+    struct event event = {0};
+    event_set(&event, COLUMN_VADDR, (uintptr_t)large + sizeof large - 1);
+    thread_name_data(self, NULL, &event);
+    assert_true(
+        ends_with(catalog_mapping(catalog, event.values[COLUMN_MAPPING])->path, "/test_names"));
+}
+
 TEST(statics_and_thread_locals_are_named) {
     static long calls;
     need_debug_information();
@@ -276,6 +285,7 @@ TEST(a_site_is_the_first_caller_that_is_no_wrapper) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_PROGRAM(fields_are_found_through_arrays_structs_unions_and_bit_fields),
+        WITH_PROGRAM(zeroed_data_belongs_to_its_module),
         WITH_PROGRAM(statics_and_thread_locals_are_named),
         WITH_PROGRAM(a_stack_runs_through_inlined_calls_to_the_first_frame),
         WITH_PROGRAM(a_short_copy_is_marked_as_cut_off),
