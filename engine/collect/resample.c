@@ -14,7 +14,7 @@
 #define MAX_SITES 2048
 #define MAX_BREAKPOINTS 64
 #define BREAKPOINTS_PER_THREAD 3 // of x86's four, so that the program's own can still be set
-#define REMEMBERED 4
+#define REMEMBERED 16
 
 // The budget is time that breakpoints may cost: a share of what the samples stand for, with a
 // small allowance on top. The costs are those of a virtual machine, where they are highest.
@@ -37,7 +37,7 @@ struct site {
     struct breakpoint breakpoint;
     unsigned hits_left;
     uint64_t set_at, hit_at;
-    struct isa_access last[REMEMBERED];
+    ARRAY(struct isa_access) last; // a ring of REMEMBERED at most
     unsigned hits, reuses;
 };
 
@@ -72,6 +72,7 @@ static void remove_site(struct resampler *resampler, struct site *site) {
     stop_watching(resampler, site);
     map_remove(&resampler->sites, site->tid, site->pc);
     ARRAY_FREE(&site->waiting);
+    ARRAY_FREE(&site->last);
     free(site);
 }
 
@@ -105,7 +106,7 @@ static void drop_oldest(struct resampler *resampler, struct site *site, size_t c
 // A sample that got no hit of its own shares one of the site's last.
 static void give_up(struct resampler *resampler, struct site *site, struct held_sample *sample) {
     if (site->hits)
-        sample->access = site->last[site->reuses++ % min_u64(site->hits, REMEMBERED)];
+        sample->access = site->last.items[site->reuses++ % min_u64(site->hits, REMEMBERED)];
     resampler->done(resampler->context, sample);
 }
 
@@ -124,7 +125,8 @@ static void collect_hits(struct resampler *resampler, struct site *site) {
         struct held_sample *sample = &site->waiting.items[count++].sample;
         isa_resample(resampler->isa, registers, &sample->access);
         if (sample->access.has_address) {
-            site->last[site->hits++ % REMEMBERED] = sample->access;
+            unsigned turn = site->hits++ % REMEMBERED;
+            ARRAY_RESERVE(&site->last, turn + 1)[turn] = sample->access;
             site->hit_at = resampler->now;
         }
         site->hits_left--;

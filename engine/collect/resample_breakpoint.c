@@ -20,6 +20,16 @@ static size_t page_size(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
+// The smallest that holds the hits, since rings count against the user's locked memory.
+static size_t data_size_for(uint64_t register_mask, unsigned hits) {
+    size_t record = sizeof(struct perf_event_header) +
+                    sizeof(uint64_t) * (1 + __builtin_popcountll(register_mask));
+    size_t size = page_size();
+    while (size <= hits * record)
+        size *= 2;
+    return size;
+}
+
 bool breakpoint_set(struct breakpoint *breakpoint, const struct isa *isa, uint32_t tid, uint64_t pc,
                     unsigned hits) {
     struct perf_event_attr attr = {
@@ -35,11 +45,13 @@ bool breakpoint_set(struct breakpoint *breakpoint, const struct isa *isa, uint32
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
-    *breakpoint = (struct breakpoint){.register_mask = attr.sample_regs_user};
+    *breakpoint = (struct breakpoint){.register_mask = attr.sample_regs_user,
+                                      .data_size = data_size_for(attr.sample_regs_user, hits)};
     int descriptor = (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (descriptor < 0)
         return false;
-    void *ring = mmap(NULL, 2 * page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    void *ring = mmap(NULL, page_size() + breakpoint->data_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                      descriptor, 0);
     if (ring == MAP_FAILED) {
         close(descriptor);
         return false;
@@ -56,7 +68,8 @@ bool breakpoint_next_hit(struct breakpoint *breakpoint, uint64_t registers[ISA_R
     struct perf_event_mmap_page *control = breakpoint->ring;
     // Acquire: the records up to the head are read after it.
     uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
-    struct cursor ring = cursor_over((char *)control + page_size(), min_u64(head, page_size()));
+    struct cursor ring =
+        cursor_over((char *)control + page_size(), min_u64(head, breakpoint->data_size));
     cursor_take(&ring, breakpoint->position);
     while (cursor_left(&ring)) {
         uint32_t type = cursor_u32(&ring);
@@ -77,7 +90,7 @@ bool breakpoint_next_hit(struct breakpoint *breakpoint, uint64_t registers[ISA_R
 void breakpoint_clear(struct breakpoint *breakpoint) {
     if (!breakpoint->ring)
         return;
-    munmap(breakpoint->ring, 2 * page_size());
+    munmap(breakpoint->ring, page_size() + breakpoint->data_size);
     close(breakpoint->descriptor);
     breakpoint->ring = NULL;
 }

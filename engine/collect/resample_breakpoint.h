@@ -4,13 +4,13 @@
 
 #include "isa/isa.h"
 
-#define BREAKPOINT_MAX_HITS 12 // fit in the smallest ring, with AArch64's registers
+#define BREAKPOINT_MAX_HITS 48
 
 struct breakpoint {
     int descriptor;
     void *ring; // NULL when it is not set
     uint64_t register_mask;
-    size_t position;
+    size_t data_size, position;
 };
 
 // Fails when the thread is gone, has no free debug register, or may not be watched.

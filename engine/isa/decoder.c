@@ -65,7 +65,7 @@ bool decoder_locate(struct isa_decoder *decoder, const struct isa_code *code, ui
     if (!entry->pointer)
         entry->pointer =
             function_create(decoder->isa, decoder->tool, code, &source, &decoder->footprint);
-    *scene = (struct scene){entry->pointer, source.start, .history = &decoder->history};
+    *scene = (struct scene){entry->pointer, source.start, .trail = &decoder->trail};
     scene->place = function_place_at(scene->function, address - source.start);
     return scene->place != NO_PLACE;
 }

@@ -9,7 +9,7 @@ struct isa_decoder {
     void *tool;
     struct map functions; // by (file, address in it), or by (0, hash of the bytes)
     size_t footprint;
-    struct history history;
+    struct trail trail;
 };
 
 // Empties a cache that has outgrown its bound, which ends the life of every scene.

@@ -19,9 +19,8 @@ static bool may_have_switched(const struct scene *scene, uint32_t index) {
     if (!place->table_target)
         return false;
     for (uint64_t left = function->jump_registers; left; left &= left - 1) {
-        value_id target = scene->history->now.slots[__builtin_ctzll(left)];
-        if (bits_agree(history_value(scene->history, target),
-                       bits_of(scene->start + place->offset)))
+        value_id target = scene->trail->now.slots[__builtin_ctzll(left)];
+        if (bits_agree(trail_value(scene->trail, target), bits_of(scene->start + place->offset)))
             return true;
     }
     return function->jumps_through_table;
@@ -29,18 +28,18 @@ static bool may_have_switched(const struct scene *scene, uint32_t index) {
 
 static bool can_step_back(const struct scene *scene, struct edge edge) {
     return flow_is_modelled(scene->function->places[edge.from].flow) &&
-           history_has_room(scene->history, function_instruction(scene->function, edge.from));
+           trail_has_room(scene->trail, function_instruction(scene->function, edge.from));
 }
 
 static bool step_back(const struct scene *scene, struct edge edge, value_id *address) {
-    return history_step_back(scene->history, function_instruction(scene->function, edge.from),
-                             scene->start + scene->function->places[edge.from].offset, edge.jumped,
-                             address);
+    return trail_step_back(scene->trail, function_instruction(scene->function, edge.from),
+                           scene->start + scene->function->places[edge.from].offset, edge.jumped,
+                           address);
 }
 
 static void end_path(struct search *search) {
-    struct finding found = {history_value(search->scene->history, search->address),
-                            history_value(search->scene->history, search->base)};
+    struct finding found = {trail_value(search->scene->trail, search->address),
+                            trail_value(search->scene->trail, search->base)};
     if (!search->paths++)
         search->finding = found;
     if (!bits_complete(found.base) || found.base.value != search->finding.base.value)
@@ -63,7 +62,7 @@ static void follow_edge(struct search *search, struct edge edge, unsigned depth)
 static __attribute__((noinline)) void follow_fork(struct search *search, uint32_t place,
                                                   unsigned depth) {
     const struct function *function = search->scene->function;
-    struct knowledge saved, *now = &search->scene->history->now;
+    struct knowledge saved, *now = &search->scene->trail->now;
     knowledge_copy(&saved, now);
     for (struct edge edge = function_first_edge(function, place);
          edge.from != NO_PLACE && !search->over; edge = function_next_edge(function, place, edge)) {
@@ -75,7 +74,7 @@ static __attribute__((noinline)) void follow_fork(struct search *search, uint32_
 static void follow(struct search *search, uint32_t place, unsigned depth) {
     const struct scene *scene = search->scene;
     bool answered =
-        depth >= search->min_depth && bits_complete(history_value(scene->history, search->address));
+        depth >= search->min_depth && bits_complete(trail_value(scene->trail, search->address));
     if (answered || depth == search->max_depth || scene->function->places[place].entered ||
         may_have_switched(scene, place)) {
         end_path(search);
@@ -93,20 +92,20 @@ static void follow(struct search *search, uint32_t place, unsigned depth) {
 bool lookback_may_have_switched(const struct scene *scene, uint32_t place) {
     if (!scene->function->places[place].table_target)
         return false;
-    history_init(scene->history, scene->state);
+    trail_init(scene->trail, scene->state);
     return may_have_switched(scene, place);
 }
 
 bool lookback_may_have_come(const struct scene *scene, struct edge edge) {
     struct search search = {scene, .max_depth = CHECKING_DEPTH};
-    history_init(scene->history, scene->state);
+    trail_init(scene->trail, scene->state);
     follow_edge(&search, edge, 0);
     return search.paths > 0;
 }
 
 static bool step_to_accessor(struct search *search, struct edge edge, uint32_t accessor) {
     const struct scene *scene = search->scene;
-    history_init(scene->history, scene->state);
+    trail_init(scene->trail, scene->state);
     if (edge.from != accessor) {
         if (!step_back(scene, edge, NULL))
             return false;
@@ -115,7 +114,7 @@ static bool step_to_accessor(struct search *search, struct edge edge, uint32_t a
     if (!step_back(scene, edge, &search->address))
         return false;
     unsigned base = function_instruction(scene->function, accessor)->operand.base;
-    search->base = base < ISA_REGISTERS ? scene->history->now.slots[base] : 0;
+    search->base = base < ISA_REGISTERS ? scene->trail->now.slots[base] : 0;
     return true;
 }
 
@@ -126,7 +125,7 @@ enum lookback lookback_address(const struct scene *scene, struct edge edge, uint
         struct search search = {scene, .min_depth = min_depth, .max_depth = MAX_DEPTH};
         if (!step_to_accessor(&search, edge, accessor))
             return LOOKBACK_IMPOSSIBLE;
-        bool exact = bits_complete(history_value(scene->history, search.address));
+        bool exact = bits_complete(trail_value(scene->trail, search.address));
         follow(&search, accessor, 0);
         *finding = search.finding;
         if (search.paths && !search.over)

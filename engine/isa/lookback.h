@@ -3,7 +3,7 @@
 #pragma once
 
 #include "isa/function.h"
-#include "isa/history.h"
+#include "isa/trail.h"
 
 // A sample in its function.
 struct scene {
@@ -11,7 +11,7 @@ struct scene {
     uint64_t start; // where the function is loaded
     uint32_t place; // at the IP
     const struct state *state;
-    struct history *history; // scratch
+    struct trail *trail; // scratch
 };
 
 // An address and the base register that it was formed from.

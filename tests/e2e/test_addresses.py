@@ -3,10 +3,11 @@ from collections import Counter
 
 import pytest
 
-from harness import need_perf_events, program, record, report, run
+from harness import need_perf_events, needs_x86, program, record, report, run
 
 ARENA = range(0x2000000000, 0x2010000000)
 DECOY = ARENA.start
+NO_ACCESS = "0"  # the key of that reason
 LOOPS = ["walk_list", "gather", "look_up", "update_fields"]
 
 
@@ -17,11 +18,14 @@ def never_touched(claims):
     return {tuple(map(int, line.split())) for line in answer.splitlines()}
 
 
-def memory_rows(by, *options):
-    rows = report("run.mobj", by, "--metrics", "mem", "--limit", "0", *options)["rows"]
-    return [row for row in rows if row["mem"] and row["labels"][0] in LOOPS]
+def memory_rows(by):
+    """Samples whose instruction could not be told count as memory time without an address."""
+    rows = report("run.mobj", by + ",Reason", "--metrics", "cpu", "--limit", "0",
+                  "--filter", "!IS_KERNEL")["rows"]
+    return [row for row in rows if row["labels"][0] in LOOPS and row["keys"][-1] != NO_ACCESS]
 
 
+@needs_x86  # where samples land has not been measured on Arm
 @pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3"])
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_known_accesses(compiler, level):
@@ -30,15 +34,15 @@ def test_known_accesses(compiler, level):
            options=["--source", "clock", "--rate", "2000"])
     total, placed, claims, decoy = Counter(), Counter(), Counter(), 0
     for row in memory_rows("Function,SourceLine,Vaddr,Region"):
-        loop, line, _, region = row["labels"]
-        total[loop] += row["mem"]
+        loop, line, _, region, _ = row["labels"]
+        total[loop] += row["cpu"]
         if row["keys"][2] is None:
             continue
         address = int(row["keys"][2], 0)
-        placed[loop] += row["mem"]
-        decoy += row["mem"] * (address == DECOY)
+        placed[loop] += row["cpu"]
+        decoy += row["cpu"] * (address == DECOY)
         if address in ARENA:
-            claims[int(line.rpartition(":")[2]) if line else 0, address] += row["mem"]
+            claims[int(line.rpartition(":")[2]) if line else 0, address] += row["cpu"]
         else:
             assert "stack" in region or "known_accesses" in region, row  # locals and constants
     wrong = sum(claims[claim] for claim in never_touched(claims))
@@ -54,9 +58,10 @@ def test_the_check_tells_near_misses_apart():
     assert len(never_touched(wrong | decoys)) == len(wrong | decoys) - 1
 
 
+@needs_x86
 def test_a_list_walk_is_resampled_without_breakpoints():
     record(program("known_accesses.c"), "1", options=["--source", "signal"])
-    walk = {row["labels"][1]: row["mem"] for row in memory_rows("Function,Origin")
+    walk = {row["labels"][1]: row["cpu"] for row in memory_rows("Function,Origin")
             if row["labels"][0] == "walk_list"}
     assert walk["RESAMPLED"] >= 0.9 * sum(walk.values())
 

@@ -57,7 +57,7 @@ static void find_x86_truth(const cs_insn *instruction, uint64_t thread_pointer,
     unsigned id = instruction->id;
     executed->calls = id == X86_INS_CALL;
     executed->returns = id == X86_INS_RET;
-    executed->branches = instruction->mnemonic[0] == 'j';
+    executed->branches = instruction->mnemonic[0] == 'j' || strstr(instruction->mnemonic, " j");
     executed->repeats = !strncmp(instruction->mnemonic, "rep", 3) && !executed->returns;
     if (id == X86_INS_LEA || id == X86_INS_NOP || !strncmp(instruction->mnemonic, "prefetch", 8) ||
         (executed->repeats && !executed->registers[X86_CX]))

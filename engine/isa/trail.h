@@ -5,9 +5,9 @@
 
 #include "isa/state.h"
 
-#define HISTORY_VALUES 512
-#define HISTORY_EQUATIONS 512
-#define HISTORY_TRANSFERS 64
+#define TRAIL_VALUES 512
+#define TRAIL_EQUATIONS 512
+#define TRAIL_TRANSFERS 64
 
 typedef uint16_t value_id; // 0 is a value of which nothing is known or asked
 
@@ -25,33 +25,33 @@ struct transfer {
     bool stores;
 };
 
-// The part of a history that must be saved to try another path from the same point.
+// The part of a trail that must be saved to try another path from the same point.
 struct knowledge {
     unsigned value_count, equation_count, transfer_count;
     value_id slots[SLOT_COUNT]; // before the earliest instruction so far
-    uint16_t first_use[HISTORY_VALUES];
-    struct bits values[HISTORY_VALUES];
+    uint16_t first_use[TRAIL_VALUES];
+    struct bits values[TRAIL_VALUES];
 };
 
-struct history {
+struct trail {
     const struct state *state;
     struct knowledge now;
-    struct equation equations[HISTORY_EQUATIONS]; // from 1
-    struct transfer transfers[HISTORY_TRANSFERS];
-    uint16_t queue[HISTORY_EQUATIONS];
+    struct equation equations[TRAIL_EQUATIONS]; // from 1
+    struct transfer transfers[TRAIL_TRANSFERS];
+    uint16_t queue[TRAIL_EQUATIONS];
     unsigned queued;
     bool contradicted;
 };
 
-void history_init(struct history *history, const struct state *state);
+void trail_init(struct trail *trail, const struct state *state);
 void knowledge_copy(struct knowledge *to, const struct knowledge *from);
-bool history_has_room(const struct history *history, const struct instruction *instruction);
+bool trail_has_room(const struct trail *trail, const struct instruction *instruction);
 
 // Puts an instruction at `pc` before the path; `taken` is for a conditional branch. Gives the
 // value of its address, if asked. Returns false on a contradiction.
-bool history_step_back(struct history *history, const struct instruction *instruction, uint64_t pc,
-                       bool taken, value_id *address);
+bool trail_step_back(struct trail *trail, const struct instruction *instruction, uint64_t pc,
+                     bool taken, value_id *address);
 
-static inline struct bits history_value(const struct history *history, value_id value) {
-    return history->now.values[value];
+static inline struct bits trail_value(const struct trail *trail, value_id value) {
+    return trail->now.values[value];
 }
