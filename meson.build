@@ -52,12 +52,21 @@ engine_library = static_library('engine', engine_sources,
 engine = declare_dependency(link_with: engine_library,
   include_directories: includes, dependencies: libraries)
 
-if fs.exists('cli/main.c')
 mobj = executable('mobj', cli_sources,
   include_directories: 'cli',
   dependencies: [engine, dependency('libedit'), dependency('libmicrohttpd')],
   link_args: get_option('werror') ? [] : ['-Wl,--warn-unresolved-symbols'], #DEV
   install: true)
+
+data_folder = get_option('datadir')
+# These run the new binary, which a cross build cannot.
+if meson.can_run_host_binaries()
+  custom_target('manual', output: 'mobj.1', command: [mobj, 'help', '--manual'], capture: true,
+    install: true, install_dir: get_option('mandir') / 'man1')
+  subdir('cli/bash')
 endif
+install_data('README.md', install_dir: data_folder / 'doc/mobj')
+install_subdir('docs', install_dir: data_folder / 'doc/mobj')
+install_subdir('samples', install_dir: data_folder / 'doc/mobj', exclude_files: 'meson.build')
 
 subdir('tests')
