@@ -108,8 +108,10 @@ static bool saw_sampled_interval(const struct binning *binning) {
 }
 
 // Reads a row of a batch; false when it has no place on this timeline.
-static inline bool read_stretch(const struct timeline *timeline, const struct scan_batch *batch,
-                                size_t row, struct stretch *stretch) {
+__attribute__((always_inline)) static inline bool read_stretch(const struct timeline *timeline,
+                                                               const struct scan_batch *batch,
+                                                               size_t row,
+                                                               struct stretch *stretch) {
     *stretch = stretch_of(batch->columns, row);
     bool drawn = stretch->kind == KIND_CLOCK || is_interval(stretch->kind) ||
                  (timeline->marks_samples && stretch->kind != KIND_READING);

@@ -29,7 +29,12 @@ describe('imported samples', { skip: importSamples() }, () => {
   it('pages, sorts and charts', async (t) => {
     const analyzer = await session.open(t, 'tab=object:Vaddr');
     const top = async () => (await analyzer.numbers())[0];
-    assert.deepEqual(await top(), { key: addressOf(LINES - 1), mem: LINES, samples: 1 });
+    assert.deepEqual(await top(), {
+      key: addressOf(LINES - 1),
+      mem: LINES,
+      samples: 1,
+      threads: 1,
+    });
     await analyzer.press('Next page');
     assert.equal((await top()).mem, LINES - 100);
     await analyzer.press('Last page');

@@ -5,25 +5,34 @@ import { errorState } from './widgets.js';
 /** @typedef {import('./dom.js').Child} Child */
 
 const PAUSE_MILLISECONDS = 60; // so that a held arrow key asks no question for the rows it passes
+const PATIENCE_MILLISECONDS = 100;
 
-/** @param {string} style more classes @param {Child[]} first what it starts with */
-export function detailPane(style, first) {
-  const element = h('div', `pane ${style}`, first);
-  let [turn, timer] = [0, 0];
+/** @param {number} milliseconds */
+function sleep(milliseconds) {
+  return new Promise((resolve) => window.setTimeout(resolve, milliseconds));
+}
 
-  /** @param {() => Promise<Child[]>} load */
-  function show(load) {
+/**
+ * Resolves once the first content is there, or else soon, so that a slow pane delays no list.
+ * @param {string} style more classes @param {() => Promise<Child[]>} first
+ */
+export async function detailPane(style, first) {
+  const element = h('div', `pane ${style}`, h('div', 'state', 'Loading…'));
+  let turn = 0;
+
+  /** @param {() => Promise<Child[]>} load @param {number} pause */
+  async function show(load, pause = PAUSE_MILLISECONDS) {
     const mine = ++turn;
     element.setAttribute('aria-busy', 'true');
-    window.clearTimeout(timer);
-    timer = window.setTimeout(async () => {
-      const content = await load().catch((error) => [errorState(error)]);
-      if (mine !== turn) return;
-      fill(element, content);
-      element.removeAttribute('aria-busy');
-      element.querySelector('[data-reveal]')?.scrollIntoView({ block: 'center' });
-    }, PAUSE_MILLISECONDS);
+    await sleep(pause);
+    if (mine !== turn || (pause && !element.isConnected)) return;
+    const content = await load().catch((error) => [errorState(error)]);
+    if (mine !== turn) return;
+    fill(element, content);
+    element.removeAttribute('aria-busy');
+    element.querySelector('[data-reveal]')?.scrollIntoView({ block: 'center' });
   }
+  await Promise.race([show(first, 0), sleep(PATIENCE_MILLISECONDS)]);
   return { element, show };
 }
 

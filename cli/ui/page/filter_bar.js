@@ -29,6 +29,7 @@ const entry = expressionInput(
   'Clause',
   'Select rows, or type a clause such as IS_STORE && TSTAMP > 1.5s',
 );
+const meaning = h('span', { id: 'meaning', class: 'clip faint' });
 const clauses = h('div', { id: 'clauses' });
 const history = h('div', 'joined');
 const stacksOnly = button('Only stacks containing', keepStacks, {
@@ -46,6 +47,8 @@ function updateButtons() {
     applier.disabled = !entry.input.value.trim();
     applier.className = 'primary';
   }
+  fill(meaning, entry.input.value === proposal?.text && proposal.label);
+  meaning.hidden = !meaning.textContent;
   stacksOnly.hidden = !proposal?.functions?.length;
 }
 
@@ -97,7 +100,11 @@ function chip({ how, text, label }, index) {
     h(
       'span',
       { class: 'chip', title: text },
-      label ? h('span', 'clip', label) : h('code', 'clip', text),
+      h(
+        label ? 'span' : 'code',
+        { class: 'clip', onclick: () => propose({ text, label }) },
+        label ?? text,
+      ),
       button('×', () => removeClause(index), {
         class: 'quiet',
         'aria-label': `Remove ${label ?? text}`,
@@ -144,6 +151,7 @@ export function startFilterBar() {
       'row',
       h('span', 'caption', 'Clause'),
       entry.element,
+      meaning,
       stacksOnly,
       h('div', 'joined', appliers),
     ),

@@ -21,6 +21,7 @@ import { body, button, foot, head, metricPicker, nothingFound } from './widgets.
 const NODES = 4000;
 const ROW_PIXELS = 20;
 const LEAST_PIXELS = 2;
+const TEXT_PIXELS = 28;
 
 /** The function keys from the root down, which name a node under any filter. */
 function pathOf(/** @type {CallNode[]} */ nodes, /** @type {number} */ index) {
@@ -81,8 +82,8 @@ function neighbour(nodes, boxes, from, key) {
   return key in ways ? boxes.indexOf(ways[key]() ?? boxes[from]) : undefined;
 }
 
-/** @param {Tree} tree @param {Box[]} boxes */
-function flameGraph(tree, boxes) {
+/** @param {Tree} tree @param {Box[]} boxes @param {number} pixels across */
+function flameGraph(tree, boxes, pixels) {
   const { nodes } = tree;
   const [metric] = metricsOf(tree);
   /** @param {Cost} cost */
@@ -93,7 +94,7 @@ function flameGraph(tree, boxes) {
     return h(
       'div',
       {
-        class: above ? 'clip above' : 'clip',
+        class: `clip${above ? ' above' : ''}${width * pixels < TEXT_PIXELS ? ' thin' : ''}`,
         role: 'option',
         style: {
           left: `${100 * left}%`,
@@ -166,7 +167,7 @@ export async function flameView({ ask, options, width }) {
   const trail = followPath(tree.nodes, path);
   const graph =
     tree.nodes.length > 1 &&
-    flameGraph(tree, layOut(tree.nodes, metric, trail, LEAST_PIXELS / width));
+    flameGraph(tree, layOut(tree.nodes, metric, trail, LEAST_PIXELS / width), width);
   const heading = head(
     'Flame graph',
     'Callers on top; double-click a frame to zoom',
@@ -179,7 +180,7 @@ export async function flameView({ ask, options, width }) {
   );
   if (!graph) return [heading, nothingFound(`stacks with ${metric}`, ...tree.notes)];
   const cut = tree.hidden
-    ? [`${countOf(tree.hidden, 'cheaper call')} are left out; filter to see them.`]
+    ? [`Left out: ${countOf(tree.hidden, 'cheaper call')}. Filter to see more.`]
     : [];
   return [heading, body('flame', graph), foot([...cut, ...tree.notes])];
 }

@@ -9,7 +9,7 @@ import { objectTable } from './object_table.js';
 import { askPage, metricsButton, noRows, PAGE_ROWS } from './object_view.js';
 import { firstRecorded, recorded } from './recording.js';
 import { follow, noteOptions, setOptions } from './state.js';
-import { body, errorState, foot, head, nothingFound, pager } from './widgets.js';
+import { body, foot, head, nothingFound, pager } from './widgets.js';
 
 /**
  * @typedef {import('./costs.js').Cost} Cost
@@ -84,8 +84,7 @@ export async function functionsView(context) {
 
   const lead = table.metrics[table.lead];
   const metric = hasShare(lead) ? lead.name : firstRecorded('cpu', 'mem');
-  const first = await functionDetail(context, key, metric).catch((error) => [errorState(error)]);
-  const detail = detailPane('detail', first);
+  const detail = await detailPane('detail', () => functionDetail(context, key, metric));
   const list = objectTable(table, {
     compact: true,
     current: table.rows.findIndex((row) => row.keys[0] === key),

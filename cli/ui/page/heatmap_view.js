@@ -17,7 +17,8 @@ import { body, foot, head, metricPicker, nothingFound, toggle } from './widgets.
  *   rows: HeatRow[]}} Heatmap
  */
 
-const GUTTER = 250;
+const GUTTER = 280;
+const BARE_GUTTER = 132; // where no row has a name
 const TOTALS_WIDTH = 64;
 const MARGINS = 48;
 const COLUMN_PIXELS = 5;
@@ -58,8 +59,17 @@ function drawCells(pen, heatmap, width, rowHeight, fillOf) {
   });
 }
 
-/** Where rows are too thin for a label each, the costliest get one. */
-function labels(/** @type {Heatmap} */ { rows, shift }, /** @type {number} */ rowHeight) {
+/** In the margin, an offset into a heap block says less than where the block came from. */
+function briefLabel(/** @type {Heatmap} */ { shift }, /** @type {HeatRow} */ { label }) {
+  return shift ? label?.replace(/heap block\S* \((from [^)]*)\)/g, '$1') : label;
+}
+
+/**
+ * Where rows are too thin for a label each, the costliest get one.
+ * @param {Heatmap} heatmap @param {number} rowHeight
+ */
+function labels(heatmap, rowHeight) {
+  const { rows } = heatmap;
   /** @type {number[]} */
   const placed = [];
   for (const index of [...rows.keys()].sort(
@@ -68,19 +78,20 @@ function labels(/** @type {Heatmap} */ { rows, shift }, /** @type {number} */ ro
     if (placed.every((other) => Math.abs(other - index) * rowHeight >= LABEL_PIXELS))
       placed.push(index);
   }
+  const style = { '--digits': rows[rows.length - 1].start.length };
   return h(
     'div',
-    'labels',
+    { class: 'labels', style },
     placed
       .sort((left, right) => left - right)
       .map((index) => {
-        const { lowest, highest, start, label } = rows[index];
+        const row = rows[index];
         const top = `${Math.max(0, (index + 0.5) * rowHeight - LABEL_PIXELS / 2)}px`;
         return h(
           'div',
-          { class: 'place', style: { top }, title: label },
-          h('code', 'faint', shift && lowest !== highest && !label ? start : lowest),
-          h('span', 'clip', label),
+          { class: 'place', style: { top }, title: row.label },
+          h('code', 'faint', row.start),
+          h('span', 'clip', briefLabel(heatmap, row)),
         );
       }),
   );
@@ -132,7 +143,7 @@ function describe(heatmap, metric, spot) {
 export async function heatmapView({ ask, options, ...view }) {
   const { metric: name = firstRecorded('mem'), physical, low, high, from, to } = options;
   const metric = findMetric(name) ?? { name, unit: '' };
-  const width = Math.max(200, view.width - GUTTER - TOTALS_WIDTH - MARGINS);
+  const room = Math.max(500, view.width - TOTALS_WIDTH - MARGINS);
   const height = view.height - ROOM_FOR_THE_REST;
   matchCommand(['--by', `${physical ? 'PA' : 'VA'}_Line,Seconds`, '--metrics', name]);
   /** @type {Heatmap} */
@@ -144,7 +155,7 @@ export async function heatmapView({ ask, options, ...view }) {
     from,
     to,
     rows: clamp(Math.floor(height / LEAST_ROW_PIXELS), FEWEST_ROWS, 256),
-    columns: Math.min(512, Math.floor(width / COLUMN_PIXELS)),
+    columns: Math.min(512, Math.floor((room - GUTTER) / COLUMN_PIXELS)),
   });
   const controls = zoomControls(
     heatmap,
@@ -176,6 +187,8 @@ export async function heatmapView({ ask, options, ...view }) {
       ),
     ];
 
+  const gutter = heatmap.rows.some(({ label }) => label) ? GUTTER : BARE_GUTTER;
+  const width = room - gutter;
   const token = physical ? 'PADDR' : 'VADDR';
   const rowHeight = clamp(Math.floor(height / rows), LEAST_ROW_PIXELS, 32);
   const most = Math.max(...heatmap.rows.map(({ cells }) => Math.max(...cells)));
@@ -216,7 +229,7 @@ export async function heatmapView({ ask, options, ...view }) {
       'heatmap',
       h(
         'div',
-        { class: 'picture', style: { '--gutter': `${GUTTER}px` } },
+        { class: 'picture', style: { '--gutter': `${gutter}px` } },
         timeAxis(heatmap, width),
         labels(heatmap, rowHeight),
         plot,

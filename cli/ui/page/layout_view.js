@@ -9,7 +9,7 @@ import { grid, metricCells, metricHeading, ranking } from './grid.js';
 import { proposeRows } from './object_table.js';
 import { firstRecorded } from './recording.js';
 import { noteOptions } from './state.js';
-import { body, errorState, foot, head, nothingFound, toggle } from './widgets.js';
+import { body, foot, head, nothingFound, toggle } from './widgets.js';
 
 /**
  * @typedef {{name: string | null, type: string | null, hole: boolean, depth: number,
@@ -131,10 +131,7 @@ export async function layoutView(context) {
 
   const entries = rows.map((row) => ({ name: rowName(table, row), value: row.values[0] }));
   const name = options.name ?? entries[0].name;
-  const detail = detailPane(
-    'wide detail',
-    await layoutPane(context, name).catch((error) => [errorState(error)]),
-  );
+  const detail = await detailPane('wide detail', () => layoutPane(context, name));
   const list = ranking(table.objects[0].name, table.metrics[0], entries, {
     current: entries.findIndex((entry) => entry.name === name),
     onSelect(indices) {

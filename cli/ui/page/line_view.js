@@ -138,7 +138,7 @@ export async function lineView(context) {
 
   const current = startingRow(table, context.options.line);
   const first = context.options.line === 'all' ? rows : [rows[current]];
-  const detail = detailPane('wide detail', await lineDetail(context, table, first));
+  const detail = await detailPane('wide detail', () => lineDetail(context, table, first));
   const entries = rows.map((row) => ({
     name: row.labels[0] ? `…${startOf(row).slice(-ADDRESS_DIGITS)} ${row.labels[0]}` : startOf(row),
     value: row.values[0],

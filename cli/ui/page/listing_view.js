@@ -10,7 +10,7 @@ import { proposeFunctions } from './functions.js';
 import { grid, metricCells, metricHeading, ranking } from './grid.js';
 import { firstRecorded } from './recording.js';
 import { noteOptions } from './state.js';
-import { body, errorState, foot, head, metricPicker, nothingFound } from './widgets.js';
+import { body, foot, head, metricPicker, nothingFound } from './widgets.js';
 
 /**
  * @typedef {import('./costs.js').Cost} Cost
@@ -127,10 +127,9 @@ function listingView(kind) {
     const key = options.function ?? functions[0]?.key;
     if (!key) return [heading, nothingFound('named functions', ...table.notes)];
 
-    const first = await listingPane(kind, context, key, Number(options.line)).catch((error) => [
-      errorState(error),
-    ]);
-    const detail = detailPane('wide detail', first);
+    const detail = await detailPane('wide detail', () =>
+      listingPane(kind, context, key, Number(options.line)),
+    );
     const list = ranking('Function', table.metrics[0], functions, {
       current: functions.findIndex((each) => each.key === key),
       onSelect(indices) {

@@ -88,7 +88,7 @@ export async function locksView(context) {
         : emptyState('Lock waits were not recorded', 'Record with --sync to trace them.'),
     ];
   }
-  const detail = detailPane('detail', await lockDetail(context, table, current));
+  const detail = await detailPane('detail', () => lockDetail(context, table, current));
   const list = objectTable(table, {
     current,
     onSelect([index]) {

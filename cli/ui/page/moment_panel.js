@@ -83,10 +83,15 @@ function summaryLine(timeline, thread, moment) {
 export function momentPanel({ ask }, timeline) {
   /** @param {string} text */
   const remark = (text) => h('div', 'row faint', text);
-  const element = h('div', 'moment', remark('Click a thread at any time to see its stack here.'));
+  const element = h(
+    'div',
+    'moment unused',
+    remark('Click a thread at any time to see its stack here.'),
+  );
 
   /** @param {string | null} thread @param {string} name @param {number} time @param {number} reach */
   async function show(thread, name, time, reach) {
+    element.classList.remove('unused');
     fill(element, remark('Loading…'));
     try {
       /** @type {{moment: Moment | null}} */

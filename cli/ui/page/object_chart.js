@@ -1,4 +1,4 @@
-// One page of an object's rows, as columns of the leading metric.
+// One page of an object's rows, as columns of one metric.
 import { h } from './dom.js';
 import { measure, metricTitle, roundStep, rowName } from './format.js';
 import { proposeRows } from './object_table.js';
@@ -9,10 +9,10 @@ const GRID_LINES = 4;
 const LABEL_PIXELS = 15;
 const LEVEL_LABEL_PIXELS = 88;
 
-/** @param {import('./types.js').Table} table @param {number} width */
-export function objectChart(table, width) {
-  const metric = table.metrics[table.lead];
-  const most = Math.max(...table.rows.map((row) => row.values[table.lead] ?? 0));
+/** @param {import('./types.js').Table} table @param {number} drawn a metric's index @param {number} width */
+export function objectChart(table, drawn, width) {
+  const metric = table.metrics[drawn];
+  const most = Math.max(...table.rows.map((row) => row.values[drawn] ?? 0));
   const step = roundStep(Math.max(most / GRID_LINES, metric.form === 'ratio' ? 1e-6 : 1));
   const steps = Math.ceil(most / step) || 1;
   const columnWidth = (width - 100) / table.rows.length;
@@ -25,7 +25,7 @@ export function objectChart(table, width) {
         (each, index) => `${metricTitle(each)} ${measure(each, row.values[index])}`,
       ),
     ];
-    const height = `${(100 * (row.values[table.lead] ?? 0)) / (step * steps)}%`;
+    const height = `${(100 * (row.values[drawn] ?? 0)) / (step * steps)}%`;
     return h(
       'div',
       { role: 'option', 'aria-label': describe().join(', '), ...tooltipOf(describe) },

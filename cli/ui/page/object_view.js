@@ -4,6 +4,7 @@ import { matchCommand } from './command.js';
 import { rcLine } from './define_dialog.js';
 import { h } from './dom.js';
 import { applyEntry } from './filter_bar.js';
+import { metricTitle } from './format.js';
 import { objectChart } from './object_chart.js';
 import { objectTable } from './object_table.js';
 import { copy } from './overlays.js';
@@ -18,6 +19,7 @@ import {
   nothingFound,
   pageOffset,
   pager,
+  picker,
   toggle,
 } from './widgets.js';
 
@@ -76,6 +78,8 @@ export async function objectView(name, context) {
   const object = findObject(name);
   const expression = object?.expression ?? '';
   const chart = context.options.show === 'chart';
+  const asked = table.metrics.findIndex((metric) => metric.name === context.options.draw);
+  const drawn = asked < 0 ? table.lead : asked;
   const heading = head(
     table.objects[0].name,
     [
@@ -86,6 +90,13 @@ export async function objectView(name, context) {
     object &&
       !object.built_in &&
       button('Copy rc line', () => copy(rcLine(object.name, expression))),
+    chart &&
+      picker(
+        'Draw',
+        'draw',
+        table.metrics[drawn].name,
+        table.metrics.map((metric) => [metric.name, metricTitle(metric)]),
+      ),
     metricsButton(table),
     toggle('show', chart ? 'chart' : '', [
       ['', 'Table'],
@@ -98,7 +109,7 @@ export async function objectView(name, context) {
     body(
       `${name} ${context.options.page} ${table.sort}`,
       chart
-        ? objectChart(table, context.width)
+        ? objectChart(table, drawn, context.width)
         : objectTable(table, { onOpen: () => applyEntry('and') }),
     ),
     foot(table.notes, pager(table.groups, PAGE_ROWS, 'row')),

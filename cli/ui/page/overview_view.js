@@ -33,7 +33,7 @@ function listOf(...parts) {
 function recordingSection(file) {
   const warnings = [
     !file.complete && 'The recording did not finish; this is what it had saved.',
-    file.lost && `${countOf(file.lost, 'record')} were lost.`,
+    file.lost && `The kernel lost ${countOf(file.lost, 'record')}.`,
     file.throttled && `The kernel throttled sampling ${countOf(file.throttled, 'time')}.`,
     file.kept_from && `Events before ${duration(file.kept_from)} were not kept.`,
     file.why_no_vaddr,

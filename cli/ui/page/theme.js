@@ -57,7 +57,8 @@ export function heatScale(most) {
     legend: (top) =>
       h(
         'div',
-        { class: 'legend faint', title: 'A square-root scale' },
+        'legend faint',
+        h('span', {}, 'Square-root scale'),
         h(
           'span',
           {},

@@ -18,7 +18,7 @@ import { body, foot, head, nothingFound, pageOffset, pager, swatch } from './wid
  *   notes: string[]}} Timeline
  */
 
-const PAGE_THREADS = 64;
+const PAGE_THREADS = 128;
 const GUTTER = 176;
 const MARGINS = 48;
 const BIN_PIXELS = 2;
