@@ -69,7 +69,7 @@ static char *function_name(struct debug_info *info, Dwarf_Die *die) {
 }
 
 static char *symbol_name(const struct symbol *symbol) {
-    if (!symbol || !symbol->name)
+    if (!symbol || !symbol->name || !*symbol->name)
         return NULL;
     AUTO_FREE char *name = readable_name(symbol->name);
     return symbol->is_stub ? format_string("%s@plt", name) : TAKE(name);

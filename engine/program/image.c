@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -85,6 +86,9 @@ struct image *image_adopt(int descriptor) {
     elf_version(EV_CURRENT);
     bool is_large = image->status.st_size >= MAP_FROM_BYTES;
     image->elf = elf_begin(descriptor, is_large ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
+    // Where libelf could not map the file, it hands out a copy on the heap, which starts no page.
+    char *bytes = is_large ? elf_rawfile(image->elf, NULL) : NULL;
+    image->mapped = (uintptr_t)bytes % sysconf(_SC_PAGESIZE) ? NULL : bytes;
     return read_headers(image) ? TAKE(image) : NULL;
 }
 
@@ -124,6 +128,11 @@ bool image_has_changed(const struct image *image) {
     return !image->memory &&
            (fstat(image->descriptor, &now) || now.st_size != image->status.st_size ||
             file_date(&now.st_mtim) != file_date(&image->status.st_mtim));
+}
+
+void image_shed_pages(const struct image *image) {
+    if (image && image->mapped)
+        madvise(image->mapped, (size_t)image->status.st_size, MADV_DONTNEED);
 }
 
 char *image_identity(const struct image *image) {

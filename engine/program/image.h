@@ -11,6 +11,7 @@ struct image {
     Elf *elf;
     int descriptor;  // -1 for the vdso
     uint8_t *memory; // the vdso's bytes
+    void *mapped;    // all of a large file, read-only; else NULL
     struct stat status;
     GElf_Ehdr header;
     ARRAY(GElf_Phdr) segments; // the loaded ones
@@ -34,6 +35,8 @@ DEFINE_CLEANUP(image)
 
 // Whether the file was written to since it was opened, after which nothing more may be read.
 bool image_has_changed(const struct image *image);
+// Takes the pages of a large file out of this process until they are next read. Accepts NULL.
+void image_shed_pages(const struct image *image);
 // The build id, or else a hash of the code. The caller frees it.
 char *image_identity(const struct image *image);
 

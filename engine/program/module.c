@@ -93,6 +93,8 @@ bool module_set_trim(struct module_set *set) {
         if (module->users || (set->archiving && module->unarchived.count) ||
             (module->image && ++idle <= IDLE_MODULE_LIMIT)) {
             set->all.items[kept++] = module;
+            image_shed_pages(module->image);
+            image_shed_pages(module->debug_image);
             continue;
         }
         const struct map_entry *entry = map_find(&set->current, module->key, module->inode);

@@ -80,18 +80,26 @@ static bool read_table(struct symbols *symbols, const struct image *image, const
     GElf_Shdr header;
     Elf_Scn *section = image_section(image, name, &header);
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    GElf_Shdr names_header;
+    if (!data || !gelf_getshdr(elf_getscn(image->elf, header.sh_link), &names_header) ||
+        names_header.sh_type != SHT_STRTAB)
+        return false;
+    // Not through elf_strptr, which would bring every page of a huge table into memory.
+    struct cursor names = section_bytes(elf_getscn(image->elf, header.sh_link));
+    if (!names.size || names.bytes[names.size - 1])
+        return false;
     bool found_any = false;
     GElf_Sym entry;
-    for (int i = 1; data && gelf_getsym(data, i, &entry); i++) {
+    for (int i = 1; gelf_getsym(data, i, &entry); i++) {
         symbol_table *table = table_for(symbols, &entry);
-        if (!table || !lies_in_its_section(image->elf, &entry))
+        if (!table || !entry.st_name || entry.st_name >= names.size ||
+            !lies_in_its_section(image->elf, &entry))
             continue;
         struct symbol symbol = {.start = entry.st_value,
                                 .size = entry.st_size,
-                                .name = elf_strptr(image->elf, header.sh_link, entry.st_name),
+                                .name = (const char *)names.bytes + entry.st_name,
                                 .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL};
-        if (!symbol.name || !*symbol.name)
-            continue;
+
         if (table == &symbols->functions && image->header.e_machine == EM_ARM)
             symbol.start &= ~UINT64_C(1); // the Thumb bit
         if (!symbol.size) {               // assembly that does not say its size
@@ -172,6 +180,7 @@ static void read_stubs(struct symbols *symbols, const struct image *image, const
 void symbols_load(struct symbols *symbols, const struct image *image, const struct image *debug) {
     read_unwind_ranges(image, &symbols->unwind_ranges);
     symbol_table_sort(&symbols->unwind_ranges);
+    image_shed_pages(image);
     symbols->is_complete =
         read_table(symbols, image, ".symtab") || (debug && read_table(symbols, debug, ".symtab"));
     if (!symbols->is_complete)
@@ -185,6 +194,8 @@ void symbols_load(struct symbols *symbols, const struct image *image, const stru
     symbol_table_sort(&symbols->functions);
     symbol_table_sort(&symbols->variables);
     symbol_table_sort(&symbols->thread_locals);
+    image_shed_pages(image);
+    image_shed_pages(debug);
 }
 
 void symbols_deinit(struct symbols *symbols) {
