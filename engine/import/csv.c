@@ -21,6 +21,7 @@ struct csv_import {
     struct csv_events events;
     // A spreadsheet writes 2.0 as 2, so among times with fractions a whole number is seconds too.
     bool time_is_seconds;
+    bool has_part_seconds; // some fraction is not zero
     uint64_t largest_seconds;
     uint64_t smallest_whole_time;
 };
@@ -42,6 +43,7 @@ static size_t cell_of(const struct csv_header *header, unsigned field) {
 
 static void note_fraction(struct csv_import *import, uint64_t nanoseconds) {
     import->time_is_seconds = true;
+    import->has_part_seconds |= nanoseconds % SECOND != 0;
     import->largest_seconds = max_u64(import->largest_seconds, nanoseconds / SECOND + 1);
 }
 
@@ -181,6 +183,9 @@ struct error *csv_import(const struct import_source *source, struct writer *writ
             break;
         TRY(import_row(import, writer, summary));
     }
+    if (import->time_is_seconds && !import->has_part_seconds)
+        ARRAY_PUSH(&summary->warnings, copy_string("times such as 100.0 were read as seconds; if "
+                                                   "they are ns, write them without the .0"));
     csv_events_finish(&import->events);
     if (cell_of(&import->header, COLUMN_VADDR) == SIZE_MAX)
         fact_set_text(catalog, FACT_WHY_NO_VADDR, "the CSV file had no vaddr or addr column");

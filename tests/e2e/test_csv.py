@@ -84,6 +84,11 @@ def test_a_bad_file_is_refused_and_leaves_nothing(text, message):
     assert os.listdir() == []
 
 
+def test_times_whose_fractions_are_all_zero_get_a_warning():
+    done = mobj("import", "-", "-o", "run.mobj", input="time\n100.0\n200.0\n")
+    assert "read as seconds" in done.stderr
+
+
 def test_nothing_is_overwritten_without_force_or_by_a_failure():
     before = Path(imported(CLEAN)).read_bytes()
     assert "--force" in mobj("import", "-", "-o", "run.mobj", input="addr\n1\n", status=1).stderr
