@@ -6,7 +6,8 @@ from harness import BUILD, run, sample, tool
 
 
 def install():
-    run(tool("meson"), "install", "-C", BUILD, "--no-rebuild", "--destdir", Path("staged").resolve())
+    run(tool("meson"), "install", "-C", BUILD, "--no-rebuild",
+        "--destdir", Path("staged").resolve())
     (program,) = Path("staged").rglob("bin/mobj")
     return Path(shutil.move(program.parents[1], "prefix")).resolve()
 
@@ -24,5 +25,6 @@ def test_an_installed_mobj_finds_its_agent_and_its_models():
 
 
 def test_the_manual_page_renders_without_warnings():
-    done = run(tool("groff"), "-man", "-ww", "-Tascii", "-P-cbou", install() / "share/man/man1/mobj.1")
+    done = run(tool("groff"), "-man", "-ww", "-Tascii", "-P-cbou",
+               install() / "share/man/man1/mobj.1")
     assert done.stderr == "" and "--keep-last SECONDS" in done.stdout

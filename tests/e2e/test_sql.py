@@ -66,7 +66,8 @@ def test_compare_gives_both_values_their_difference_and_ratio():
     table = mobj_json("compare", before, after, "--by", "CPU", "--metrics", "mem")
     parts = ("before", "after", "difference", "ratio")
     assert [(row["labels"][0], *(row[part]["mem"] for part in parts)) for row in table["rows"]] == [
-        ("0", 100, 25, -75, 0.25), ("3", 0, 9, 9, None), ("2", 5, 0, -5, 0), ("1", 40, 41, 1, 1.025)]
+        ("0", 100, 25, -75, 0.25), ("3", 0, 9, 9, None), ("2", 5, 0, -5, 0),
+        ("1", 40, 41, 1, 1.025)]
     assert table["total"]["difference"]["mem"] == -70
     assert "-75" in mobj("compare", before, after, "--by", "CPU").stdout
 
@@ -74,7 +75,8 @@ def test_compare_gives_both_values_their_difference_and_ratio():
 def test_compare_matches_by_name_and_refuses_other_units():
     runs = recording("false_sharing"), recording("false_sharing", "--addresses", 0)
     table = mobj_json("compare", *runs, "--by", "Vaddr,Thread", "--metrics", "mem", "--limit", 0)
-    matched = [row["labels"] for row in table["rows"] if row["before"]["mem"] and row["after"]["mem"]]
+    matched = [row["labels"] for row in table["rows"]
+               if row["before"]["mem"] and row["after"]["mem"]]
     assert all([f"array[{i}]", f"worker{i}"] in matched for i in range(6))
     in_cycles = imported("addr,weight\n1,2\n")
     done = mobj("compare", runs[0], in_cycles, "--by", "Vaddr", "--metrics", "mem", status=1)
