@@ -43,7 +43,8 @@ struct heap_reader {
     struct log_merge *merge;
     struct map processes; // pid -> struct heap_process
     struct heap_process *recent;
-    uint64_t trusted_from, next_sweep, allocations;
+    uint64_t trusted_from, next_sweep;
+    int until_examined;
     size_t busy_count;
     struct busy_site busy[BUSY_LIMIT];
 };
@@ -99,19 +100,25 @@ static _Atomic uint64_t *plain_site_slot(struct heap_reader *reader, uint64_t re
     return &reader->log->plain_sites[spread_bits(return_address, PLAIN_SITE_COUNT)];
 }
 
-static uint32_t note_site(struct heap_reader *reader, struct block_table *table, uint32_t pid,
-                          const struct log_entry *entry) {
-    if (!entry->chain_length)
-        return 0;
+static void note_site(struct heap_reader *reader, uint32_t pid, const struct log_entry *entry) {
+    if (--reader->until_examined > 0)
+        return;
+    reader->until_examined = BUSY_STRIDE;
     uint64_t outermost = entry->chain[entry->chain_length - 1];
-    if (++reader->allocations % BUSY_STRIDE == 0 && reader->busy_count < BUSY_LIMIT &&
-        *plain_site_slot(reader, outermost) != outermost) {
-        struct busy_site *site = &reader->busy[reader->busy_count++];
-        site->pid = pid;
-        site->length = entry->chain_length;
-        memcpy(site->chain, entry->chain, site->length * sizeof *site->chain);
-    }
-    return block_table_intern(table, entry->chain, entry->chain_length);
+    if (reader->busy_count == BUSY_LIMIT || *plain_site_slot(reader, outermost) == outermost)
+        return;
+    struct busy_site *site = &reader->busy[reader->busy_count++];
+    site->pid = pid;
+    site->length = entry->chain_length;
+    memcpy(site->chain, entry->chain, site->length * sizeof *site->chain);
+}
+
+static void add_block(struct block_table *table, const struct log_entry *entry, struct span when) {
+    uint32_t chain = block_table_intern(table, entry->chain, entry->chain_length);
+    if (entry->operation == LOG_MAP)
+        block_table_map(table, (struct live_block){entry->value, entry->size, when.latest, chain});
+    else
+        block_table_allocate(table, entry->value, entry->size, chain, when);
 }
 
 static void apply_run(void *context, struct log_run run) {
@@ -120,18 +127,18 @@ static void apply_run(void *context, struct log_run run) {
         return;
     struct block_table *table = table_of(reader, run.pid);
     for (struct log_entry entry; log_run_next(&run, &entry);) {
-        uint32_t chain = note_site(reader, table, run.pid, &entry);
-        if (entry.operation == LOG_FREE)
+        if (entry.chain_length) {
+            note_site(reader, run.pid, &entry);
+            // A temporary, the commonest block of all, changes nothing.
+            if (!log_run_take_free(&run, entry.value))
+                add_block(table, &entry, run.when);
+        } else if (entry.operation == LOG_FREE) {
             block_table_free(table, entry.value, run.when);
-        else if (entry.operation == LOG_ALLOCATE)
-            block_table_allocate(table, entry.value, entry.size, chain, run.when);
-        else if (entry.operation == LOG_MAP)
-            block_table_map(table,
-                            (struct live_block){entry.value, entry.size, run.when.latest, chain});
-        else if (entry.operation == LOG_UNMAP)
+        } else if (entry.operation == LOG_UNMAP) {
             block_table_unmap(table, entry.value, entry.size);
-        else if (entry.operation == LOG_BEGIN)
+        } else if (entry.operation == LOG_BEGIN) {
             table = begin_process(reader, run.pid, (uint32_t)entry.value, run.when.latest);
+        }
     }
 }
 

@@ -75,6 +75,8 @@ static bool read_run(const struct log_merge *merge, const struct chunk_reader *r
     while (reader->sightings.items[cursor->sighting].end <= position)
         cursor->sighting++;
     const struct sighting *sighting = &reader->sightings.items[cursor->sighting];
+    for (uint32_t ahead = 64; ahead < 128 && !cursor->at_stamp; ahead += 8)
+        __builtin_prefetch((const void *)(words + position + ahead)); // another core wrote them
     do
         position += 1 + log_extra_of(words[position]);
     while (!cursor->at_stamp && position < sighting->end &&

@@ -39,6 +39,13 @@ static inline bool log_run_next(struct log_run *run, struct log_entry *entry) {
     return true;
 }
 
+// Takes the first entry off a run if it frees this block.
+static inline bool log_run_take_free(struct log_run *run, uint64_t start) {
+    bool frees = run->words != run->end && *run->words == log_word(LOG_FREE, start, 0);
+    run->words += frees;
+    return frees;
+}
+
 typedef void log_run_visitor(void *context, struct log_run run);
 
 struct log_merge;
