@@ -7,7 +7,7 @@
 
 enum {
     DIRECT_BYTES = 8 << 20, // for each worker
-    DIRECT_TASK_SLOTS = 1 << 15,
+    DIRECT_TASK_SLOTS = 10000,
     OWN_TABLE_KEYS = 16384, // so that it stays in a core's cache
     // A worker's own table pays when each key that it passes on stands for this many records.
     WORTHWHILE_REDUCTION = 4,

@@ -1,5 +1,7 @@
 #include "query/inclusive.h"
 
+#include "query/call_sums.h"
+
 #include <string.h>
 
 struct visited {
@@ -54,24 +56,6 @@ static bool enter_row(struct walk *walk) {
     return true;
 }
 
-static uint64_t code_key(const struct catalog *catalog, enum token_id token, uint64_t instruction,
-                         const struct frame_row *frame) {
-    switch (token) {
-    case TOKEN_LEAF:
-        return frame->function;
-    case TOKEN_SOURCE_LINE:
-        return frame->line;
-    case TOKEN_MODULE:
-        return catalog_instruction(catalog, instruction)->module;
-    case TOKEN_SYMBOL:
-        while (frame->inlined_into)
-            frame = catalog_frame(catalog, frame->inlined_into);
-        return frame->function;
-    default:
-        return instruction;
-    }
-}
-
 static struct error *visit_frame(struct walk *walk, const struct catalog *catalog,
                                  uint64_t instruction, const struct frame_row *frame) {
     const struct plan *plan = walk->gathering->plan;
@@ -93,11 +77,13 @@ static struct error *walk_stack(struct walk *walk, const uint64_t *slot) {
     const struct plan *plan = walk->gathering->plan;
     const struct catalog *catalog = analysis_catalog(plan->analysis);
     unpack(&plan->stack_packing, slot, walk->keys);
+    uint64_t any = 0;
     for (size_t i = 0; i < plan->inclusive_count; i++)
-        walk->record[plan->words[plan->inclusive[i]]] = slot[plan->stack_packing.word_count + i];
+        any |= walk->record[plan->words[plan->inclusive[i]]] =
+            slot[plan->stack_packing.word_count + i];
     walk->stamp++;
     walk->count = 0;
-    for (uint64_t id = walk->keys[plan->key_count]; id;) {
+    for (uint64_t id = walk->keys[plan->key_count]; id && any;) {
         const struct stack_row *stack = catalog_stack(catalog, id);
         uint64_t frame_id = catalog_instruction(catalog, stack->instruction)->frame;
         do {
@@ -123,6 +109,8 @@ static struct error *walk_stacks(void *context, unsigned worker, const uint64_t 
 struct error *spread_over_callers(const struct gathering *gathering) {
     uint64_t count;
     TRY(groups_finish(gathering->by_stack, &count));
+    if (gathering->plan->key_count == 1)
+        return add_call_sums(gathering);
     AUTO_FREE struct walk *walks = allocate(gathering->workers, sizeof *walks);
     for (unsigned i = 0; i < gathering->workers; i++)
         walks[i] = (struct walk){gathering, i};

@@ -110,7 +110,7 @@ static struct error *fill_rows(struct run *run, struct table *table,
     for (size_t i = 0; i < plan->key_count; i++)
         if (!query->bare || plan->order == ORDER_NAME)
             TRY(labeler_create(plan->analysis, query->by[i], &run->labelers[i]));
-    TRY(rank_groups(&run->gathering, run->labelers, query->offset + count, &run->ranking));
+    TRY(rank_groups(&run->gathering, run->labelers, query->offset, count, &run->ranking));
     table->rows = allocate(count, sizeof *table->rows);
     table->row_count = count;
     for (size_t i = 0; i < count; i++)

@@ -49,15 +49,46 @@ static int compare_ranked(const void *left_item, const void *right_item, void *c
     const struct ranked *left = left_item, *right = right_item;
     if (left->rank != right->rank)
         return THREE_WAY(left->rank, right->rank);
-    int order = contest->has_names ? compare_names(contest, left->record, right->record)
-                                   : compare_keys(contest, left->record, right->record);
+    int order = THREE_WAY(left->first_word, right->first_word);
+    if (contest->has_names)
+        order = compare_names(contest, left->record, right->record);
+    else if (!order)
+        order = compare_keys(contest, left->record, right->record);
     return contest->plan->order != ORDER_METRIC && contest->plan->reverse ? -order : order;
 }
 
+static void swap(struct ranked *left, struct ranked *right) {
+    struct ranked kept = *left;
+    *left = *right;
+    *right = kept;
+}
+
+// Quickselect: puts at `place` the item that belongs there, with the better ones before it.
+static void settle_place(struct contest *contest, struct ranked *items, size_t count,
+                         size_t place) {
+    size_t low = 0, high = count;
+    for (uint64_t round = 0; high - low > 1; round++) {
+        struct ranked *pivot = &items[high - 1];
+        swap(&items[low + hash_number(round) % (high - low)], pivot);
+        size_t better = low;
+        for (size_t i = low; i < high - 1; i++) {
+            bool is_better = compare_ranked(&items[i], pivot, contest) < 0;
+            swap(&items[i], &items[better]);
+            better += is_better;
+        }
+        swap(&items[better], pivot);
+        if (better == place)
+            return;
+        if (better < place)
+            low = better + 1;
+        else
+            high = better;
+    }
+}
+
 static void keep_best(struct contest *contest, ranking *list) {
-    if (list->count)
-        qsort_r(list->items, list->count, sizeof *list->items, compare_ranked, contest);
-    list->count = min_u64(list->count, contest->wanted);
+    settle_place(contest, list->items, list->count, contest->wanted - 1);
+    list->count = contest->wanted;
 }
 
 static uint64_t rank_of(const struct contest *contest, const uint64_t *record) {
@@ -87,7 +118,7 @@ static struct error *consider(void *context, unsigned worker, const uint64_t *sl
     for (; count--; slots += words) {
         if ((screen && slots[screen] < ~list->bar.rank) || !slots[0])
             continue;
-        struct ranked candidate = {rank_of(contest, slots), slots};
+        struct ranked candidate = {rank_of(contest, slots), slots[0], slots};
         if (list->bar.record && compare_ranked(&candidate, &list->bar, contest) > 0)
             continue;
         ARRAY_PUSH(&list->candidates, candidate);
@@ -126,11 +157,9 @@ static void place_names(struct contest *contest, size_t object, struct labeler *
 }
 
 struct error *rank_groups(const struct gathering *gathering, struct labeler *const *labelers,
-                          size_t wanted, ranking *out) {
+                          size_t skipped, size_t count, ranking *out) {
     const struct plan *plan = gathering->plan;
-    wanted = min_u64(wanted, gathering->group_count);
-    if (!wanted)
-        return NULL;
+    size_t wanted = skipped + count;
     uint64_t most = min_u64(gathering->group_count, 2 * wanted * gathering->workers);
     TRY(arena_charge(gathering->arena, 4 * most * sizeof(struct ranked)));
     AUTO_FREE struct shortlist *shortlists = allocate(gathering->workers, sizeof *shortlists);
@@ -146,7 +175,11 @@ struct error *rank_groups(const struct gathering *gathering, struct labeler *con
             ARRAY_PUSH(out, *candidate);
         ARRAY_FREE(&shortlists[i].candidates);
     }
-    keep_best(&contest, out);
+    if (!error) {
+        keep_best(&contest, out);
+        settle_place(&contest, out->items, wanted, skipped);
+        qsort_r(out->items + skipped, count, sizeof *out->items, compare_ranked, &contest);
+    }
     for (size_t i = 0; i < plan->key_count; i++)
         map_deinit(&contest.places[i]);
     return error;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    LOOKAHEAD = 32,        // records between a slot's prefetch and its use
+    LOOKAHEAD = 64,        // records between a slot's prefetch and its use
     SPILL_LOOKAHEAD = 128, // bytes
 };
 

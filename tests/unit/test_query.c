@@ -195,6 +195,49 @@ TEST(inclusive_metrics_count_each_function_once) {
     assert_note("server: it has no line tables", BY("Function"));
 }
 
+static bool has_function(const struct catalog *catalog, uint64_t stack, uint64_t function) {
+    for (; stack; stack = catalog_stack(catalog, stack)->caller) {
+        uint64_t id =
+            catalog_instruction(catalog, catalog_stack(catalog, stack)->instruction)->frame;
+        for (; id; id = catalog_frame(catalog, id)->inlined_into)
+            if (catalog_frame(catalog, id)->function == function)
+                return true;
+    }
+    return false;
+}
+
+// With one object the engine sums a tree, and with two it walks each stack.
+TEST(inclusive_metrics_match_a_search_of_random_stacks) {
+    const char *names[] = {"a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l"};
+    uint64_t seed = 5, wanted[COUNT_OF(names) + 1] = {0}, stack = 0;
+    struct writer *writer = begin_experiment("random.mobj");
+    struct catalog *catalog = writer_catalog(writer);
+    catalog_add_module(catalog, &(struct module_row){"/bin/server"});
+    for (int step = 0; step < 3000; step++) {
+        if (!random_below(&seed, 3))
+            stack = random_below(&seed, catalog_last_id(catalog, TABLE_STACKS) + 1);
+        const char *inlined = names[random_below(&seed, COUNT_OF(names))];
+        stack = add_call(catalog, stack, names[random_below(&seed, COUNT_OF(names))],
+                         random_below(&seed, 4) ? NULL : inlined);
+        uint64_t count = random_below(&seed, 2), period = 1 + random_below(&seed, 1000);
+        add_events(writer, count, KIND_CLOCK, {COLUMN_STACK, stack}, {COLUMN_PERIOD, period});
+        for (uint64_t function = 1; function <= COUNT_OF(names); function++)
+            wanted[function] += has_function(catalog, stack, function) * count * period;
+    }
+    end_experiment(writer);
+    OPEN("random.mobj", NULL);
+    for (size_t objects = 1; objects <= 2; objects++) {
+        AUTO_TABLE struct table table = {0};
+        assert_ok(query_run(
+            analysis,
+            &QUERY(.by = {"Function", "Thread"}, .by_count = objects, .metrics = "i.samples,i.cpu"),
+            &table));
+        assert_int_equal(table.row_count, COUNT_OF(names));
+        for (struct table_row *row = table.rows; row < table.rows + table.row_count; row++)
+            assert_int_equal(row->values[1].count, wanted[row->keys[0].value]);
+    }
+}
+
 TEST(en_desc_leaves_out_descendants) {
     struct writer *writer = begin_experiment("family.mobj");
     const char *names[] = {"cc1", "ld"};
@@ -307,6 +350,7 @@ int main(void) {
         cmocka_unit_test(different_units_are_not_added),
         cmocka_unit_test(sums_never_wrap),
         cmocka_unit_test(inclusive_metrics_count_each_function_once),
+        cmocka_unit_test(inclusive_metrics_match_a_search_of_random_stacks),
         cmocka_unit_test(en_desc_leaves_out_descendants),
         cmocka_unit_test(notes_say_why_and_what_to_do),
         cmocka_unit_test(notes_about_the_recording),

@@ -1,0 +1,13 @@
+// Inclusive metrics for a table with one object, in time that follows the number of stacks and not
+// their depth. The stacks form a tree. A subtree's cost goes to each key at its root, unless that
+// key is further up too.
+#pragma once
+
+#include "query/gather.h"
+
+// After the groups by stack are finished.
+MUST_CHECK struct error *add_call_sums(const struct gathering *gathering);
+
+// A code token's value in one frame of an instruction; 0 where it is unknown.
+uint64_t code_key(const struct catalog *catalog, enum token_id token, uint64_t instruction,
+                  const struct frame_row *frame);
