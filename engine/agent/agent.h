@@ -98,6 +98,7 @@ uintptr_t readable_stack_end(uintptr_t stack_pointer);
 // sampler.c
 
 void sampler_claim_signal(void);
+void sampler_notice_first_thread(void);
 void sampler_start_thread(void);
 void sampler_stop_thread(void);
 

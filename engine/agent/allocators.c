@@ -18,6 +18,8 @@ EXPORT void *malloc(size_t size) {
 }
 
 EXPORT void *calloc(size_t nmemb, size_t size) {
+    if (agent_features() & FEATURE_SAMPLES)
+        sampler_notice_first_thread();
     return ALLOCATE(nmemb * size, next.calloc(nmemb, size));
 }
 

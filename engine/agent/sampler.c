@@ -7,6 +7,7 @@
 #include "agent/agent.h"
 
 #include <signal.h>
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 
 enum {
@@ -89,6 +90,17 @@ void sampler_claim_signal(void) {
                                     .mask = UINT64_MAX,
                                     RESTORER};
     syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, &action, NULL, sizeof action.mask);
+}
+
+// For a first thread that libc starts by itself, as for SIGEV_THREAD. No wrapper sees that, but
+// libc calls calloc for the thread just after it has taken the signal.
+void sampler_notice_first_thread(void) {
+    static _Atomic bool noticed;
+    if (__libc_single_threaded || noticed)
+        return;
+    KEEP_ERRNO;
+    noticed = true;
+    sampler_claim_signal();
 }
 
 static struct timespec timespec_of(uint64_t time) {

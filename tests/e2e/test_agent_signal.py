@@ -45,13 +45,11 @@ def test_xz_is_sampled_although_its_workers_mask_signals(folder):
     (folder / "input").write_text(text)
     without_perf_events(tool("xz"), "-T2", "--block-size=512KiB", "-qQ", "input")
     assert run("xz", "-dc", "input.xz").stdout == text
-
     by_module = table("LoadObject", "cpu")
     total = sum(by_module.values())
     assert sum(time for name, time in by_module.items() if "liblzma" in name) > 0.6 * total
     assert facts()["missed_cpu"] < 0.3 * total
-    assert report("run.mobj", "LoadObject", "--metrics", "threads", "--filter",
-                                "KIND == KIND_CLOCK")["total"]["threads"] >= 2
+    assert len(report("run.mobj", "Thread", "--filter", "KIND == KIND_CLOCK")["rows"]) >= 2
 
 
 def test_threads_children_execs_and_unloaded_libraries_are_followed():

@@ -51,6 +51,8 @@ static void use_library(void) {
 
 int main(int argc, char **argv) {
     if (argc > 1) {
+        timer_t timer; // for this, libc starts the first thread by itself
+        timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_THREAD}, &timer);
         after_exec();
         return 0;
     }

@@ -91,6 +91,22 @@ TEST(between_stamps_a_site_is_given_only_when_all_candidates_agree) {
     }
 }
 
+static bool is_site_one(void *context, uint32_t pid, uint64_t return_address) {
+    (void)context, (void)pid;
+    return return_address == 1;
+}
+
+TEST(unwinding_is_told_to_stop_at_the_first_caller_that_is_no_wrapper) {
+    CLEANUP(agent_link_cleanup) struct agent_link *link = open_link();
+    uint64_t base = log_time(link);
+    uint64_t words[] = {STAMP(0), log_word(LOG_ALLOCATE, BLOCK, 4), 64, 1, 2, 3};
+    write_chunk(link, 0, words, COUNT_OF(words));
+    agent_link_advance_heap(link, monotonic_now() + 2 * SECOND, is_site_one, NULL);
+    for (uint64_t site = 1; site <= 3; site++)
+        assert_int_equal(log_of(link)->plain_sites[spread_bits(site, PLAIN_SITE_COUNT)],
+                         site == 2 ? 2 : 0);
+}
+
 static void send(struct agent_link *link, struct agent_message message) {
     struct lane *lane = &link->channel->lanes[0];
     message.size = sizeof message;
@@ -195,6 +211,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_address_belongs_to_each_owner_in_its_time),
         cmocka_unit_test(between_stamps_a_site_is_given_only_when_all_candidates_agree),
+        cmocka_unit_test(unwinding_is_told_to_stop_at_the_first_caller_that_is_no_wrapper),
         cmocka_unit_test(a_wait_is_reported_once_in_slices_that_meet),
         cmocka_unit_test(only_futexes_inside_a_marked_lock_are_traced),
         cmocka_unit_test(a_program_that_overwrites_the_channel_does_no_harm),
