@@ -161,20 +161,19 @@ static bool base_is_true(const struct oracle *oracle, const struct executed *exe
 static void judge(struct oracle *oracle, const struct executed *next,
                   const struct isa_access *access) {
     const struct executed *executed = named(oracle, next, access);
+    bool reentered = access->in_caller && oracle->past[0].branches; // by a chain of tail calls
     if (!access->has_address)
         oracle->counts.reasons[access->reason]++;
     if (!access->access) {
         if (access->access_known && oracle->past[0].address_count && !oracle->past[0].branches &&
             !oracle->past[0].returns)
             complain(oracle, "a missed access", next->pc, oracle->past[0].addresses[0]);
-    } else if (access->in_caller && oracle->past[0].branches) {
-        oracle->counts.unchecked++; // tail calls led back to the function that the call entered
+    } else if (reentered || (executed && !executed->decoded)) {
+        oracle->counts.unchecked++;
     } else if (!executed) {
         complain(oracle, "the wrong instruction", next->pc, access->pc);
     } else if (!access->has_address) {
         return;
-    } else if (!executed->decoded) {
-        oracle->counts.unchecked++;
     } else if (access->origin == ORIGIN_RESAMPLED) {
         map_insert(&oracle->predictions, access->pc, 0, NULL)->number = access->address;
     } else if (touches(executed, access->address) && base_is_true(oracle, executed, access)) {
