@@ -50,14 +50,11 @@ ALWAYS_INLINE void divide_by_constant(uint64_t *restrict out, const uint64_t *a,
         return;
     }
     // Times rise slowly, so a batch of them mostly has one quotient.
-    uint64_t quotient = a[0] / divisor, floor = quotient * divisor, farthest = 0;
-    if (a[count - 1] - floor < divisor) {
-        EACH_ROW {
-            uint64_t distance = a[i] < floor ? UINT64_MAX : a[i] - floor;
-            farthest = distance > farthest ? distance : farthest;
-            out[i] = quotient;
-        }
-        if (farthest < divisor)
+    uint64_t quotient = a[0] / divisor, floor = quotient * divisor, differs = 0;
+    if (a[count - 1] - floor < divisor && floor <= UINT64_MAX - divisor) {
+        EACH_ROW differs |= a[i] - floor >= divisor;
+        EACH_ROW out[i] = quotient;
+        if (!differs)
             return;
     }
     int bits = 64 - __builtin_clzll(divisor - 1);

@@ -7,6 +7,7 @@
 
 enum {
     DIRECT_BYTES = 8 << 20, // for each worker
+    CACHED_BYTES = 384 << 10,
     DIRECT_TASK_SLOTS = 10000,
     OWN_TABLE_KEYS = 16384, // so that it stays in a core's cache
     // A worker's own table pays when each key that it passes on stands for this many records.
@@ -152,13 +153,13 @@ struct error *groups_add(struct groups *groups, unsigned worker, const uint64_t 
     struct gatherer *gatherer = &groups->gatherers[worker];
     if (!groups->direct_slots)
         return add_hashed(groups, gatherer, columns, count);
+    size_t bytes = groups->direct_slots * record_words(groups->shape) * sizeof(uint64_t);
     if (!gatherer->array) {
         void *array;
-        size_t words = groups->direct_slots * record_words(groups->shape);
-        TRY(arena_take(groups->arena, words * sizeof(uint64_t), &array));
+        TRY(arena_take(groups->arena, bytes, &array));
         gatherer->array = array;
     }
-    groups->loops->add_direct(groups->shape, gatherer->array, columns, count);
+    groups->loops->add_direct(groups->shape, gatherer->array, bytes > CACHED_BYTES, columns, count);
     return NULL;
 }
 

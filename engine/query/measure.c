@@ -51,7 +51,7 @@ struct measurer {
 };
 
 static uint64_t *new_values(void) {
-    return allocate(BATCH_ROWS, sizeof(uint64_t));
+    return allocate_for_vectors(BATCH_ROWS * sizeof(uint64_t));
 }
 
 static bool is_measured(const struct quantity *quantity) {

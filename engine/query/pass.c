@@ -5,7 +5,7 @@
 struct scratch {
     struct vector keys[QUERY_KEYS_LIMIT + 1]; // and one more, for what is gathered apart
     const uint64_t *columns[RECORD_WORDS_LIMIT];
-    uint64_t zeros[BATCH_ROWS];
+    _Alignas(VECTOR_BYTES) uint64_t zeros[BATCH_ROWS];
     uint64_t key_words[KEY_WORDS_LIMIT][BATCH_ROWS];
     uint64_t extra[BATCH_ROWS];
     uint64_t bitmaps[2][BATCH_ROWS];
@@ -237,7 +237,7 @@ static void pass_set_up(struct pass *pass) {
     pass->measurer = measurer_create(&pass->plan->metrics);
     if (pass->plan->keys)
         pass->evaluator = evaluator_create(pass->plan->keys, pass->selector.reader);
-    pass->scratch = NEW(struct scratch);
+    pass->scratch = allocate_for_vectors(sizeof *pass->scratch);
 }
 
 struct error *pass_chunk(struct pass *pass, size_t chunk) {

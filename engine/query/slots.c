@@ -43,11 +43,24 @@ ALWAYS_INLINE void insert(struct record_shape shape, struct slots *slots, struct
         name##_columns[word] = (columns)[word];                                                    \
     struct records name = {name##_columns, NULL}
 
-ALWAYS_INLINE void add_direct(struct record_shape shape, uint64_t *array,
+ALWAYS_INLINE void prefetch_slot(struct record_shape shape, const uint64_t *slot) {
+    __builtin_prefetch(slot, 1);
+    if (8 % record_words(shape)) // it may straddle two lines
+        __builtin_prefetch(slot + record_words(shape) - 1, 1);
+}
+
+ALWAYS_INLINE void add_direct(struct record_shape shape, uint64_t *array, bool is_large,
                               const uint64_t *const *columns, size_t count) {
     COPY_OF_COLUMNS(records, shape, columns);
     const uint64_t *keys = columns[0];
-    for (size_t row = 0; row < count; row++)
+    size_t row = 0;
+    for (; is_large && row < min_u64(count, LOOKAHEAD); row++)
+        prefetch_slot(shape, array + keys[row] * record_words(shape));
+    for (row = 0; is_large && row + LOOKAHEAD < count; row++) {
+        prefetch_slot(shape, array + keys[row + LOOKAHEAD] * record_words(shape));
+        record_merge(shape, array + keys[row] * record_words(shape), records, row);
+    }
+    for (; row < count; row++)
         record_merge(shape, array + keys[row] * record_words(shape), records, row);
 }
 
@@ -62,10 +75,7 @@ ALWAYS_INLINE void add_columns(struct record_shape shape, struct slots *slots,
 
 ALWAYS_INLINE void prefetch_home(struct record_shape shape, const struct slots *slots,
                                  struct records records, size_t row) {
-    const uint64_t *slot = slot_at(shape, slots, home_of(slots, records_hash(shape, records, row)));
-    __builtin_prefetch(slot, 1);
-    if (8 % record_words(shape)) // it may straddle two lines
-        __builtin_prefetch(slot + record_words(shape) - 1, 1);
+    prefetch_slot(shape, slot_at(shape, slots, home_of(slots, records_hash(shape, records, row))));
 }
 
 ALWAYS_INLINE void add_rows(struct record_shape shape, struct slots *slots, const uint64_t *rows,
@@ -103,8 +113,9 @@ ALWAYS_INLINE struct spill *scatter(struct record_shape shape, struct spill *spi
 
 #define DEFINE_LOOPS(name, shape)                                                                  \
     static void add_direct_##name(__attribute__((unused)) struct record_shape given,               \
-                                  uint64_t *array, const uint64_t *const *columns, size_t count) { \
-        add_direct(shape, array, columns, count);                                                  \
+                                  uint64_t *array, bool is_large, const uint64_t *const *columns,  \
+                                  size_t count) {                                                  \
+        add_direct(shape, array, is_large, columns, count);                                        \
     }                                                                                              \
     static void add_columns_##name(__attribute__((unused)) struct record_shape given,              \
                                    struct slots *slots, const uint64_t *const *columns,            \

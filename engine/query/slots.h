@@ -42,9 +42,9 @@ struct spill { // a segment that fills with one partition's records
 };
 
 struct record_loops {
-    // Into an array that the first word indexes.
-    void (*add_direct)(struct record_shape shape, uint64_t *array, const uint64_t *const *columns,
-                       size_t count);
+    // Into an array that the first word indexes. A large one does not fit in a core's cache.
+    void (*add_direct)(struct record_shape shape, uint64_t *array, bool is_large,
+                       const uint64_t *const *columns, size_t count);
     // Into a table that has room.
     void (*add_columns)(struct record_shape shape, struct slots *slots,
                         const uint64_t *const *columns, size_t count);
