@@ -1,5 +1,6 @@
 #include "collect/recording_private.h"
 #include "program/archive.h"
+#include "store/facts.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -118,8 +119,10 @@ static struct error *prepare_commit(struct recording *recording, uint64_t horizo
     recording_set_running_facts(recording, horizon);
     if (recording->options.archive)
         TRY(program_archive(collector->program, recording->output.writer));
-    return kept && tstamp > kept ? writer_forget_before(recording->output.writer, tstamp - kept)
-                                 : NULL;
+    if (!kept || tstamp <= kept)
+        return NULL;
+    fact_set_number(collector->catalog, FACT_KEPT_FROM, tstamp - kept);
+    return writer_forget_before(recording->output.writer, tstamp - kept);
 }
 
 static struct error *collect_until_last(struct recording *recording) {

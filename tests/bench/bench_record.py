@@ -1,0 +1,91 @@
+"""What recording costs the program, beside perf record, and the recorder's memory."""
+import random
+import re
+import subprocess
+import sys
+
+from measure import BUILD, MOBJ, ROOT, WORK, compare, peer, print_table, timed
+
+SQL = ("create table t as with recursive n(i) as (select 1 union all select i + 1 from n where "
+       "i < 1500000) select i, i * 7919 % 100003 as k from n; create index by_k on t(k); "
+       "select count(*) from t a join t b on a.k = b.i")
+PYTHON = "d = {}\nfor i in range(15_000_000): d[i % 100_000] = str(i)"
+# The program is timed inside the profiler, whose start and finish are shown apart.
+STOPWATCH = "bash", "-c", 'TIMEFORMAT="took %R %U %S"; { time "$@" >/dev/null; } 2>&1', "-"
+
+
+def recorders():
+    """Plain, under mobj, and under perf at the same rate, with stacks copied as mobj's are."""
+    perf = peer("perf"), "record", "-q", "-o", "record.data", "-e", "cpu-clock", "-F", "1000"
+    return [(), (MOBJ, "record", "--force", "-o", "record.mobj", "--"),
+            (*perf, "--call-graph", "dwarf", "--")]
+
+
+def program_times(run):
+    wall, user, system = map(float, re.search(r"took (\S+) (\S+) (\S+)", run.output).groups())
+    return wall, user + system
+
+
+def throughput(run):
+    return float(re.search(r"(\d+) requests a second", run.output)[1])
+
+
+def change(value, plain):
+    return f"{100 * (value / plain - 1):+.1f}%"
+
+
+def compressible_file():
+    path, words = WORK / "record.txt", random.Random(1)
+    if not path.exists():
+        numbers = (int(words.paretovariate(0.3)) % 50000 for _ in range(900000))
+        path.write_text(" ".join(f"w{number}" for number in numbers))
+    return path
+
+
+def slowdowns():
+    programs = {"sqlite3": (peer("sqlite3"), ":memory:", SQL),
+                "python3": (sys.executable, "-c", PYTHON),
+                "xz": (peer("xz"), "-c", compressible_file())}
+    rows = [("program", "alone", "mobj", "perf record", "mobj's CPU", "start and finish", "peak")]
+    for name, command in programs.items():
+        plain, mobj, perf = compare(*[(*prefix, *STOPWATCH, *command) for prefix in recorders()],
+                                    key=lambda run: program_times(run)[0])
+        alone, (wall, cpu) = program_times(plain)[0], program_times(mobj)
+        rows.append((name, f"{alone:.2f} s", change(wall, alone),
+                     change(program_times(perf)[0], alone), f"{mobj.cpu_seconds - cpu:.2f} s",
+                     f"{mobj.seconds - wall:.2f} s", f"{mobj.peak_mb:.0f} MB"))
+    print_table(*rows)
+
+
+def stalling_server():
+    server = BUILD / "samples/stall", "--seconds", "3", "--after", "1", "--every", "1"
+    rows = [("100 threads that stall", "requests a second", "mobj", "mobj --sync", "perf record")]
+    plain, mobj, perf = recorders()
+    for name, options in [("waiting for requests", ()), ("saturated", ("--think", "0"))]:
+        prefixes = plain, mobj, (*mobj[:-1], "--sync", "--"), perf
+        commands = [(*prefix, *server, *options) for prefix in prefixes]
+        alone, *others = map(throughput, compare(*commands, runs=1, key=throughput))
+        rows.append((name, f"{alone:,.0f}", *(change(other, alone) for other in others)))
+    print_table(*rows)
+
+
+def peak_memory():
+    subprocess.run([peer("gcc"), "-O2", "-g", "-pthread", "-D_GNU_SOURCE", "-I", ROOT / "samples",
+                    ROOT / "tests/programs/switch_storm.c", "-o", "switch_storm"], check=True)
+    sharing = BUILD / "samples/false_sharing", "--seconds"
+    cases = {"2 s at 10 kHz": ("--rate", "10000", *sharing, "2"),
+             "10 s at 10 kHz": ("--rate", "10000", *sharing, "10"),
+             "1,000 threads": (BUILD / "samples/stall", "--threads", "1000", "--think", "0.05"),
+             "a storm of switches": ("./switch_storm",)}
+    rows = [("recording", "recorder's peak", "file")]
+    for name, arguments in cases.items():
+        run = timed(MOBJ, "record", "--force", "-o", "record.mobj", *arguments)
+        size = (WORK / "record.mobj").stat().st_size / 2**20
+        rows.append((name, f"{run.peak_mb:.0f} MB", f"{size:.1f} MB"))
+    print_table(*rows)
+
+
+def run():
+    slowdowns()
+    stalling_server()
+    peak_memory()

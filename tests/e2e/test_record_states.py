@@ -1,0 +1,118 @@
+"""Thread states and futex waits without the agent's help, from each source of them."""
+import json
+import re
+
+import pytest
+
+from harness import MOBJ, as_ordinary_user, needs_two_cpus, open_build, program, report, run
+from record_support import (FILE, cases, has_recorded, info, need, recording, rows, running, total,
+                            wait_until)
+
+WAYS = ["sampled", "ordinary", "polled"]
+
+
+def record_in(way, *command, options=()):
+    """With switch samples, as an ordinary user, or with /proc alone."""
+    need("wait-polling")
+    if way == "sampled":
+        need("wait-stacks", "all")
+        return run(MOBJ, "record", "-o", FILE, *options, *command)
+    source = ("--source", "signal") if way == "polled" else ()
+    return as_ordinary_user(open_build() / "mobj", "record", "-o", FILE, *source, *options,
+                            *command)
+
+
+def sample(name):
+    return open_build() / "samples" / name
+
+
+def within(function):
+    return f'FNAME("{function}") SOME IN STACK'
+
+
+@pytest.mark.parametrize("options", [(), ("--sync",)])
+def test_a_global_lock_is_counted_once(options):
+    done = record_in("sampled", sample("global_lock"), "--seconds", "0.4", options=options)
+    waited = float(re.search(r"lock_global waited (\S+)", done.stdout)[1]) * 1e9
+    waits = rows("Lock,Function", "sync")
+    assert next(iter(waits)) == ("global_mutex", "lock_global")
+    assert waits["global_mutex", "lock_global"] == pytest.approx(waited, rel=0.1)
+    assert total("blocked", within("lock_global")) == pytest.approx(waited, rel=0.1)
+
+
+@needs_two_cpus
+@pytest.mark.parametrize("way", WAYS[:2])
+def test_the_lock_inside_rand_is_found(way):
+    record_in(way, sample("hidden_lock"), "--seconds", "0.8")
+    in_libc = 'FNAME("rand(om)?") SOME IN STACK && ' + within("roll_dice")
+    assert total("sync", in_libc) > 0
+    assert len(rows("SOBJ", "sync", in_libc)) == 1
+    assert "libc" in next(iter(rows("Region", "sync", in_libc)))
+    if way == "sampled":
+        assert total("events", f'IS_KERNEL && {within("do_futex")} && {within("roll_dice")}') > 0
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_stall_shows_the_lock_and_its_sleeping_holder(way):
+    done = record_in(way, sample("stall"), "--threads", "20", "--seconds", "1", "--after", "0.4",
+                     "--stall", "0.5", "--every", "9")
+    began, ended = map(float, re.search(r"from (\S+) s to (\S+) s", done.stdout).groups())
+    assert total("blocked", within("write_to_disk")) >= (ended - began) * 0.3e9
+    holding = report(FILE, "TSTAMP / 100ms", "--metrics", "blocked", "--sort", "blocked",
+                     "--filter", within("write_to_disk"))
+    during = f"TSTAMP / 100ms == {holding['rows'][0]['keys'][0]}"
+    assert next(iter(rows("Lock,Function", "sync", during))) == ("table_lock", "handle_request")
+    assert total("threads", "IS_WAIT && WAIT_TIME > 100ms && WAIT_KIND < WAIT_CONDITION") >= 10
+
+
+def check_the_deadlock():
+    assert set(rows("Lock,Function", "sync", "WAIT_TIME > 150ms")) == {
+        ("held_mutex", "await_mutex"), ("held_rwlock+0x8", "await_rwlock")}
+    for function, kind in [("mutex", "MUTEX"), ("rwlock", "READ_LOCK"), ("condition", "CONDITION"),
+                           ("thread", "JOIN")]:
+        waiting = f'IS_WAIT && {within("await_" + function)} && WAIT_TIME > 150ms'
+        classed = total("blocked", f"{waiting} && WAIT_KIND == WAIT_{kind}")
+        assert classed == total("blocked", waiting) > 0
+    assert total("events", "EVT_TIME > 100ms") == 0
+
+
+@pytest.mark.parametrize("source", ["clock", "signal"])
+def test_waits_that_never_end_are_written_as_they_go_and_classed(source):
+    need("wait-polling", "clock" if source == "clock" else "agent")
+    with recording("--source", source, cases(), "deadlock") as recorder:
+        wait_until(lambda: has_recorded("threads", 4, "IS_WAIT && WAIT_TIME > 300ms"),
+                   "the waits are in the file")
+        recorder.finish()
+    check_the_deadlock()
+
+
+def test_attaching_finds_the_threads_that_wait_already():
+    need("wait-stacks", "wait-polling")
+    with running(cases(), "deadlock") as target:
+        target.order("x")
+        with recording("--pid", target.pid) as recorder:
+            wait_until(lambda: has_recorded("threads", 4, "IS_WAIT && WAIT_TIME > 300ms"),
+                       "the waits are in the file")
+            target.finish()
+            recorder.finish()
+    check_the_deadlock()
+
+
+@pytest.mark.parametrize("way", WAYS[:2])
+def test_a_storm_of_switches_keeps_its_totals(way):
+    need("clock")
+    done = record_in(way, program("switch_storm.c"), "--seconds", "1")
+    measured = json.loads(done.stdout)
+    blocked, preempted = rows("Thread", "blocked"), rows("Thread", "preempted")
+    off_cpu = {thread: time + preempted.get(thread, 0) for thread, time in blocked.items()}
+    assert off_cpu["player"] == pytest.approx(measured["off_cpu"] * 1e9, rel=0.25)
+    assert off_cpu["switch_storm"] == pytest.approx(measured["napped"] * 1e9, rel=0.25)
+    assert total("events", "KIND != KIND_CLOCK") < 10000 * info()["duration"] / 1e9
+    if way == "sampled":
+        assert total("waits", within("await_turn")) == pytest.approx(measured["sleeps"], rel=0.5)
+        assert total("sync") == pytest.approx(blocked["player"], rel=0.6)
+
+
+def test_states_can_be_left_out():
+    run(MOBJ, "record", "-o", FILE, "--no-states", "sleep", "0.01")
+    assert info()["states"] is None and "blocked" not in info()["metrics"]
