@@ -15,7 +15,7 @@ struct data_clues {
     // The sample's registers and stack: a variable that points into the block gives it its type.
     struct user_state user;
     bool has_base;          // the instruction at PC forms its address from a base register:
-    unsigned base_register; // DWARF's number for it
+    unsigned base_register; // perf's number for it
     int64_t displacement;   // and the constant that it adds
 };
 

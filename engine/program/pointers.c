@@ -154,16 +154,18 @@ static struct typed_object by_values(struct space *space, const struct data_clue
 // For a load that has overwritten its pointer, whose value the address then gives back.
 static struct typed_object by_base_register(struct space *space, const struct data_clues *clues,
                                             uint64_t pc, uint64_t address) {
+    const struct architecture *architecture = space->program->architecture;
     struct typed_object best = {0};
     struct code_place place;
-    if (!clues->has_base || clues->base_register >= REGISTER_LIMIT ||
-        !find_place(space, pc, &place))
+    if (!clues->has_base || !architecture || !find_place(space, pc, &place))
         return best;
     const struct pointer_list *list = pointers_at(place);
     uint64_t offset = (uint64_t)clues->displacement;
     for (const struct pointer *pointer = list->pointers; pointer < list->pointers + list->count;
          pointer++) {
-        if (expression_register(pointer->location) == clues->base_register &&
+        unsigned number = expression_register(pointer->location);
+        if (number < architecture->register_count &&
+            architecture->perf_number[number] == clues->base_register &&
             offset < pointer->target->size)
             keep_outermost(&best, (struct typed_object){pointer->target, address - offset});
     }

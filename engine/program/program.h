@@ -82,7 +82,7 @@ struct mapping_report {
 // Replaces whatever the range held.
 void program_map(struct program *program, uint32_t pid, const struct mapping_report *report,
                  uint64_t time);
-void space_unmap(struct space *space, uint64_t start, uint64_t end);
+
 // Whether a mapping holds the address. A miss in a live process reads /proc again, at a bounded
 // rate, since the kernel does not report mremap.
 bool space_holds(struct space *space, uint64_t address);

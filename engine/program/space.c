@@ -91,9 +91,8 @@ void space_copy_mappings(struct space *space, const struct space *original) {
     space->heap_start = original->heap_start;
 }
 
-// Empties the range, and puts `replacement` there unless it is NULL.
-static void splice(struct space *space, uint64_t start, uint64_t end,
-                   const struct mapping *replacement) {
+static void splice(struct space *space, const struct mapping *replacement) {
+    uint64_t start = replacement->start, end = replacement->end;
     ARRAY_RESERVE(&space->mappings, space->mappings.count + 2);
     struct mapping *all = space->mappings.items, pieces[3];
     size_t first = space_position(space, start), after = first, count = 0;
@@ -101,11 +100,10 @@ static void splice(struct space *space, uint64_t start, uint64_t end,
         after++;
     if (first < after && all[first].start < start)
         pieces[count++] = part_of(all[first], all[first].start, start);
-    if (replacement)
-        pieces[count++] = *replacement;
+    pieces[count++] = *replacement;
     if (first < after && all[after - 1].end > end)
         pieces[count++] = part_of(all[after - 1], end, all[after - 1].end);
-    space->code_changes += replacement && replacement->executable && replacement->module;
+    space->code_changes += replacement->executable && replacement->module;
     for (size_t i = first; i < after; i++) {
         space->code_changes += all[i].executable && all[i].module;
         module_release(all[i].module);
@@ -114,11 +112,6 @@ static void splice(struct space *space, uint64_t start, uint64_t end,
         memmove(all + first + count, all + after, (space->mappings.count - after) * sizeof *all);
     memcpy(all + first, pieces, count * sizeof *all);
     space->mappings.count += count - (after - first);
-}
-
-void space_unmap(struct space *space, uint64_t start, uint64_t end) {
-    if (start < end)
-        splice(space, start, end, NULL);
 }
 
 static enum mapping_kind kind_of(const struct mapping_report *report) {
@@ -149,7 +142,7 @@ void space_map(struct space *space, const struct mapping_report *report, uint64_
             module_pin(mapping.module, space->pid, report,
                        time == NO_NUMBER ? NO_NUMBER : program_date(program, time));
     }
-    splice(space, report->start, report->end, &mapping);
+    splice(space, &mapping);
 }
 
 // /proc shows the present, which may be after an exec whose record has not come yet.

@@ -143,13 +143,9 @@ TEST(mappings_agree_with_a_table_of_pages) {
     for (uint64_t round = 1; round <= 2000; round++) {
         uint64_t first = random_below(&seed, PAGES);
         uint64_t end = first + 1 + random_below(&seed, min_u64(PAGES - first, 12));
-        bool unmaps = random_below(&seed, 4) == 0;
-        if (unmaps)
-            space_unmap(thread_space(thread), first * PAGE, end * PAGE);
-        else
-            map(10, first * PAGE, end * PAGE, round << 20, "/nowhere/file");
+        map(10, first * PAGE, end * PAGE, round << 20, "/nowhere/file");
         for (uint64_t page = first; page < end; page++)
-            offsets[page] = unmaps ? 0 : (round << 20) + (page - first) * PAGE;
+            offsets[page] = (round << 20) + (page - first) * PAGE;
         for (uint64_t page = 0; page < PAGES; page++) {
             struct event event = data_at(thread, page * PAGE);
             const struct mapping_row *row =
