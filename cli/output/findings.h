@@ -1,9 +1,20 @@
 // Findings as text, CSV and JSON.
 #pragma once
 
+#include "diagnose/diagnose.h"
 #include "output/output.h"
 
-// Diagnoses the events that query->filter keeps, and prints query->limit findings (0 is all).
+struct findings_style {
+    enum output_format format;
+    size_t limit; // 0 is all
+    // The words of a `mobj report` that opens the same files with the same objects; without them,
+    // text shows each filter alone.
+    const string_list *report;
+};
+
+void findings_print(FILE *out, const struct diagnosis *diagnosis, struct findings_style style);
+
+// Diagnoses the events that query->filter keeps, and prints query->limit findings.
 MUST_CHECK struct error *findings_show(FILE *out, struct analysis *analysis,
                                        const struct query *query, enum output_format format);
 

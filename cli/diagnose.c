@@ -1,0 +1,82 @@
+#include "output/findings.h"
+#include "reading.h"
+
+#include <string.h>
+
+static const struct option_spec diagnose_options[] = {
+    {"balance", "OBJECT[,OBJECT...]", "look for a row that takes far more than its share"},
+    {"fail-on", "KIND[,KIND...]", "exit with 3 if there is a finding of such a kind, or of `any`"},
+    {"limit", "N", "how many findings to show (20); 0 is all"},
+    {"format", "text|csv|json", "the form of the output"},
+    {0},
+};
+
+static struct error *read_lists(const struct call *call, const char *name, string_list *items) {
+    ARRAY_EACH(option, &call->options)
+        if (strcmp(option->name, name) == 0)
+            TRY(split_list(option->value, items));
+    return NULL;
+}
+
+// A bit for each kind.
+static struct error *read_failing_kinds(const struct call *call, unsigned *kinds) {
+    const char *choices[FINDING_KIND_COUNT + 2] = {[FINDING_KIND_COUNT] = "any"};
+    for (size_t kind = 0; kind < FINDING_KIND_COUNT; kind++)
+        choices[kind] = finding_kind_names[kind].constant;
+    CLEANUP(string_list_deinit) string_list names = {0};
+    TRY(read_lists(call, "fail-on", &names));
+    ARRAY_EACH(name, &names) {
+        int kind = 0;
+        TRY(choose("--fail-on", *name, choices, &kind));
+        *kinds |= kind == FINDING_KIND_COUNT ? ~0u : 1u << kind;
+    }
+    return NULL;
+}
+
+static void list_report_words(const struct call *call, const struct reading *reading,
+                              string_list *words) {
+    ARRAY_EACH(file, &reading->files)
+        ARRAY_PUSH(words, copy_string(*file));
+    ARRAY_EACH(option, &call->options)
+        for (const struct option_spec *spec = definition_options; spec->name; spec++)
+            if (strcmp(option->name, spec->name) == 0) {
+                ARRAY_PUSH(words, format_string("--%s", option->name));
+                ARRAY_PUSH(words, copy_string(option->value));
+            }
+}
+
+static struct error *diagnose_files(struct call *call) {
+    unsigned failing_kinds = 0;
+    TRY(read_failing_kinds(call, &failing_kinds));
+    CLEANUP(string_list_deinit) string_list balance = {0};
+    TRY(read_lists(call, "balance", &balance));
+    AUTO_READING struct reading reading = {0};
+    TRY(reading_open(call, call->operands, call->operand_count, &reading));
+    AUTO_DIAGNOSIS struct diagnosis diagnosis = {0};
+    struct diagnose_request request = {reading.filter, (const char *const *)balance.items,
+                                       balance.count};
+    TRY(diagnose(reading.analysis, &request, &diagnosis));
+    say_warnings(reading.analysis);
+    CLEANUP(string_list_deinit) string_list report = {0};
+    list_report_words(call, &reading, &report);
+    findings_print(stdout, &diagnosis,
+                   (struct findings_style){reading.format, reading.query.limit, &report});
+    ARRAY_EACH(finding, &diagnosis.findings)
+        if (failing_kinds >> finding->kind & 1)
+            call->exit_status = EXIT_FINDINGS;
+    return NULL;
+}
+
+const struct verb diagnose_verb = {
+    .name = "diagnose",
+    .synopsis = "[FILE...] [options]",
+    .summary = "say what is wrong, costliest first, with the evidence and a fix",
+    .description = "The kinds of finding are false-sharing, true-sharing, lock-contention, spin, "
+                   "stall and imbalance. Each comes with a filter that selects its evidence in any "
+                   "other verb.",
+    .example = "mobj diagnose run.1.mobj\n"
+               "mobj diagnose --balance L1_Set,Thread\n"
+               "mobj diagnose --fail-on false-sharing,stall",
+    .options = {diagnose_options, filter_options, definition_options},
+    .run = diagnose_files,
+};

@@ -1,0 +1,232 @@
+#include "output/findings.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    INDENT = 3,
+    WIDEST_TEXT = 100,
+    ROWS_SHOWN = 12
+};
+
+static json_t *value_to_json(const struct value *value) {
+    switch (value->form) {
+    case VALUE_NONE:
+        return json_null();
+    case VALUE_TEXT:
+        return json_name(value->text);
+    case VALUE_ADDRESS:
+        return json_address(value->number);
+    case VALUE_SHARE:
+        return json_real(value->share);
+    case VALUE_TRUTH:
+        return json_boolean(value->number);
+    default:
+        return json_count(value->number);
+    }
+}
+
+static json_t *exhibit_to_json(const struct exhibit *exhibit) {
+    json_t *rows = json_array(), *row = NULL;
+    for (size_t i = 0; i < exhibit->cells.count; i++) {
+        if (i % exhibit->column_count == 0)
+            json_array_append_new(rows, row = json_object());
+        json_object_set_new(row, exhibit->columns[i % exhibit->column_count],
+                            value_to_json(&exhibit->cells.items[i]));
+    }
+    return rows;
+}
+
+static json_t *finding_to_json(const struct finding *finding) {
+    json_t *evidence = json_object();
+    ARRAY_EACH(named, &finding->values)
+        json_object_set_new(evidence, named->name, value_to_json(&named->value));
+    ARRAY_EACH(exhibit, &finding->exhibits)
+        json_object_set_new(evidence, exhibit->name, exhibit_to_json(exhibit));
+    return json_pack("{ss sf so so so so so so}", "kind",
+                     finding_kind_names[finding->kind].constant, "share", finding->share, "address",
+                     value_to_json(&finding->address), "object", json_name(finding->object),
+                     "filter", json_string(finding->filter) ?: json_name(finding->filter),
+                     "summary", json_name(text_string(&finding->summary)), "advice",
+                     json_name(text_string(&finding->advice)), "evidence", evidence);
+}
+
+static json_t *diagnosis_to_json(const struct diagnosis *diagnosis, size_t count) {
+    json_t *findings = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(findings, finding_to_json(&diagnosis->findings.items[i]));
+    return json_pack("{so so ss so so sb so}", "findings", findings, "filter",
+                     json_name(diagnosis->filter), "share_of", diagnosis->basis, "samples",
+                     json_count(diagnosis->samples), "with_address",
+                     json_count(diagnosis->with_address), "enough_samples",
+                     diagnosis->has_enough_samples, "notes", json_names(&diagnosis->notes));
+}
+
+static void add_cell(struct grid *grid, const struct value *value) {
+    switch (value->form) {
+    case VALUE_COUNT:
+        grid_add(grid, "%s", show_count(value->number).text);
+        break;
+    case VALUE_ID:
+        grid_add(grid, "%" PRIu64, value->number);
+        break;
+    case VALUE_TIME:
+        grid_add(grid, "%s", show_duration(value->number).text);
+        break;
+    case VALUE_ADDRESS:
+        grid_add(grid, "0x%" PRIx64, value->number);
+        break;
+    case VALUE_SHARE:
+        grid_add(grid, "%.1f%%", 100 * value->share);
+        break;
+    default:
+        grid_add(grid, "%s", value->text ?: "");
+    }
+}
+
+// VALUE_NONE for a column that is empty throughout.
+static enum value_form form_of_column(const struct exhibit *exhibit, size_t column) {
+    for (size_t i = column; i < exhibit->cells.count; i += exhibit->column_count)
+        if (exhibit->cells.items[i].form != VALUE_NONE)
+            return exhibit->cells.items[i].form;
+    return VALUE_NONE;
+}
+
+static void print_exhibit(FILE *out, const struct exhibit *exhibit) {
+    size_t rows = exhibit->cells.count / exhibit->column_count, shown = min_u64(rows, ROWS_SHOWN);
+    if (!rows)
+        return;
+    AUTO_TEXT struct text alignment = {0};
+    AUTO_GRID struct grid grid = {0};
+    for (size_t row = 0; row <= shown; row++) {
+        grid_add(&grid, "%*s", INDENT, ""); // with the gap after it, a step further in
+        text_add(&alignment, row ? "" : "l");
+        for (size_t column = 0; column < exhibit->column_count; column++) {
+            enum value_form form = form_of_column(exhibit, column);
+            if (form == VALUE_NONE)
+                continue;
+            if (row) {
+                add_cell(&grid, &exhibit->cells.items[(row - 1) * exhibit->column_count + column]);
+                continue;
+            }
+            grid_add(&grid, "%s", exhibit->columns[column]);
+            text_add(&alignment, form == VALUE_TEXT ? "l" : "r");
+        }
+    }
+    grid.alignment = alignment.bytes;
+    fprintf(out, "\n%*s%s:\n", INDENT, "", exhibit->title);
+    grid_print(out, &grid, FORMAT_TEXT);
+    if (shown < rows)
+        fprintf(out, "%*s(%zu more; see --format json)\n", INDENT + 2, "", rows - shown);
+}
+
+static void print_shell_word(FILE *out, const char *word) {
+    AUTO_FREE char *printable = printable_copy(word);
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./,";
+    bool needs_quotes = !*printable || printable[strspn(printable, plain)];
+    fputs(needs_quotes ? " '" : " ", out);
+    for (const char *at = printable; *at; at++)
+        if (*at == '\'')
+            fputs("'\\''", out);
+        else
+            fputc(*at, out);
+    fputs(needs_quotes ? "'" : "", out);
+}
+
+static void print_way_to_evidence(FILE *out, const struct finding *finding,
+                                  const string_list *report) {
+    if (!report) {
+        AUTO_FREE char *filter = printable_copy(finding->filter);
+        fprintf(out, "%*sSee: set %s\n", INDENT, "", filter);
+        return;
+    }
+    fprintf(out, "%*sSee: mobj report", INDENT, "");
+    ARRAY_EACH(word, report)
+        print_shell_word(out, *word);
+    fprintf(out, " %s --set", finding->report_options);
+    print_shell_word(out, finding->filter);
+    fputc('\n', out);
+}
+
+static void print_finding(FILE *out, const struct diagnosis *diagnosis, size_t index,
+                          const string_list *report) {
+    const struct finding *finding = &diagnosis->findings.items[index];
+    size_t width = min_u64(terminal_width(out), WIDEST_TEXT);
+    bool colour = wants_colour(out);
+    fprintf(out, "%s%s%zu. %s%s%s%s  (%s, %.1f%% of %s)\n%*s", index ? "\n" : "",
+            colour ? "\033[1m" : "", index + 1, finding_kind_names[finding->kind].label,
+            finding->object ? ": " : "", finding->object ?: "", colour ? "\033[m" : "",
+            finding_kind_names[finding->kind].constant, 100 * finding->share, diagnosis->basis,
+            INDENT, "");
+    print_wrapped(out, text_string(&finding->summary), INDENT, width);
+    ARRAY_EACH(exhibit, &finding->exhibits)
+        print_exhibit(out, exhibit);
+    fprintf(out, "\n%*sFix: ", INDENT, "");
+    print_wrapped(out, text_string(&finding->advice), INDENT + strlen("Fix: "), width);
+    print_way_to_evidence(out, finding, report);
+}
+
+static void print_text(FILE *out, const struct diagnosis *diagnosis, size_t count,
+                       const string_list *report) {
+    if (*diagnosis->filter)
+        print_filter(out, diagnosis->filter);
+    for (size_t i = 0; i < count; i++)
+        print_finding(out, diagnosis, i, report);
+    if (count < diagnosis->findings.count)
+        fprintf(out, "\n(%zu of %zu findings; --limit 0 shows all)\n", count,
+                diagnosis->findings.count);
+    if (!count && diagnosis->has_enough_samples)
+        fprintf(out, "No findings in %s samples.\n", show_count(diagnosis->samples).text);
+    else if (!count)
+        fputs("Too few samples to tell.\n", out);
+    else if (diagnosis->notes.count)
+        fputc('\n', out);
+}
+
+static void print_csv(FILE *out, const struct diagnosis *diagnosis, size_t count) {
+    static const char *const headings[] = {"kind",   "share",   "address", "object",
+                                           "filter", "summary", "advice"};
+    AUTO_GRID struct grid grid = {.alignment = "lrlllll"};
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        grid_add(&grid, "%s", headings[i]);
+    for (size_t i = 0; i < count; i++) {
+        const struct finding *finding = &diagnosis->findings.items[i];
+        grid_add(&grid, "%s", finding_kind_names[finding->kind].constant);
+        grid_add(&grid, "%.6f", finding->share);
+        add_cell(&grid, &finding->address);
+        grid_add(&grid, "%s", finding->object ?: "");
+        grid_add(&grid, "%s", finding->filter);
+        grid_add(&grid, "%s", text_string(&finding->summary));
+        grid_add(&grid, "%s", text_string(&finding->advice));
+    }
+    grid_print(out, &grid, FORMAT_CSV);
+}
+
+void findings_print(FILE *out, const struct diagnosis *diagnosis, struct findings_style style) {
+    size_t count = min_u64(diagnosis->findings.count, style.limit ?: SIZE_MAX);
+    if (style.format == FORMAT_JSON) {
+        json_print(out, diagnosis_to_json(diagnosis, count));
+        return;
+    }
+    if (style.format == FORMAT_CSV)
+        print_csv(out, diagnosis, count);
+    else
+        print_text(out, diagnosis, count, style.report);
+    print_notes(out, &diagnosis->notes, style.format);
+}
+
+struct error *findings_show(FILE *out, struct analysis *analysis, const struct query *query,
+                            enum output_format format) {
+    AUTO_DIAGNOSIS struct diagnosis diagnosis = {0};
+    TRY(diagnose(analysis, &(struct diagnose_request){query->filter}, &diagnosis));
+    findings_print(out, &diagnosis, (struct findings_style){format, query->limit});
+    return NULL;
+}
+
+struct error *findings_json(struct analysis *analysis, const char *filter, json_t **json) {
+    AUTO_DIAGNOSIS struct diagnosis diagnosis = {0};
+    TRY(diagnose(analysis, &(struct diagnose_request){filter}, &diagnosis));
+    *json = diagnosis_to_json(&diagnosis, diagnosis.findings.count);
+    return NULL;
+}

@@ -1,0 +1,89 @@
+#include "diagnose/survey.h"
+#include "store/facts.h"
+
+#include <string.h>
+
+enum {
+    ENOUGH_SAMPLES = 100
+};
+
+static int compare_findings(const void *left_item, const void *right_item) {
+    const struct finding *left = left_item, *right = right_item;
+    return THREE_WAY(right->time, left->time)
+               ?: THREE_WAY(right->kind, left->kind) ?: strcmp(left->filter, right->filter);
+}
+
+static void rank(struct survey *survey) {
+    struct diagnosis *diagnosis = survey->diagnosis;
+    ARRAY_EACH(finding, &diagnosis->findings) {
+        double share = fraction(finding->time, survey->busy + survey->waiting);
+        finding->share = share < 1 ? share : 1;
+    }
+    ARRAY_SORT(&diagnosis->findings, compare_findings);
+    bool waits = survey->waiting >= 0.001 * survey->busy && survey->waiting > 0;
+    diagnosis->basis = !survey->cpu && !waits ? "memory cost"
+                       : !survey->busy        ? "waiting time"
+                       : waits                ? "running and waiting time"
+                                              : "CPU time";
+}
+
+static void note_sample_counts(struct survey *survey) {
+    struct diagnosis *diagnosis = survey->diagnosis;
+    diagnosis->has_enough_samples = diagnosis->samples >= ENOUGH_SAMPLES;
+    if (!diagnosis->has_enough_samples)
+        survey_note(survey,
+                    "too few samples to judge sharing, spinning or balance: %s of the %d that it "
+                    "takes. %s for longer, or with a higher --rate.",
+                    show_count(diagnosis->samples).text, ENOUGH_SAMPLES,
+                    *diagnosis->filter ? "Widen the filter, or record" : "Record");
+    else if (!diagnosis->with_address && fact_text(survey->catalog, 0, FACT_WHY_NO_VADDR))
+        survey_note(survey, "no sample has a data address, so sharing was not judged: %s",
+                    fact_text(survey->catalog, 0, FACT_WHY_NO_VADDR));
+    else if (diagnosis->with_address < ENOUGH_SAMPLES)
+        survey_note(survey,
+                    "too few samples have a data address to rule out sharing: %s of %s. `mobj "
+                    "report --by Reason` says why.",
+                    show_count(diagnosis->with_address).text, show_count(diagnosis->samples).text);
+}
+
+static void note_what_is_missing(struct survey *survey) {
+    if (!survey_has_several(survey, COLUMN_THREAD))
+        return;
+    if (!fact_text(survey->catalog, 0, FACT_SYNC))
+        survey_note(survey, "waits were not recorded, so lock contention and stalls were not "
+                            "judged; `mobj record --sync` records them.");
+    if (survey->cpu && survey_has(survey, COLUMN_CPUID) &&
+        !survey_has_several(survey, COLUMN_CPUID))
+        survey_note(survey, "every thread ran on one CPU, where no cache line is contended; "
+                            "sharing may still cost time on several.");
+}
+
+struct error *diagnose(struct analysis *analysis, const struct diagnose_request *request,
+                       struct diagnosis *diagnosis) {
+    diagnosis->filter = copy_string(request->filter ?: "");
+    for (size_t i = 0; i < request->balance_count; i++)
+        TRY(analysis_check(analysis, request->balance[i]));
+    CLEANUP(survey_deinit) struct survey survey = {0};
+    TRY(survey_init(&survey, analysis, diagnosis));
+    note_sample_counts(&survey);
+    TRY(find_stalls(&survey));
+    TRY(find_lock_contention(&survey));
+    TRY(find_spinning(&survey));
+    TRY(find_barrier_imbalance(&survey));
+    TRY(find_sharing(&survey));
+    for (size_t i = 0; i < request->balance_count; i++)
+        TRY(find_imbalance(&survey, request->balance[i]));
+    if (!request->balance_count)
+        TRY(find_crowded_cache_set(&survey));
+    note_what_is_missing(&survey);
+    rank(&survey);
+    return NULL;
+}
+
+void diagnosis_deinit(struct diagnosis *diagnosis) {
+    ARRAY_EACH(finding, &diagnosis->findings)
+        finding_deinit(finding);
+    ARRAY_FREE(&diagnosis->findings);
+    string_list_deinit(&diagnosis->notes);
+    free(diagnosis->filter);
+}

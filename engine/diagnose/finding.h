@@ -1,0 +1,83 @@
+// A finding and its evidence. Evidence is named values and small tables, so that one printer serves
+// every kind. A finding owns all its text, which is printable.
+#pragma once
+
+#include "base/array.h"
+#include "base/text.h"
+#include "store/event.h"
+
+enum finding_kind {
+    FINDING_FALSE_SHARING,
+    FINDING_TRUE_SHARING,
+    FINDING_LOCK_CONTENTION,
+    FINDING_SPIN,
+    FINDING_STALL,
+    FINDING_IMBALANCE,
+    FINDING_KIND_COUNT
+};
+
+// `constant` is the name in JSON and in --fail-on.
+extern const struct value_name finding_kind_names[FINDING_KIND_COUNT];
+
+enum value_form {
+    VALUE_NONE,
+    VALUE_TEXT,
+    VALUE_COUNT,
+    VALUE_ID,   // a number that is no amount, such as a thread's
+    VALUE_TIME, // ns
+    VALUE_ADDRESS,
+    VALUE_SHARE, // 0 to 1
+    VALUE_TRUTH,
+};
+
+struct value {
+    enum value_form form;
+    uint64_t number;
+    double share;
+    char *text;
+};
+
+#define NO_VALUE ((struct value){VALUE_NONE})
+#define COUNT_VALUE(count) ((struct value){VALUE_COUNT, .number = (count)})
+#define ID_VALUE(id) ((struct value){VALUE_ID, .number = (id)})
+#define TIME_VALUE(time) ((struct value){VALUE_TIME, .number = (time)})
+#define ADDRESS_VALUE(address) ((struct value){VALUE_ADDRESS, .number = (address)})
+#define SHARE_VALUE(part) ((struct value){VALUE_SHARE, .share = (part)})
+#define TRUTH_VALUE(truth) ((struct value){VALUE_TRUTH, .number = (truth)})
+
+struct value text_value(char *text); // takes the text; NULL is no value
+
+struct named_value {
+    const char *name;
+    struct value value;
+};
+
+struct exhibit {
+    const char *name, *title;
+    const char *const *columns; // ends with NULL
+    size_t column_count;
+    ARRAY(struct value) cells; // row by row
+};
+
+struct finding {
+    enum finding_kind kind;
+    double time;  // what it costs, in ns or their like: findings are ranked by this
+    double share; // that time, of the whole
+    struct value address;
+    char *object; // or NULL
+    char *filter;
+    struct text summary, advice;
+    char *report_options; // with which `mobj report` shows the evidence under the filter
+    ARRAY(struct named_value) values;
+    ARRAY(struct exhibit) exhibits;
+};
+
+typedef ARRAY(struct finding) finding_list;
+
+void finding_add_value(struct finding *finding, const char *name, struct value value);
+// The names must outlive the finding. Rows are added to the exhibit that was begun last.
+void finding_begin_exhibit(struct finding *finding, const char *name, const char *title,
+                           const char *const *columns);
+void finding_add_row(struct finding *finding, const struct value *cells);
+#define FINDING_ADD_ROW(finding, ...) finding_add_row(finding, (struct value[]){__VA_ARGS__})
+void finding_deinit(struct finding *finding);

@@ -1,0 +1,235 @@
+#include "diagnose/line_bytes.h"
+
+#include "diagnose/words.h"
+#include "query/names.h"
+#include "query/scan.h"
+
+#include <string.h>
+
+enum {
+    USES_SHOWN = 256,
+    MAPS_SHOWN = 64
+};
+
+enum {
+    MEMORY,
+    ADDRESS,
+    VIRTUAL_ADDRESS,
+    SPACE,
+    THREAD,
+    SIZE,
+    IS_LOAD,
+    IS_STORE,
+    IS_ATOMIC,
+    IS_HITM,
+    COST,
+    COLUMNS
+};
+
+struct counted_use {
+    struct byte_use use;
+    uint64_t table, space, virtual_address;
+};
+
+struct counter { // one worker's
+    ARRAY(struct counted_use) uses;
+    struct map places; // in `uses`, from 1
+    char apart[128];   // from the next worker's line
+};
+
+struct counting {
+    const struct lines *lines;
+    struct map tables; // by memory and line number
+    struct counter *counters;
+};
+
+static struct counted_use *use_like(struct counter *counter, const struct counted_use *like) {
+    uint64_t shape = like->table << 16 | (uint64_t)like->use.offset << 8 | like->use.size;
+    struct map_entry *entry = map_insert(&counter->places, shape, like->use.thread, NULL);
+    if (!entry->number) {
+        ARRAY_PUSH(&counter->uses,
+                   (struct counted_use){
+                       {like->use.thread, .offset = like->use.offset, .size = like->use.size},
+                       like->table,
+                       like->space,
+                       like->virtual_address});
+        entry->number = counter->uses.count;
+    }
+    return &counter->uses.items[entry->number - 1];
+}
+
+static void add_use(struct counter *counter, const struct counted_use *more) {
+    struct byte_use *use = &use_like(counter, more)->use;
+    use->samples += more->use.samples;
+    use->loads += more->use.loads;
+    use->stores += more->use.stores;
+    use->atomics += more->use.atomics;
+    use->hitms += more->use.hitms;
+    use->cost += more->use.cost;
+}
+
+static struct error *count_batch(void *context, unsigned worker, const struct scan_batch *batch) {
+    const struct counting *counting = context;
+    const struct scan_column *columns = batch->columns;
+    uint64_t line_size = UINT64_C(1) << counting->lines->shift;
+    for (size_t row = 0; row < batch->rows; row++) {
+        uint64_t address = columns[ADDRESS].values[row], offset = address & (line_size - 1);
+        const struct map_entry *table = map_find(&counting->tables, columns[MEMORY].values[row],
+                                                 address >> counting->lines->shift);
+        if (!table || !columns[THREAD].known[row])
+            continue;
+        struct byte_use use = {
+            .thread = columns[THREAD].values[row],
+            .samples = 1,
+            .loads = columns[IS_LOAD].values[row],
+            .stores = columns[IS_STORE].values[row],
+            .atomics = columns[IS_ATOMIC].values[row],
+            .hitms = columns[IS_HITM].values[row],
+            .cost = columns[COST].values[row],
+            .offset = (uint8_t)offset,
+            .size = size_within_line(offset, columns[SIZE].values[row], line_size),
+        };
+        add_use(&counting->counters[worker],
+                &(struct counted_use){use, table->number, columns[SPACE].values[row],
+                                      columns[VIRTUAL_ADDRESS].values[row] & -line_size});
+    }
+    return NULL;
+}
+
+static int compare_uses(const void *left_item, const void *right_item) {
+    const struct counted_use *left = left_item, *right = right_item;
+    return THREE_WAY(left->use.offset, right->use.offset)
+               ?: THREE_WAY(left->use.thread, right->use.thread)
+                      ?: THREE_WAY(left->use.size, right->use.size);
+}
+
+static void fill_tables(struct counter *all, struct line_bytes *tables) {
+    CLEANUP(map_deinit) struct map threads = {0};
+    CLEANUP(map_deinit) struct map spaces = {0};
+    ARRAY_SORT(&all->uses, compare_uses);
+    ARRAY_EACH(counted, &all->uses) {
+        struct line_bytes *table = &tables[counted->table];
+        if (!table->uses.count || counted->space < table->space) {
+            table->space = counted->space;
+            table->virtual_address = counted->virtual_address;
+        }
+        ARRAY_PUSH(&table->uses, counted->use);
+        table->samples += counted->use.samples;
+        table->hitms += counted->use.hitms;
+        bool is_new;
+        map_insert(&threads, counted->table, counted->use.thread, &is_new);
+        table->threads += is_new;
+        map_insert(&spaces, counted->table, counted->space, &is_new);
+        table->spaces += is_new;
+    }
+}
+
+struct error *line_bytes_count(const struct survey *survey, const struct lines *lines,
+                               struct line_bytes *tables, size_t count) {
+    AUTO_FREE char *cost = NULL;
+    TRY(metric_expression(survey->analysis, "mem", &cost));
+    unsigned workers = scan_worker_count(survey->analysis);
+    AUTO_FREE struct counter *counters = allocate(workers, sizeof *counters);
+    struct counting counting = {lines, .counters = counters};
+    AUTO_ARRAY number_list numbers = {0};
+    for (size_t i = 0; i < count; i++) {
+        map_insert(&counting.tables, tables[i].line->memory, tables[i].line->number, NULL)->number =
+            i;
+        ARRAY_PUSH(&numbers, tables[i].line->number);
+    }
+    AUTO_FREE char *filter = lines_scan_filter(survey, lines, &numbers);
+    const char *const columns[COLUMNS] = {lines->memory_key,
+                                          lines->address_key,
+                                          "VADDR",
+                                          "ASID",
+                                          lines->thread_key,
+                                          "SIZE",
+                                          "IS_LOAD",
+                                          "IS_STORE",
+                                          "IS_ATOMIC",
+                                          "IS_HITM",
+                                          cost};
+    struct error *error = scan_parallel(
+        survey->analysis, &(struct scan_request){filter, columns, COLUMNS}, count_batch, &counting);
+    for (unsigned worker = 1; worker < workers; worker++)
+        ARRAY_EACH(use, &counters[worker].uses)
+            add_use(&counters[0], use);
+    fill_tables(&counters[0], tables);
+    for (unsigned worker = 0; worker < workers; worker++) {
+        ARRAY_FREE(&counters[worker].uses);
+        map_deinit(&counters[worker].places);
+    }
+    map_deinit(&counting.tables);
+    return error;
+}
+
+static uint64_t usual_stack(const struct line *line, const struct byte_use *use) {
+    CLEANUP(map_deinit) struct map counts = {0};
+    uint64_t best = 0, most = 0;
+    for (const struct line_sample *sample = line->samples; sample < line->samples + line->kept;
+         sample++) {
+        if (!sample->stack || sample->offset != use->offset || sample->thread != use->thread)
+            continue;
+        uint64_t count = ++map_insert(&counts, sample->stack, 0, NULL)->number;
+        best = count > most ? sample->stack : best;
+        most = max_u64(most, count);
+    }
+    return best;
+}
+
+static const char *access_name(const struct byte_use *use) {
+    return use->atomics && use->stores ? "atomic"
+           : use->stores && use->loads ? "read+write"
+           : use->stores               ? "write"
+           : use->loads                ? "read"
+                                       : "unknown";
+}
+
+static struct value name_value(const struct survey *survey, uint64_t thread) {
+    return survey_has(survey, COLUMN_THREAD) ? text_value(thread_name(survey, thread))
+                                             : text_value(copy_string("(a CPU)"));
+}
+
+static void exhibit_map(const struct survey *survey, const struct line_bytes *bytes,
+                        struct finding *finding) {
+    static const char *const columns[] = {"thread", "name", "bytes", NULL};
+    finding_begin_exhibit(finding, "map", "The line, a character a byte (W written, r only read)",
+                          columns);
+    CLEANUP(map_deinit) struct map shown = {0};
+    ARRAY_EACH(first, &bytes->uses) {
+        bool is_new;
+        map_insert(&shown, first->thread, 0, &is_new);
+        if (shown.count > MAPS_SHOWN)
+            break;
+        if (!is_new)
+            continue;
+        char *map = memset(allocate(survey->line_size + 1, 1), '.', survey->line_size);
+        ARRAY_EACH(use, &bytes->uses)
+            for (unsigned i = 0; use->thread == first->thread && i < use->size; i++)
+                map[use->offset + i] = use->stores || map[use->offset + i] == 'W' ? 'W' : 'r';
+        FINDING_ADD_ROW(finding, ID_VALUE(first->thread), name_value(survey, first->thread),
+                        text_value(map));
+    }
+}
+
+void line_bytes_exhibit(const struct survey *survey, const struct line_bytes *bytes,
+                        struct finding *finding) {
+    static const char *const columns[] = {"offset",  "size", "field", "thread", "access",
+                                          "samples", "hitm", "mem",   "source", NULL};
+    exhibit_map(survey, bytes, finding);
+    finding_begin_exhibit(finding, "bytes", "Who touches what", columns);
+    for (size_t i = 0; i < bytes->uses.count && i < USES_SHOWN; i++) {
+        const struct byte_use *use = &bytes->uses.items[i];
+        AUTO_CODE_PLACE struct code_place place =
+            code_place_of(survey->catalog, usual_stack(bytes->line, use));
+        char *field = name_of_address(analysis_names(survey->analysis), ONE_SPACE(bytes->space),
+                                      bytes->virtual_address + use->offset);
+        FINDING_ADD_ROW(finding, ID_VALUE(use->offset),
+                        survey_has(survey, COLUMN_SIZE) ? ID_VALUE(use->size) : NO_VALUE,
+                        text_value(field), ID_VALUE(use->thread),
+                        text_value(copy_string(access_name(use))), COUNT_VALUE(use->samples),
+                        bytes->hitms ? COUNT_VALUE(use->hitms) : NO_VALUE,
+                        memory_cost_value(survey, use->cost),
+                        text_value(place.source ? TAKE(place.source) : TAKE(place.function)));
+    }
+}

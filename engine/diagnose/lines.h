@@ -1,0 +1,52 @@
+// Private to diagnose/: the costliest cache lines, each with its samples in order of time.
+#pragma once
+
+#include "diagnose/survey.h"
+
+typedef __uint128_t byte_mask; // a bit for each byte of a line
+
+struct line_sample {
+    uint64_t time, thread;
+    uint32_t line, cpu, stack, block; // `line` indexes the lines; an id is 0 where it is unknown
+    uint32_t order;                   // settles ties of time, favouring no thread
+    uint8_t offset, size;
+    bool is_store, is_atomic, is_hitm, is_resampled;
+};
+
+#define NO_CPU UINT32_MAX
+
+struct line {
+    uint64_t memory, number;
+    uint64_t cost, sample_count; // of all its samples
+    uint64_t stride;             // one stretch of time in so many is kept
+    const struct line_sample *samples;
+    size_t kept;
+};
+
+struct lines {
+    // Expressions. Lines go by physical address where only that can tell what is the same memory.
+    const char *memory_key, *address_key, *thread_key;
+    bool is_physical;
+    unsigned shift;
+    ARRAY(struct line) list; // costliest first
+    struct map index;        // by memory and number
+    ARRAY(struct line_sample) samples;
+};
+
+MUST_CHECK struct error *lines_gather(const struct survey *survey, struct lines *lines);
+void lines_deinit(struct lines *lines);
+
+// A filter that keeps the samples of these line numbers, in any memory. The caller frees it.
+char *lines_scan_filter(const struct survey *survey, const struct lines *lines,
+                        const number_list *numbers);
+// `>>6 == 0x10` or `>>6 IN (0x10,0x11)`. The caller frees it.
+char *lines_test(const struct lines *lines, const number_list *numbers);
+
+// An access of unknown size counts as its first byte.
+static inline uint8_t size_within_line(uint64_t offset, uint64_t size, uint64_t line_size) {
+    return (uint8_t)min_u64(max_u64(size, 1), line_size - offset);
+}
+
+static inline byte_mask bytes_from(unsigned offset, unsigned size) {
+    return (size >= 128 ? ~(byte_mask)0 : ((byte_mask)1 << size) - 1) << offset;
+}

@@ -1,0 +1,198 @@
+// Lock contention: threads that sleep until another lets go.
+#include "diagnose/words.h"
+
+#include <inttypes.h>
+
+enum {
+    LOCKS_READ = 64,
+    MANY_WAITS = 10,
+    HUNG_AFTER_MS = 500,
+};
+
+#define LEAST_SHARE 0.03
+#define LEAST_SHARE_OF_ONE_WAIT 0.2 // a new thread waits once for its creator, on a lock of libc's
+#define LEAST_SHARE_OF_MANY_LOCKS 0.1
+#define MOST_ALL_ASLEEP 0.8
+
+enum {
+    SYNC,
+    WAITS,
+    LONGEST,
+    THREADS
+};
+
+#define METRICS "sync,waits,longest,threads"
+
+static const char *const nouns[] = {
+    [WAIT_MUTEX] = "mutex",         [WAIT_READ_LOCK] = "read-write lock",
+    [WAIT_SPIN_LOCK] = "spin lock", [WAIT_SEMAPHORE] = "semaphore",
+    [WAIT_FUTEX] = "futex",
+};
+
+// Threads sleep on a semaphore or a bare futex to wait for work too. At a lock they take turns: one
+// of them is awake, and runs about as long as each of the others waits.
+static struct error *is_used_as_lock(const struct survey *survey, const char *clause,
+                                     const struct table *locks, size_t row, bool *is_lock) {
+    uint64_t threads = cell(locks, row, THREADS);
+    *is_lock = false;
+    if (threads < 2 || cell(locks, row, WAITS) < MANY_WAITS)
+        return NULL;
+    AUTO_TABLE struct table waiters = {0};
+    TRY(survey_ask(survey, (struct question){clause, {"THREAD_UID"}, "sync"}, &waiters));
+    AUTO_TEXT struct text theirs = {0};
+    for (size_t i = 0; i < waiters.row_count; i++)
+        if (cell(&waiters, i, 0))
+            text_format(&theirs, "%s%" PRIu64, theirs.length ? "," : "THREAD_UID IN (",
+                        key_or_zero(&waiters, i, 0));
+    text_add(&theirs, ")");
+    AUTO_TABLE struct table work = {0};
+    TRY(survey_ask(survey, (struct question){theirs.bytes, .metrics = "cpu,preempted"}, &work));
+    double each_waits = (double)cell(locks, row, SYNC) / (double)threads;
+    *is_lock = (double)(total(&work, 0) + total(&work, 1)) >= MOST_ALL_ASLEEP * each_waits;
+    return NULL;
+}
+
+static void describe_waits(struct finding *finding, const struct table *table, size_t row,
+                           const char *subject, const char *place) {
+    text_format(&finding->summary, "%s waited %s for %s, in %s of up to %s%s%s.",
+                show_counted(cell(table, row, THREADS), "thread").text,
+                show_duration(cell(table, row, SYNC)).text, subject,
+                show_counted(cell(table, row, WAITS), "wait").text,
+                show_duration(cell(table, row, LONGEST)).text, place ? ", most of it in " : "",
+                place ?: "");
+    finding_add_value(finding, "sync", TIME_VALUE(cell(table, row, SYNC)));
+    finding_add_value(finding, "waits", COUNT_VALUE(cell(table, row, WAITS)));
+    finding_add_value(finding, "longest", TIME_VALUE(cell(table, row, LONGEST)));
+    finding_add_value(finding, "threads", COUNT_VALUE(cell(table, row, THREADS)));
+    finding->report_options = copy_string("--by Lock,Function --metrics sync,waits,longest");
+}
+
+static void advise(const struct survey *survey, struct finding *finding, enum wait_kind kind,
+                   uint64_t mean_wait, uint64_t stack) {
+    AUTO_CODE_PLACE struct code_place place = code_place_of(survey->catalog, stack);
+    struct text *advice = &finding->advice;
+    if (place.library_call && !starts_with(place.library_call, "pthread_") &&
+        !starts_with(place.library_call, "_") && !starts_with(place.library_call, "sem_"))
+        text_format(
+            advice,
+            "The lock is inside %s, not in your code. Use a form of it that keeps its state "
+            "in each thread (such as rand_r for rand, or a buffer of your own for stdio), "
+            "or call it less often.",
+            place.library_call);
+    else if (mean_wait >= MILLISECONDS(1))
+        text_add(advice,
+                 "Hold the lock for less: move computation and I/O out of the critical "
+                 "section, or give each thread or each part of the data a lock of its own.");
+    else
+        text_add(advice, "Take the lock less often: do several updates in one turn, keep a copy in "
+                         "each thread, or split the data into shards with a lock each.");
+    if (kind == WAIT_SEMAPHORE || kind == WAIT_FUTEX)
+        text_format(advice, " If the threads wait on this %s for work, they are only idle.",
+                    nouns[kind]);
+}
+
+static struct error *describe_hang(const struct survey *survey, struct finding *finding,
+                                   const char *clause) {
+    AUTO_FREE char *at_end =
+        format_string("%s && WAIT_TIME >= %dms && TSTAMP + EVT_TIME + 20ms >= %" PRIu64, clause,
+                      HUNG_AFTER_MS, survey->range.to);
+    AUTO_TABLE struct table hung = {0};
+    TRY(survey_ask(survey, (struct question){at_end, .metrics = "sync,threads"}, &hung));
+    finding_add_value(finding, "waiting_at_end", COUNT_VALUE(total(&hung, 1)));
+    if (total(&hung, 1))
+        text_format(&finding->summary, " %s still waited when the recording ended: a deadlock?",
+                    show_counted(total(&hung, 1), "thread").text);
+    return NULL;
+}
+
+static struct error *add_lock(struct survey *survey, const struct table *locks, size_t row,
+                              const char *clause) {
+    enum wait_kind kind = (enum wait_kind)key_or_zero(locks, row, 2);
+    AUTO_TABLE struct table traffic = {0};
+    TRY(survey_ask(survey, (struct question){clause, .metrics = "cpu"}, &traffic));
+    uint64_t sync = cell(locks, row, SYNC), cpu = total(&traffic, 0), stack;
+    struct finding *finding =
+        survey_add_finding(survey, FINDING_LOCK_CONTENTION, (double)(sync + cpu), clause);
+    TRY(survey_claim_lock(survey, finding, row_location(locks, row)));
+    TRY(exhibit_code(survey, finding, "Where they wait", clause, "sync", &stack));
+    AUTO_FREE char *name = finding_subject(finding, nouns[kind]);
+    AUTO_FREE char *subject =
+        name[0] == '`' ? format_string("the %s %s", nouns[kind], name) : copy_string(name);
+    AUTO_FREE char *place = code_phrase(survey->catalog, stack);
+    describe_waits(finding, locks, row, subject, place);
+    finding_add_value(finding, "cpu", TIME_VALUE(cpu));
+    if (cpu >= sync / 50 && cpu)
+        text_format(&finding->summary, " Taking and releasing it costs %s of CPU time besides.",
+                    show_duration(cpu).text);
+    advise(survey, finding, kind, sync / max_u64(cell(locks, row, WAITS), 1), stack);
+    return describe_hang(survey, finding, clause);
+}
+
+static struct error *judge_lock(struct survey *survey, const struct table *locks, size_t row) {
+    uint64_t sync = cell(locks, row, SYNC);
+    double least = cell(locks, row, WAITS) == 1 ? LEAST_SHARE_OF_ONE_WAIT : LEAST_SHARE;
+    if (!locks->rows[row].keys[1].known || !wait_matters(survey, sync, least) ||
+        survey_is_claimed(survey, row_location(locks, row)))
+        return NULL;
+    AUTO_FREE char *clause = location_clause(survey, row_location(locks, row));
+    if (key_or_zero(locks, row, 2) > WAIT_WRITE_LOCK) {
+        bool is_lock;
+        TRY(is_used_as_lock(survey, clause, locks, row, &is_lock));
+        if (!is_lock)
+            return NULL;
+        survey->waiting += (double)sync;
+    }
+    return add_lock(survey, locks, row, clause);
+}
+
+// Many locks may each cost little, and much together: those of a table's buckets, say.
+static struct error *find_many_locks(struct survey *survey) {
+    AUTO_TEXT struct text others = {0};
+    text_add(&others, "WAIT_KIND <= WAIT_WRITE_LOCK");
+    ARRAY_EACH(claim, &survey->claims)
+        text_format(&others, " && !(KNOWN(VADDR) && VADDR == 0x%" PRIx64 ")",
+                    claim->virtual_address);
+    AUTO_TABLE struct table sites = {0};
+    TRY(survey_ask(survey, (struct question){others.bytes, {"INSTRUCTION"}, METRICS, 2}, &sites));
+    for (size_t row = 0; row < sites.row_count; row++) {
+        uint64_t sync = cell(&sites, row, SYNC), waits = cell(&sites, row, WAITS), stack;
+        if (waits < 2 * cell(&sites, row, THREADS) + MANY_WAITS ||
+            !wait_matters(survey, sync, LEAST_SHARE_OF_MANY_LOCKS))
+            continue;
+        AUTO_FREE char *clause = sites.rows[row].keys[0].known
+                                     ? format_string("INSTRUCTION == %" PRIu64 " && %s",
+                                                     key_or_zero(&sites, row, 0), others.bytes)
+                                     : format_string("!KNOWN(INSTRUCTION) && %s", others.bytes);
+        AUTO_TABLE struct table locks = {0};
+        TRY(survey_ask(survey, (struct question){clause, {"VADDR"}, "sync", 1}, &locks));
+        struct finding *finding =
+            survey_add_finding(survey, FINDING_LOCK_CONTENTION, (double)sync, clause);
+        TRY(exhibit_code(survey, finding, "Where they wait", clause, "sync", &stack));
+        AUTO_FREE char *place = code_phrase(survey->catalog, stack);
+        describe_waits(finding, &sites, row,
+                       locks.groups > 1 ? show_counted(locks.groups, "lock").text : "a lock",
+                       place);
+        finding_add_value(finding, "locks", COUNT_VALUE(locks.groups));
+        advise(survey, finding, WAIT_MUTEX, sync / waits, stack);
+    }
+    return NULL;
+}
+
+struct error *find_lock_contention(struct survey *survey) {
+    if (!survey->sync)
+        return NULL;
+    AUTO_TABLE struct table locks = {0};
+    TRY(survey_ask(survey,
+                   (struct question){
+                       "WAIT_KIND <= WAIT_FUTEX && !(WAIT_KIND IN (WAIT_SPIN_LOCK,WAIT_BARRIER))",
+                       {survey->memory_key, "BACKING_ADDR",
+                        "WAIT_KIND == WAIT_WRITE_LOCK ? WAIT_READ_LOCK : WAIT_KIND"},
+                       METRICS,
+                       LOCKS_READ},
+                   &locks));
+    size_t before = survey->diagnosis->findings.count;
+    for (size_t row = 0; row < locks.row_count; row++)
+        if (survey->diagnosis->findings.count < before + FINDINGS_PER_KIND)
+            TRY(judge_lock(survey, &locks, row));
+    return find_many_locks(survey);
+}

@@ -1,0 +1,39 @@
+// Private to diagnose/: the pauses of which a stall is made, and what caused each.
+//
+// A pause is a stretch in which several threads wait on one thing, none gets through, and after
+// which they go on together. In a mere queue they go on one by one.
+#pragma once
+
+#include "diagnose/intervals.h"
+
+enum {
+    SHORTEST_PAUSE_MS = 20
+};
+
+enum cause_kind {
+    CAUSE_UNSEEN,
+    CAUSE_SLEEPER,   // a thread slept through the pause, and woke just before its end
+    CAUSE_RUNNER,    // a thread ran through it
+    CAUSE_PREEMPTED, // a thread was kept off the CPU: the machine's doing, not the program's
+    CAUSE_BUSY_LOCK, // the lock did change hands, among other threads
+};
+
+struct pause {
+    uint64_t start, end;
+    uint64_t first_wait, last_resumed; // of the threads that it held up
+    number_list threads;               // sorted
+    struct {
+        enum cause_kind kind;
+        uint64_t thread, stack, start;
+    } cause;
+};
+
+typedef ARRAY(struct pause) pause_list;
+
+void pause_list_deinit(pause_list *pauses);
+
+// `waits` are on one thing, in order of their ends. The pauses come in order of time.
+void pauses_find(const struct interval *waits, size_t count, pause_list *pauses);
+// Looks at the other threads of the process, whatever the user's filter keeps.
+MUST_CHECK struct error *pauses_explain(const struct survey *survey, const struct interval *wait,
+                                        pause_list *pauses);

@@ -1,0 +1,195 @@
+#include "diagnose/survey.h"
+
+#include "expr/tokens.h"
+#include "query/filter.h"
+#include "query/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define KERNEL_START UINT64_C(0xffff000000000000)
+#define KERNEL_MEMORY (UINT64_C(1) << 32) // plus the EXPID
+#define MEMORY_WITH_KERNEL "VADDR >= 0xffff000000000000 ? (1<<32) + EXPID : BACKING"
+#define LEAST_SHARE_OF_RUN 0.01
+
+static uint64_t recorded_line_size(const struct catalog *catalog) {
+    for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_CACHES); id++) {
+        const struct cache_row *cache = catalog_cache(catalog, id);
+        if (cache->level == 1 &&
+            (cache->line_size == 32 || cache->line_size == 64 || cache->line_size == 128))
+            return cache->line_size;
+    }
+    return 64;
+}
+
+static void index_threads(struct survey *survey) {
+    AUTO_FREE uint64_t *uids = thread_uids(survey->catalog);
+    for (uint64_t id = 1; id <= catalog_last_id(survey->catalog, TABLE_THREADS); id++)
+        map_insert(&survey->thread_rows, uids[id], 0, NULL)->number = id;
+}
+
+static struct error *add_up(struct survey *survey) {
+    AUTO_TABLE struct table all = {0};
+    TRY(survey_ask(survey,
+                   (struct question){.by = {"KNOWN(VADDR) || KNOWN(PADDR)"},
+                                     .metrics = "samples,cpu,mem,sync,idle,blocked,preempted"},
+                   &all));
+    survey->diagnosis->samples = total(&all, 0);
+    for (size_t row = 0; row < all.row_count; row++)
+        if (key_or_zero(&all, row, 0))
+            survey->diagnosis->with_address = cell(&all, row, 0);
+    survey->cpu = total(&all, 1);
+    survey->mem = total(&all, 2);
+    survey->mem_unit = strcmp(all.metrics[2].unit, "ns") == 0       ? "ns"
+                       : strcmp(all.metrics[2].unit, "cycles") == 0 ? "cycles"
+                                                                    : "samples";
+    survey->sync = total(&all, 3);
+    survey->idle = total(&all, 4);
+    survey->blocked = total(&all, 5);
+    survey->preempted = total(&all, 6);
+    uint64_t length = max_u64(survey->range.to - survey->range.from, 1);
+    survey->busy = (double)(survey->cpu ?: survey->mem ? length : 0);
+    if (!survey->sync)
+        return NULL;
+    AUTO_TABLE struct table locks = {0};
+    TRY(survey_ask(survey,
+                   (struct question){.clause = "WAIT_KIND <= WAIT_WRITE_LOCK", .metrics = "sync"},
+                   &locks));
+    survey->waiting = (double)total(&locks, 0);
+    return NULL;
+}
+
+struct error *survey_init(struct survey *survey, struct analysis *analysis,
+                          struct diagnosis *diagnosis) {
+    struct column_summary addresses =
+        experiment_column(analysis_experiment(analysis), COLUMN_VADDR);
+    *survey = (struct survey){
+        .analysis = analysis,
+        .catalog = analysis_catalog(analysis),
+        .diagnosis = diagnosis,
+        .memory_key =
+            addresses.known && addresses.max >= KERNEL_START ? MEMORY_WITH_KERNEL : "BACKING",
+        .range = recorded_time_range(analysis),
+        .line_size = recorded_line_size(analysis_catalog(analysis)),
+    };
+    index_threads(survey);
+    return add_up(survey);
+}
+
+void survey_deinit(struct survey *survey) {
+    map_deinit(&survey->thread_rows);
+    ARRAY_FREE(&survey->claims);
+}
+
+char *survey_filter(const struct survey *survey, const char *clause) {
+    const char *filter = survey->diagnosis->filter;
+    return clause ? filter_compose(filter, FILTER_AND, clause) : copy_string(filter);
+}
+
+struct error *survey_ask(const struct survey *survey, struct question question,
+                         struct table *table) {
+    AUTO_FREE char *filter = survey_filter(survey, question.clause);
+    AUTO_FREE char *sort = copy_substring(question.metrics, strcspn(question.metrics, ","));
+    struct query query = {.filter = question.ignores_filter ? question.clause : filter,
+                          .metrics = question.metrics,
+                          .sort = sort,
+                          .limit = question.limit,
+                          .bare = true};
+    // As a key, a bare name would be the object of that name, which an rc file may have redefined.
+    CLEANUP(string_list_deinit) string_list keys = {0};
+    for (size_t i = 0; i < COUNT_OF(question.by) && question.by[i]; i++) {
+        ARRAY_PUSH(&keys, format_string("(%s)+0", question.by[i]));
+        query.by[query.by_count++] = keys.items[i];
+    }
+    return query_run(survey->analysis, &query, table);
+}
+
+bool survey_has(const struct survey *survey, enum column column) {
+    return experiment_column(analysis_experiment(survey->analysis), column).known;
+}
+
+bool survey_has_several(const struct survey *survey, enum column column) {
+    struct column_summary summary =
+        experiment_column(analysis_experiment(survey->analysis), column);
+    return summary.known && summary.min != summary.max;
+}
+
+bool survey_has_clock_costs(const struct survey *survey) {
+    return strcmp(survey->mem_unit, "ns") == 0;
+}
+
+void survey_note(struct survey *survey, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *note = format_string_v(format, arguments);
+    va_end(arguments);
+    ARRAY_PUSH(&survey->diagnosis->notes, printable_copy(note));
+}
+
+struct finding *survey_add_finding(struct survey *survey, enum finding_kind kind, double time,
+                                   const char *clause) {
+    finding_list *findings = &survey->diagnosis->findings;
+    ARRAY_PUSH(findings, (struct finding){
+                             .kind = kind, .time = time, .filter = survey_filter(survey, clause)});
+    return &findings->items[findings->count - 1];
+}
+
+// Latencies overlap, so they are not time: they only say how to divide it.
+double time_of_memory_cost(const struct survey *survey, uint64_t mem) {
+    return survey_has_clock_costs(survey)
+               ? (double)mem
+               : survey->busy * fraction((double)mem, (double)survey->mem);
+}
+
+struct value memory_cost_value(const struct survey *survey, uint64_t mem) {
+    return survey_has_clock_costs(survey) ? TIME_VALUE(mem) : COUNT_VALUE(mem);
+}
+
+bool wait_matters(const struct survey *survey, uint64_t time, double least_share) {
+    double length = (double)(survey->range.to - survey->range.from);
+    return time && (double)time >= least_share * (survey->busy + survey->waiting) &&
+           (*survey->diagnosis->filter || (double)time >= LEAST_SHARE_OF_RUN * length);
+}
+
+bool memory_is_private(const struct survey *survey, uint64_t memory) {
+    return memory <= catalog_last_id(survey->catalog, TABLE_SPACES);
+}
+
+char *memory_clause(const struct survey *survey, uint64_t memory, const char *test) {
+    if (memory > KERNEL_MEMORY)
+        return format_string("VADDR%s && EXPID == %" PRIu64, test, memory - KERNEL_MEMORY);
+    if (!memory_is_private(survey, memory))
+        return format_string("BACKING_ADDR%s && BACKING == %" PRIu64, test, memory);
+    if (memory && survey_has_several(survey, COLUMN_SPACE))
+        return format_string("VADDR%s && ASID == %" PRIu64, test, memory);
+    return format_string("VADDR%s", test);
+}
+
+char *location_clause(const struct survey *survey, struct location location) {
+    AUTO_FREE char *test = format_string(" == 0x%" PRIx64, location.address);
+    return memory_clause(survey, location.memory, test);
+}
+
+bool survey_is_claimed(const struct survey *survey, struct location location) {
+    ARRAY_EACH(claim, &survey->claims)
+        if (claim->location.memory == location.memory &&
+            claim->location.address == location.address)
+            return true;
+    return false;
+}
+
+struct error *survey_claim_lock(struct survey *survey, struct finding *finding,
+                                struct location location) {
+    uint64_t address = location.address, space = location.memory;
+    if (!memory_is_private(survey, location.memory)) {
+        AUTO_FREE char *clause = location_clause(survey, location);
+        AUTO_TABLE struct table views = {0};
+        TRY(survey_ask(survey, (struct question){clause, {"VADDR", "ASID"}, "events", 1}, &views));
+        address = views.row_count ? key_or_zero(&views, 0, 0) : address;
+        space = views.row_count ? key_or_zero(&views, 0, 1) : 0;
+    }
+    finding->address = ADDRESS_VALUE(address);
+    finding->object = name_of_lock(analysis_names(survey->analysis), ONE_SPACE(space), address);
+    ARRAY_PUSH(&survey->claims, (struct claim){location, address, finding->time});
+    return NULL;
+}

@@ -1,0 +1,113 @@
+// Private to diagnose/: what every kind of finding starts from, and how it asks its questions.
+#pragma once
+
+#include "base/map.h"
+#include "diagnose/diagnose.h"
+#include "query/query.h"
+#include "query/timeline.h"
+
+#define MILLISECONDS(count) (UINT64_C(1000000) * (count))
+
+enum {
+    FINDINGS_PER_KIND = 8
+};
+
+// A byte of memory, the same through every address space that maps it.
+struct location {
+    uint64_t memory, address; // the values of the survey's `memory_key` and of BACKING_ADDR
+};
+
+// A lock that has a finding, which accounts for the traffic on its line too.
+struct claim {
+    struct location location;
+    uint64_t virtual_address;
+    double time;
+};
+
+struct survey {
+    struct analysis *analysis;
+    const struct catalog *catalog;
+    struct diagnosis *diagnosis;
+    const char *memory_key; // an expression: BACKING, but one for all of a kernel
+    struct time_range range;
+    uint64_t line_size;
+    uint64_t cpu, mem, sync, idle, blocked, preempted; // of the filtered events
+    const char *mem_unit;
+    double busy;    // CPU time; the run's length where that was not recorded
+    double waiting; // the waits that are lost time, to which each kind adds those that it finds
+    struct map thread_rows; // by THREAD_UID
+    ARRAY(struct claim) claims;
+};
+
+MUST_CHECK struct error *survey_init(struct survey *survey, struct analysis *analysis,
+                                     struct diagnosis *diagnosis);
+void survey_deinit(struct survey *survey);
+
+struct question {
+    const char *clause;  // on top of the user's filter; or NULL
+    const char *by[4];   // expressions of tokens
+    const char *metrics; // rows are sorted by the first
+    size_t limit;
+    bool ignores_filter;
+};
+
+MUST_CHECK struct error *survey_ask(const struct survey *survey, struct question question,
+                                    struct table *table);
+// The user's filter and the clause. The caller frees it.
+char *survey_filter(const struct survey *survey, const char *clause);
+bool survey_has(const struct survey *survey, enum column column);
+bool survey_has_several(const struct survey *survey, enum column column);
+bool survey_has_clock_costs(const struct survey *survey); // whether `mem` is in ns
+
+void survey_note(struct survey *survey, const char *format, ...) PRINTF_LIKE(2, 3);
+// The result is good until the next finding is added.
+struct finding *survey_add_finding(struct survey *survey, enum finding_kind kind, double time,
+                                   const char *clause);
+
+double time_of_memory_cost(const struct survey *survey, uint64_t mem);
+struct value memory_cost_value(const struct survey *survey, uint64_t mem);
+// Whether so much waiting matters, beside the other costs and beside the run's length.
+bool wait_matters(const struct survey *survey, uint64_t time, double least_share);
+
+// Selects a memory's bytes by `test`, such as " == 0x40" or ">>6 IN (1,2)". The caller frees it.
+char *memory_clause(const struct survey *survey, uint64_t memory, const char *test);
+char *location_clause(const struct survey *survey, struct location location);
+bool memory_is_private(const struct survey *survey, uint64_t memory);
+bool survey_is_claimed(const struct survey *survey, struct location location);
+// Gives the finding the lock's address and name, and claims it.
+MUST_CHECK struct error *survey_claim_lock(struct survey *survey, struct finding *finding,
+                                           struct location location);
+
+static inline uint64_t cell(const struct table *table, size_t row, size_t metric) {
+    return table->metrics[metric].recorded ? table->rows[row].values[metric].count : 0;
+}
+
+static inline uint64_t total(const struct table *table, size_t metric) {
+    return table->metrics[metric].recorded ? table->metrics[metric].total.count : 0;
+}
+
+static inline uint64_t key_or_zero(const struct table *table, size_t row, size_t object) {
+    return table->rows[row].keys[object].known ? table->rows[row].keys[object].value : 0;
+}
+
+// Of a table whose first keys are the memory and the address.
+static inline struct location row_location(const struct table *table, size_t row) {
+    return (struct location){key_or_zero(table, row, 0), key_or_zero(table, row, 1)};
+}
+
+static inline double fraction(double part, double whole) {
+    return whole > 0 ? part / whole : 0;
+}
+
+static inline int compare_numbers(const void *left, const void *right) {
+    return THREE_WAY(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+// Each kind, in the order in which they run: an earlier one claims what a later would repeat.
+MUST_CHECK struct error *find_stalls(struct survey *survey);
+MUST_CHECK struct error *find_lock_contention(struct survey *survey);
+MUST_CHECK struct error *find_spinning(struct survey *survey);
+MUST_CHECK struct error *find_barrier_imbalance(struct survey *survey);
+MUST_CHECK struct error *find_sharing(struct survey *survey);
+MUST_CHECK struct error *find_imbalance(struct survey *survey, const char *object);
+MUST_CHECK struct error *find_crowded_cache_set(struct survey *survey);
