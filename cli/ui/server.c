@@ -1,6 +1,7 @@
 #include "ui/server.h"
 
 #include "base/embedded.h"
+#include "base/library.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -41,11 +42,11 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned
     };
     if (!response)
         return MHD_NO;
-    MHD_add_response_header(response, "Content-Type", type);
+    LOADED(MHD_add_response_header)(response, "Content-Type", type);
     for (size_t index = 0; index < COUNT_OF(headers); index++)
-        MHD_add_response_header(response, headers[index][0], headers[index][1]);
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
-    MHD_destroy_response(response);
+        LOADED(MHD_add_response_header)(response, headers[index][0], headers[index][1]);
+    enum MHD_Result result = LOADED(MHD_queue_response)(connection, status, response);
+    LOADED(MHD_destroy_response)(response);
     return result;
 }
 
@@ -57,7 +58,7 @@ static enum MHD_Result send_json(struct MHD_Connection *connection, unsigned sta
         return MHD_NO;
     return send_response(
         connection, status, "application/json",
-        MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE));
+        LOADED(MHD_create_response_from_buffer)(strlen(text), text, MHD_RESPMEM_MUST_FREE));
 }
 
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *why) {
@@ -67,9 +68,10 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status
 static enum MHD_Result send_to_page(const struct server *server,
                                     struct MHD_Connection *connection) {
     AUTO_FREE char *location = format_string("/%s/", server->token);
-    struct MHD_Response *response = MHD_create_response_from_buffer(0, "", MHD_RESPMEM_PERSISTENT);
+    struct MHD_Response *response =
+        LOADED(MHD_create_response_from_buffer)(0, "", MHD_RESPMEM_PERSISTENT);
     if (response)
-        MHD_add_response_header(response, "Location", location);
+        LOADED(MHD_add_response_header)(response, "Location", location);
     return send_response(connection, MHD_HTTP_SEE_OTHER, "text/plain", response);
 }
 
@@ -85,8 +87,8 @@ static enum MHD_Result send_page_file(struct MHD_Connection *connection, const c
     for (const struct embedded_file *file = page_files; file->name; file++)
         if (!strcmp(file->name, *name ? name : "index.html"))
             return send_response(connection, MHD_HTTP_OK, content_type(file->name),
-                                 MHD_create_response_from_buffer(file->size, (void *)file->bytes,
-                                                                 MHD_RESPMEM_PERSISTENT));
+                                 LOADED(MHD_create_response_from_buffer)(
+                                     file->size, (void *)file->bytes, MHD_RESPMEM_PERSISTENT));
     return refuse(connection, MHD_HTTP_NOT_FOUND, "no such page or route");
 }
 
@@ -102,7 +104,8 @@ static enum MHD_Result keep_parameter(void *context, enum MHD_ValueKind kind, co
 static enum MHD_Result send_answer(struct server *server, struct MHD_Connection *connection,
                                    const struct route *route) {
     struct request request = {.site = server->site, .analysis = server->site->analysis};
-    MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, keep_parameter, &request);
+    LOADED(MHD_get_connection_values_n)
+    (connection, MHD_GET_ARGUMENT_KIND, keep_parameter, &request);
     json_t *answer = NULL;
     CLEANUP(error_cleanup) struct error *error = route_answer(route, &request, &answer);
     ARRAY_FREE(&request.parameters);
@@ -115,7 +118,7 @@ static enum MHD_Result send_answer(struct server *server, struct MHD_Connection 
 }
 
 static const char *header(struct MHD_Connection *connection, const char *name) {
-    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+    return LOADED(MHD_lookup_connection_value)(connection, MHD_HEADER_KIND, name);
 }
 
 // Any port will do, since an SSH tunnel may end on another one.
@@ -205,6 +208,7 @@ static struct error *listen_on_loopback(int listener, uint16_t *port) {
 }
 
 struct error *server_start(struct site *site, uint16_t port, struct server **out) {
+    TRY(library_load("libmicrohttpd.so.12"));
     AUTO_FREE struct server *server = NEW(struct server);
     *server = (struct server){.site = site, .port = port};
     TRY(make_secret(server->token));
@@ -213,7 +217,7 @@ struct error *server_start(struct site *site, uint16_t port, struct server **out
     TRY(listen_on_loopback(listener, &server->port));
 
     // One thread serves all connections, since an analysis answers one question at a time.
-    server->daemon = MHD_start_daemon(
+    server->daemon = LOADED(MHD_start_daemon)(
         MHD_USE_POLL_INTERNAL_THREAD, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET,
         listener, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES_LIMIT,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_LIMIT, MHD_OPTION_CONNECTION_TIMEOUT,
@@ -226,7 +230,7 @@ struct error *server_start(struct site *site, uint16_t port, struct server **out
 }
 
 void server_destroy(struct server *server) {
-    MHD_stop_daemon(server->daemon);
+    LOADED(MHD_stop_daemon)(server->daemon);
     free(server);
 }
 

@@ -2,6 +2,7 @@
 #include "isa/aarch64.h"
 
 #include "base/cursor.h"
+#include "base/library.h"
 #include "base/memory.h"
 
 #include <capstone/capstone.h>
@@ -16,14 +17,17 @@
 
 struct arm_tool {
     csh handle;
-    cs_insn *decoded; // NULL when Capstone was built without AArch64
+    cs_insn *decoded; // NULL when Capstone is missing, or was built without AArch64
 };
 
 static void *open_tool(void) {
     struct arm_tool *tool = NEW(struct arm_tool);
-    if (cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &tool->handle) == CS_ERR_OK) {
-        cs_option(tool->handle, CS_OPT_DETAIL, CS_OPT_ON);
-        tool->decoded = cs_malloc(tool->handle);
+    AUTO_FREE char *soname = format_string("libcapstone.so.%d", CS_API_MAJOR);
+    CLEANUP(error_cleanup) struct error *missing = library_load(soname);
+    if (!missing &&
+        LOADED(cs_open)(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &tool->handle) == CS_ERR_OK) {
+        LOADED(cs_option)(tool->handle, CS_OPT_DETAIL, CS_OPT_ON);
+        tool->decoded = LOADED(cs_malloc)(tool->handle);
     }
     return tool;
 }
@@ -31,14 +35,16 @@ static void *open_tool(void) {
 static void close_tool(void *context) {
     struct arm_tool *tool = context;
     if (tool->decoded)
-        cs_free(tool->decoded, 1);
-    cs_close(&tool->handle);
+        LOADED(cs_free)(tool->decoded, 1);
+    if (tool->handle)
+        LOADED(cs_close)(&tool->handle);
     free(tool);
 }
 
 static bool decode(struct arm_tool *tool, const uint8_t *bytes, uint64_t address) {
     size_t size = WORD_SIZE;
-    return tool->decoded && cs_disasm_iter(tool->handle, &bytes, &size, &address, tool->decoded);
+    return tool->decoded &&
+           LOADED(cs_disasm_iter)(tool->handle, &bytes, &size, &address, tool->decoded);
 }
 
 static uint32_t word_at(const uint8_t *bytes) {
