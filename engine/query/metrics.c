@@ -157,9 +157,11 @@ static uint64_t find_counter(const struct catalog *catalog, const char *name) {
 void metrics_describe(const struct experiment *experiment, metric_list *list) {
     const struct catalog *catalog = experiment_catalog(experiment);
     for (enum quantity_kind kind = 0; kind < QUANTITY_COUNTER; kind++)
-        ARRAY_PUSH(list, (struct metric_description){
-                             definitions[kind].name, unit_of(experiment, kind),
-                             definitions[kind].meaning, quantity_is_recorded(experiment, 0, kind)});
+        if (!find_counter(catalog, definitions[kind].name))
+            ARRAY_PUSH(
+                list, (struct metric_description){definitions[kind].name, unit_of(experiment, kind),
+                                                  definitions[kind].meaning,
+                                                  quantity_is_recorded(experiment, 0, kind)});
     for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_COUNTERS); id++)
         ARRAY_PUSH(list, (struct metric_description){catalog_counter(catalog, id)->name, "",
                                                      definitions[QUANTITY_COUNTER].meaning, true});
@@ -188,14 +190,15 @@ static struct error *unknown_metric(const struct experiment *experiment, const c
 
 static bool find_exclusive(const struct experiment *experiment, const char *name,
                            struct quantity *quantity) {
-    for (enum quantity_kind kind = 0; kind < QUANTITY_COUNTER; kind++) {
+    // A counter may be called `loads`, and then it is the one that is meant.
+    uint64_t counter = find_counter(experiment_catalog(experiment), name);
+    for (enum quantity_kind kind = 0; kind < QUANTITY_COUNTER && !counter; kind++) {
         if (!strcasecmp(name, definitions[kind].name)) {
             *quantity = (struct quantity){kind, 0, definitions[kind].form,
                                           quantity_is_recorded(experiment, 0, kind)};
             return true;
         }
     }
-    uint64_t counter = find_counter(experiment_catalog(experiment), name);
     *quantity = (struct quantity){QUANTITY_COUNTER, counter, METRIC_ADDITIVE, counter != 0};
     return counter || !strcasecmp(name, cpi_counters[0]) || !strcasecmp(name, cpi_counters[1]);
 }

@@ -1,8 +1,11 @@
 #include "query/slots.h"
 
+#include "base/map.h"
+
 #include <string.h>
 
 enum {
+    NEAR_PROBES = 8,
     LOOKAHEAD = 64,        // records between a slot's prefetch and its use
     SPILL_LOOKAHEAD = 128, // bytes
 };
@@ -26,10 +29,14 @@ ALWAYS_INLINE bool slot_accepts(struct record_shape shape, const uint64_t *slot,
 
 ALWAYS_INLINE void insert(struct record_shape shape, struct slots *slots, struct records records,
                           size_t row) {
-    size_t at = home_of(slots, records_hash(shape, records, row));
+    uint64_t hash = records_hash(shape, records, row);
+    size_t at = home_of(slots, hash);
     uint64_t *slot = slot_at(shape, slots, at);
-    while (__builtin_expect(!slot_accepts(shape, slot, records, row), 0)) {
-        at = (at + 1) & (((size_t)1 << slots->bits) - 1);
+    for (uint64_t probe = 1; __builtin_expect(!slot_accepts(shape, slot, records, row), 0);
+         probe++) {
+        // Some strides of keys crowd into a corner of the table. A leap gets out of it.
+        at = probe % NEAR_PROBES ? at + 1 : hash_number(hash_number(hash) + probe);
+        at &= ((size_t)1 << slots->bits) - 1;
         slot = slot_at(shape, slots, at);
     }
     slots->count += !slot[0];

@@ -7,20 +7,33 @@
 #include <inttypes.h>
 
 enum {
-    HELD_BYTES_LIMIT = 128 << 20
+    HELD_BYTES_LIMIT = 128 << 20,
+    IDLE_CONNECTIONS_LIMIT = 256, // over all files, since each takes a descriptor
 };
 
 struct error *file_borrow_connection(struct experiment_file *file, sqlite3 **out) {
     pthread_mutex_lock(&file->lock);
     *out = file->idle.count ? file->idle.items[--file->idle.count] : NULL;
     pthread_mutex_unlock(&file->lock);
-    return *out ? NULL : database_open_experiment(file->path, out);
+    if (*out)
+        return NULL;
+    struct stat now;
+    if (!stat(file->path, &now)) {
+        if (file->identity.st_ino &&
+            (now.st_ino != file->identity.st_ino || now.st_dev != file->identity.st_dev))
+            return error_new("another file has taken its name since it was opened; start again");
+        if (!file->identity.st_ino)
+            file->identity = now;
+    }
+    return database_open_experiment(file->path, out);
 }
 
 void file_return_connection(struct experiment_file *file, sqlite3 *database) {
     pthread_mutex_lock(&file->lock);
-    ARRAY_PUSH(&file->idle, database);
+    if (file->idle.count < file->idle_limit)
+        ARRAY_PUSH(&file->idle, TAKE(database));
     pthread_mutex_unlock(&file->lock);
+    sqlite3_close(database);
 }
 
 static void map_id_range(struct column_summary *summary, const number_list *ids) {
@@ -114,6 +127,7 @@ struct error *experiment_open(const char *const *paths, size_t count, struct exp
     experiment->file_count = count;
     for (size_t i = 0; i < count; i++) {
         experiment->files[i].path = copy_string(paths[i]);
+        experiment->files[i].idle_limit = IDLE_CONNECTIONS_LIMIT / count;
         pthread_mutex_init(&experiment->files[i].lock, NULL);
     }
     for (size_t i = 0; i < count; i++)

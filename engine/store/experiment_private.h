@@ -5,6 +5,7 @@
 #include "store/chunk.h"
 
 #include <pthread.h>
+#include <sys/stat.h>
 
 struct experiment_file {
     char *path;
@@ -13,6 +14,8 @@ struct experiment_file {
     // Connections that no reader is using. They stay open, so that the file can be replaced or
     // removed meanwhile.
     ARRAY(sqlite3 *) idle;
+    size_t idle_limit;
+    struct stat identity; // as of its first connection
     pthread_mutex_t lock;
 };
 

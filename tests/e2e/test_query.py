@@ -52,3 +52,14 @@ def test_a_bad_number_of_workers_is_refused(count):
     file = import_rows([(1, 64, 1, 1)], "one.mobj")
     refused = mobj("report", file, "--by", "Vaddr", status=2, env={"MOBJ_THREADS": count})
     assert "MOBJ_THREADS must be a number from 1 to 256" in refused.stderr
+
+
+def test_more_files_than_descriptors():
+    file = import_rows([(1, 64, 1, 5), (2, 128, 2, 7)], "rank.mobj")
+
+    def limit_descriptors():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+
+    table = mobj_json("report", *[file] * 300, "--by", "Experiment", "--metrics", "mem,threads",
+                      preexec_fn=limit_descriptors)
+    assert table["groups"] == 300 and table["total"] == {"mem": 3600, "threads": 600}

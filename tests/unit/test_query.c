@@ -1,6 +1,7 @@
 // Metrics, defaults, order, limits and notes, on experiments small enough to work out by hand.
 #include "base/clock.h"
 #include "query/headroom.h"
+#include "query/scan.h"
 #include "store/facts.h"
 #include "support/made_up_experiment.h"
 #include "support/unit.h"
@@ -94,6 +95,8 @@ TEST(counters_and_ratios) {
     struct writer *writer = begin_experiment("counted.mobj");
     catalog_add_counter(writer_catalog(writer), &(struct counter_row){"cycles"});
     catalog_add_counter(writer_catalog(writer), &(struct counter_row){"instructions"});
+    catalog_add_counter(writer_catalog(writer), &(struct counter_row){"loads"});
+    add_events(writer, 1, KIND_READING, {COLUMN_COUNTER, 3}, {COLUMN_PERIOD, 3}, {COLUMN_CPUID, 0});
     add_events(writer, 3, KIND_COUNTER, {COLUMN_COUNTER, 1}, {COLUMN_PERIOD, 9}, {COLUMN_CPUID, 0});
     add_events(writer, 1, KIND_READING, {COLUMN_COUNTER, 2}, {COLUMN_CPUID, 0});
     add_events(writer, 1, KIND_COUNTER, {COLUMN_COUNTER, 1}, {COLUMN_PERIOD, 5}, {COLUMN_CPUID, 1});
@@ -101,6 +104,7 @@ TEST(counters_and_ratios) {
     end_experiment(writer);
     OPEN("counted.mobj", NULL);
     assert_rows("0=27,9; 2=0,0; 1=nan,5", BY("CPU"), .metrics = "CPI, cycles / samples");
+    assert_rows("0=9", BY("CPU"), .metrics = "cycles/loads", .limit = 1);
     assert_rows("2=0; 0=27; 1=nan", BY("CPU"), .metrics = "cpi", .reverse = true);
     assert_rows("0=-,3; 1=-,1; 2=-,1", BY("CPU"), .metrics = "sync,samples");
     assert_note("sync was not recorded: record with --sync", BY("CPU"), .metrics = "sync");
@@ -315,6 +319,23 @@ TEST(too_many_groups_suggest_a_coarser_object) {
     assert_rows("0x0=261633", BY("Vpage_1G"), .metrics = "samples", .limit = 1);
 }
 
+TEST(a_replaced_file_is_not_misread) {
+    struct writer *writer = begin_experiment("server.mobj");
+    add_events(writer, 1, KIND_CLOCK, {COLUMN_VADDR, 1});
+    add_events(writer, 1, KIND_CLOCK, {COLUMN_VADDR, 2});
+    end_experiment(writer);
+    OPEN("server.mobj", NULL);
+    write_server();
+    struct scan_request request = {NULL, (const char *[]){"VADDR"}, 1};
+    CLEANUP(scan_cleanup) struct scan *first = NULL, *second = NULL;
+    struct scan_batch batch;
+    assert_ok(scan_open(analysis, &request, &first));
+    assert_ok(scan_open(analysis, &request, &second));
+    assert_ok(scan_next(first, &batch)); // through the connection that was open already
+    assert_int_equal(batch.columns[0].values[1], 2);
+    assert_fails(scan_next(second, &batch), "another file has taken its name");
+}
+
 static void put(const char *name, const char *text) {
     AUTO_FREE char *path = format_string("%s/%s", scratch_path("root"), name);
     for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
@@ -356,6 +377,7 @@ int main(void) {
         cmocka_unit_test(notes_about_the_recording),
         cmocka_unit_test(a_row_clause_selects_that_row),
         cmocka_unit_test(too_many_groups_suggest_a_coarser_object),
+        cmocka_unit_test(a_replaced_file_is_not_misread),
         cmocka_unit_test(headroom_is_the_tightest_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
