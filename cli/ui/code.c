@@ -19,7 +19,12 @@ static struct error *answer_view(const struct request *request, view_shower *sho
     struct view_request view = {request->analysis, &query, .format = FORMAT_JSON, .json = answer};
     if (subject)
         TRY(request_needs(request, subject, &view.name));
-    return show(NULL, &view);
+    CLEANUP(error_cleanup) struct error *error = show(NULL, &view);
+    if (!error || error->kind == ERROR_USAGE || !subject)
+        return TAKE(error);
+    // Code without debug information is common, and no fault of the request.
+    *answer = json_pack("{s:o}", "unavailable", json_lines(error->message));
+    return NULL;
 }
 
 struct error *answer_callers(const struct request *request, json_t **answer) {

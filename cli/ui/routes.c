@@ -6,6 +6,7 @@
 static const struct route routes[] = {
     {"GET", "api/summary", "", answer_summary},
     {"GET", "api/info", "", answer_info},
+    {"GET", "api/findings", "filter", answer_findings},
     {"GET", "api/check", "expression", answer_check},
     {"POST", "api/define", "name expression", answer_define},
     {"GET", "api/table", "filter by metrics sort reverse offset limit", answer_table},

@@ -36,9 +36,10 @@ const struct route *route_find(const char *path); // or NULL
 MUST_CHECK struct error *route_answer(const struct route *route, const struct request *request,
                                       json_t **answer);
 
-route_handler answer_summary, answer_info, answer_check, answer_define; // summary.c
-route_handler answer_table, answer_matrix;                              // tables.c
-route_handler answer_timeline, answer_moment, answer_heatmap;           // pictures.c
+route_handler answer_summary, answer_info, answer_findings, answer_check,
+    answer_define;                                            // summary.c
+route_handler answer_table, answer_matrix;                    // tables.c
+route_handler answer_timeline, answer_moment, answer_heatmap; // pictures.c
 route_handler answer_callers, answer_calltree, answer_source, answer_disasm,
     answer_layout; // code.c
 

@@ -2,6 +2,7 @@
 #include "ui/routes.h"
 
 #include "listing.h"
+#include "output/findings.h"
 #include "output/info.h"
 #include "query/objects.h"
 #include "query/scan.h"
@@ -41,6 +42,10 @@ static json_t *contents_to_json(const struct analysis *analysis) {
 
 struct error *answer_info(const struct request *request, json_t **answer) {
     return info_to_json(request->analysis, request->site->files, answer);
+}
+
+struct error *answer_findings(const struct request *request, json_t **answer) {
+    return findings_json(request->analysis, request_text(request, "filter", ""), answer);
 }
 
 struct error *answer_summary(const struct request *request, json_t **answer) {

@@ -70,6 +70,24 @@ describe('the false-sharing sample', { skip: record('false_sharing', 1.2) }, () 
     assert.deepEqual(await analyzer.numbers(), widened);
   });
 
+  it('opens the evidence of each finding, under its filter', async (t) => {
+    const { findings } = jsonOf('mobj diagnose false_sharing.mobj');
+    if (!findings.length) return t.skip('the threads never ran side by side, so nothing was found');
+    const analyzer = await session.open(t);
+    const links = analyzer.page.locator('.finding');
+    assert.equal(await links.count(), findings.length);
+    for (const [index, { kind, filter, summary }] of findings.entries()) {
+      assert.ok((await links.nth(index).innerText()).includes(summary));
+      await links.nth(index).click();
+      await links.first().waitFor({ state: 'detached' });
+      await analyzer.drawn();
+      assert.equal(await analyzer.page.locator('.chip').getAttribute('title'), filter);
+      assert.equal(await analyzer.page.locator('#view .state').count(), 0);
+      if (kind === 'false-sharing') assert.equal(await analyzer.page.locator('.touch').count(), 6);
+      await analyzer.tab('Overview');
+    }
+  });
+
   it('draws the line as bytes by threads', async (t) => {
     const analyzer = await session.open(t, 'tab=line');
     const picture = analyzer.page.getByRole('listbox', { name: 'Bytes by threads' });

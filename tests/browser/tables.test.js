@@ -46,7 +46,7 @@ describe('imported samples', { skip: importSamples() }, () => {
     assert.deepEqual(reported(await analyzer.command()), await analyzer.numbers());
 
     await analyzer.press('Chart');
-    await analyzer.page.getByRole('option').nth(3).click();
+    await analyzer.page.getByRole('listbox').getByRole('option').nth(3).click();
     assert.equal(await analyzer.clause().inputValue(), `Vaddr == ${addressOf(LINES - 4)}`);
   });
 

@@ -193,6 +193,16 @@ def test_source_is_served_only_for_named_files_that_look_like_source(name, shown
         server.ask("source", 400, function="main", path="other.c")
 
 
+def test_code_without_debug_information_is_an_answer_and_no_failure():
+    need_perf_events()
+    Path("work.c").write_text("int main(void) { for (volatile long n = 0; n < 1e8; n++); }\n")
+    run(tool("gcc"), "work.c", "-o", "work")
+    record("./work")
+    with serving("run.mobj", "--no-open") as server:
+        assert "-g" in server.ask("source", function="main")["unavailable"]
+        assert server.ask("disasm", function="main")["parts"][0]["lines"]
+
+
 def test_the_browser_gets_a_ticket_that_works_once(made, folder):
     opener = folder / "xdg-open"
     opener.write_text('#!/bin/sh\necho "$1" >ticket.new && mv ticket.new ticket\n')

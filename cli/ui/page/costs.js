@@ -3,7 +3,7 @@
 /**
  * @typedef {Record<string, number | null>} Cost by metric
  * @typedef {{metrics: string[], units: Record<string, string>, total: Cost,
- *   notes: string[]}} CostView
+ *   notes: string[], unavailable?: string}} CostView `unavailable` comes alone
  */
 
 /** @param {CostView} view @returns {import('./types.js').Metric[]} */

@@ -9,7 +9,7 @@ import { objectTable } from './object_table.js';
 import { askPage, metricsButton, noRows, PAGE_ROWS } from './object_view.js';
 import { firstRecorded, recorded } from './recording.js';
 import { follow, noteOptions, setOptions } from './state.js';
-import { body, foot, head, nothingFound, pager } from './widgets.js';
+import { body, emptyState, foot, head, nothingFound, pager } from './widgets.js';
 
 /**
  * @typedef {import('./costs.js').Cost} Cost
@@ -42,6 +42,7 @@ function callList(title, all, metric) {
 async function functionDetail({ ask }, key, metricName) {
   /** @type {Callers} */
   const view = await ask('callers', { function: `#${key}`, metrics: metricName });
+  if (view.unavailable) return [emptyState('No callers', view.unavailable)];
   const [metric] = metricsOf(view);
   const costs =
     `${metric.name} ${measure(metric, view.inclusive[metric.name])} with callees, ` +

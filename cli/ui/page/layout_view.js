@@ -9,7 +9,7 @@ import { grid, metricCells, metricHeading, ranking } from './grid.js';
 import { proposeRows } from './object_table.js';
 import { firstRecorded } from './recording.js';
 import { noteOptions } from './state.js';
-import { body, foot, head, nothingFound, toggle } from './widgets.js';
+import { body, emptyState, foot, head, nothingFound, toggle } from './widgets.js';
 
 /**
  * @typedef {{name: string | null, type: string | null, hole: boolean, depth: number,
@@ -77,6 +77,7 @@ async function layoutPane({ ask }, name) {
   matchCommand(['--layout', name]);
   /** @type {Layout} */
   const layout = await ask('layout', { name });
+  if (layout.unavailable) return [emptyState('No layout', layout.unavailable)];
   return [
     h(
       'header',
@@ -124,10 +125,7 @@ export async function layoutView(context) {
     ),
   );
   if (!rows.length)
-    return [
-      heading,
-      nothingFound(ofTypes ? 'samples of a known type' : 'samples in a variable', ...table.notes),
-    ];
+    return [heading, nothingFound(ofTypes ? 'sampled types' : 'sampled variables', ...table.notes)];
 
   const entries = rows.map((row) => ({ name: rowName(table, row), value: row.values[0] }));
   const name = options.name ?? entries[0].name;

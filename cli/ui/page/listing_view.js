@@ -10,7 +10,7 @@ import { proposeFunctions } from './functions.js';
 import { grid, metricCells, metricHeading, ranking } from './grid.js';
 import { firstRecorded } from './recording.js';
 import { noteOptions } from './state.js';
-import { body, foot, head, metricPicker, nothingFound } from './widgets.js';
+import { body, emptyState, foot, head, metricPicker, nothingFound } from './widgets.js';
 
 /**
  * @typedef {import('./costs.js').Cost} Cost
@@ -97,6 +97,8 @@ async function listingPane(kind, { ask, options }, key, line) {
   matchCommand([`--${kind.route}`, `#${key}`, ...(metrics ? ['--metrics', metrics] : [])]);
   /** @type {Listing} */
   const listing = await ask(kind.route, { function: `#${key}`, metrics });
+  if (listing.unavailable)
+    return [emptyState(`No ${kind.title.toLowerCase()}`, listing.unavailable)];
   return [
     h('header', {}, h('h2', {}, listing.function)),
     body(`listing ${key}`, listingTable(kind, listing, line)),
