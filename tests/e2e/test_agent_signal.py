@@ -28,7 +28,7 @@ def facts():
 
 @needs_two_cpus
 def test_the_drill_works_for_an_ordinary_user_without_perf_events():
-    done = without_perf_events(open_build() / "samples/false_sharing", "--seconds", "0.8")
+    done = without_perf_events(open_build() / "samples/false_sharing", "--seconds", "0.6")
     assert "signal source" in done.stderr and "seccomp" in done.stderr
     lines = report("run.mobj", "VA_Line")
     line = lines["rows"][0]

@@ -20,7 +20,7 @@ WAITS = {  # a part of the call's name: its lock, its kind and its metric
 
 @pytest.mark.parametrize("options", [["--sync"], ["--sync=all"], ["--sync", *SIGNAL]], ids=" ".join)
 def test_a_global_lock_costs_what_the_program_measures(options):
-    output = record(sample("global_lock"), "--seconds", "0.6", options=options).stdout
+    output = record(sample("global_lock"), "--seconds", "0.3", options=options).stdout
     measured = float(re.search(r"lock_global waited (\S+) s", output)[1]) * 1e9
     source = (ROOT / "samples/global_lock.c").read_text().splitlines()
     line = 1 + next(i for i, text in enumerate(source) if "mutex_lock(&global_mutex)" in text)

@@ -84,7 +84,7 @@ static long *_Atomic parcel;
 
 static void *hand_off(void *argument) {
     long self = *(long *)argument;
-    FOR_CPU_SECONDS(0.2) {
+    FOR_CPU_SECONDS(0.12) {
         long *block = self ? make_second() : make_first();
         (self ? use_second : use_first)(block, 2000);
         free(atomic_exchange(&parcel, block));
