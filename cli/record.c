@@ -174,6 +174,16 @@ static void announce(const struct recording_options *options) {
         say("recording; Ctrl-C ends it");
 }
 
+static void suggest_next(const struct recording_summary *summary) {
+    AUTO_TEXT struct text file = {0};
+    text_add_shell_word(&file, summary->path);
+    if (summary->with_address > summary->samples / 10)
+        say("wrote %s; next: mobj drill %s VA_Line Vaddr Thread", summary->path,
+            text_string(&file));
+    else
+        say("wrote %s; next: mobj diagnose %s", summary->path, text_string(&file));
+}
+
 static void sum_up(const struct recording_summary *summary) {
     if (summary->fatal_signal && summary->fatal_signal != SIGINT &&
         summary->fatal_signal != SIGPIPE)
@@ -195,9 +205,7 @@ static void sum_up(const struct recording_summary *summary) {
         say("the kernel throttled sampling %s times; lower --rate, or raise "
             "kernel.perf_event_max_sample_rate",
             show_count(summary->throttled).text);
-    const char *quote = strpbrk(summary->path, " \t\"$&()*;<>?[\\`|") ? "'" : "";
-    say("wrote %s; next: mobj %s %s%s%s%s", summary->path, summary->with_address ? "drill" : "info",
-        quote, summary->path, quote, summary->with_address ? " VA_Line Vaddr Thread" : "");
+    suggest_next(summary);
 }
 
 static struct error *run_record(struct call *call) {

@@ -63,6 +63,19 @@ void text_add_printable(struct text *text, const char *name) {
     }
 }
 
+void text_add_shell_word(struct text *text, const char *word) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+    if (*word && !word[strspn(word, plain)]) {
+        text_add(text, word);
+        return;
+    }
+    text_add(text, "'");
+    for (; *word; word++)
+        text_append(text, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    text_add(text, "'");
+}
+
 const char *text_string(const struct text *text) {
     return text->bytes ? text->bytes : "";
 }

@@ -17,6 +17,8 @@ void text_format(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 // Adds a name from a profiled program: control characters, direction overrides and bytes that are
 // not UTF-8 become \xNN, so the result is safe on a terminal and valid in JSON.
 void text_add_printable(struct text *text, const char *name);
+// Adds a word so that a shell reads it back, in quotes only where it needs them.
+void text_add_shell_word(struct text *text, const char *word);
 const char *text_string(const struct text *text); // never NULL
 char *text_take(struct text *text);               // the caller frees it; leaves the text empty
 void text_deinit(struct text *text);

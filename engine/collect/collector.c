@@ -116,7 +116,7 @@ static void handle_for_states(struct collector *collector, const struct entry *e
         states_observe(collector->states, payload, tstamp);
         break;
     case ENTRY_LOST:
-        states_doubt(collector->states);
+        states_doubt(collector->states, tstamp);
         break;
     case ENTRY_STORM:
         states_set_storm(collector->states, entry->payload[0], tstamp);

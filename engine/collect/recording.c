@@ -5,6 +5,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#define SHUTDOWN_TIME (2 * SECOND) // for which a command is recorded after it is told to stop
+
 static void set_paused(struct recording *recording, bool paused) {
     struct run notice = {0};
     run_append_number(&notice, ENTRY_PAUSE, monotonic_now(), paused);
@@ -28,7 +30,9 @@ static void handle_stop_signal(struct recording *recording, const struct signalf
         return;
     if (command_runs(recording) && signal->ssi_pid != (uint32_t)recording->launch.pid)
         kill(recording->launch.pid, (int)signal->ssi_signo);
-    recording->stop_requests++;
+    uint64_t grace = command_runs(recording) && !recording->was_asked_to_stop ? SHUTDOWN_TIME : 0;
+    recording->end_at = min_u64(recording->end_at, monotonic_now() + grace);
+    recording->was_asked_to_stop = true;
 }
 
 static void handle_signals(struct recording *recording) {
@@ -46,8 +50,7 @@ static void handle_signals(struct recording *recording) {
     }
 }
 
-// Returns whether the recording goes on. A command is given the first request to stop, and is
-// recorded while it shuts down.
+// Returns whether the target is still there.
 static bool wait_for_work(struct recording *recording) {
     struct pollfd watched[] = {{.fd = recording->locating.mailbox.bell, .events = POLLIN},
                                {.fd = recording->signals, .events = POLLIN},
@@ -56,19 +59,20 @@ static bool wait_for_work(struct recording *recording) {
     if (watched[1].revents)
         handle_signals(recording);
     if (recording->launch.pid)
-        return command_runs(recording) && recording->stop_requests < 2;
+        return command_runs(recording);
     if (recording->pid && recording->target_watcher < 0 && kill((pid_t)recording->pid, 0) != 0 &&
         errno == ESRCH)
         return false;
-    return !watched[2].revents && !recording->stop_requests;
+    return !watched[2].revents;
 }
 
 static void record_until_end(struct recording *recording) {
     const struct recording_options *options = &recording->options;
     uint64_t resume_at = options->delay ? recording->start + options->delay : UINT64_MAX;
-    uint64_t end_at =
+    recording->end_at =
         options->duration ? recording->start + options->delay + options->duration : UINT64_MAX;
-    while (wait_for_work(recording) && !recording->has_failed && monotonic_now() < end_at) {
+    while (wait_for_work(recording) && !recording->has_failed &&
+           monotonic_now() < recording->end_at) {
         if (monotonic_now() >= resume_at) {
             set_paused(recording, false);
             resume_at = UINT64_MAX;

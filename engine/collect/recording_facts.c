@@ -21,19 +21,6 @@ static void store_notes(struct recording *recording) {
     string_list_deinit(&recording->notes);
 }
 
-static void add_shell_word(struct text *line, const char *word) {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
-    if (*word && !word[strspn(word, plain)]) {
-        text_add(line, word);
-        return;
-    }
-    text_add(line, "'");
-    for (; *word; word++)
-        text_append(line, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-    text_add(line, "'");
-}
-
 static void set_command(const struct recording *recording, struct catalog *catalog) {
     const struct recording_options *options = &recording->options;
     AUTO_TEXT struct text line = {0};
@@ -43,7 +30,7 @@ static void set_command(const struct recording *recording, struct catalog *catal
         text_format(&line, "(process %u)", recording->pid);
     for (char *const *word = options->command; word && *word; word++) {
         text_add(&line, line.length ? " " : "");
-        add_shell_word(&line, *word);
+        text_add_shell_word(&line, *word);
     }
     fact_set_text(catalog, FACT_COMMAND, text_string(&line));
 }

@@ -47,7 +47,8 @@ struct recording {
 
     uint64_t start; // monotonic
     bool is_paused, was_ever_paused;
-    unsigned stop_requests;
+    uint64_t end_at; // monotonic
+    bool was_asked_to_stop;
 };
 
 // Keeps a note in the experiment, and with `aloud` tells the user now.

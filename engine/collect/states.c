@@ -50,6 +50,7 @@ static struct thread_state *find_or_add(struct states *states, uint32_t pid, uin
                                    .place = states->list.count,
                                    .thread = thread_id(thread),
                                    .space = space_id(thread_space(thread)),
+                                   .unknown_since = time,
                                    .in_doubt = true,
                                    .last_turn = time};
     ARRAY_PUSH(&states->list, state);
@@ -228,9 +229,15 @@ void states_set_storm(struct states *states, bool in_storm, uint64_t time) {
             (*state)->last_turn = time;
 }
 
-void states_doubt(struct states *states) {
-    ARRAY_EACH(state, &states->list)
-        (*state)->in_doubt = true;
+void states_doubt(struct states *states, uint64_t time) {
+    ARRAY_EACH(item, &states->list) {
+        struct thread_state *state = *item;
+        if (!is_off_cpu(state)) {
+            state->activity = ACTIVITY_UNKNOWN;
+            state->unknown_since = time;
+        }
+        state->in_doubt = true;
+    }
 }
 
 void states_saw_running(struct states *states, uint32_t tid) {
@@ -275,7 +282,7 @@ void states_pause(struct states *states, bool paused, uint64_t time) {
         write_everything(states, state, time);
         state->activity = ACTIVITY_UNKNOWN;
         state->in_doubt = true;
-        state->last_turn = time;
+        state->last_turn = state->unknown_since = time;
         state->confirmed = state->sampled_period = 0;
     }
 }

@@ -23,8 +23,8 @@ void states_switch(struct states *states, const struct context_switch *change, u
 void states_explain_next(struct states *states, const struct thread *thread,
                          const struct event *details);
 void states_set_storm(struct states *states, bool in_storm, uint64_t time);
-// Records were lost, so an open interval may have ended unseen.
-void states_doubt(struct states *states);
+// Records were lost, so an interval may have begun or ended unseen.
+void states_doubt(struct states *states, uint64_t time);
 void states_saw_running(struct states *states, uint32_t tid);
 // Writes the slices so far of intervals that go on.
 void states_write_overdue(struct states *states, uint64_t time);

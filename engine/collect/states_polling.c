@@ -104,8 +104,8 @@ static void observe_beside_switches(struct states *states, struct thread_state *
                                     const struct observation *observation, uint64_t time) {
     if (!observation->is_asleep)
         return;
-    if (state->activity == ACTIVITY_UNKNOWN)
-        interval_open(state, ACTIVITY_BLOCKED, time);
+    if (state->activity == ACTIVITY_UNKNOWN) // had it run meanwhile, there would be a record
+        interval_open(state, ACTIVITY_BLOCKED, state->unknown_since);
     if (state->activity != ACTIVITY_BLOCKED)
         return;
     if (!state->has_details)

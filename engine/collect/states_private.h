@@ -30,6 +30,7 @@ struct thread_state {
     size_t place;           // in `list`
     uint64_t thread, space; // catalog ids
     enum activity activity;
+    uint64_t unknown_since;
     bool in_doubt; // /proc is to be asked what it does
 
     // The interval that is open.

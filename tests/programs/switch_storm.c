@@ -1,5 +1,5 @@
 // Two threads hand a turn back and forth through a futex as fast as they can, while the main thread
-// naps. Prints how long it napped, and how long and how often the two slept.
+// naps. Prints how long it and the two were off the CPU, and how often the two slept.
 #include "sample.h"
 
 #include <linux/futex.h>
@@ -35,24 +35,19 @@ static void *play(void *argument) {
     return NULL;
 }
 
-__attribute__((noinline)) static double nap(void) {
-    double began = now();
-    sleep_for(0.005);
-    return now() - began;
-}
-
 int main(int argc, char **argv) {
     read_options(argc, argv, NULL);
+    double began = now();
     long indexes[] = {0, 1};
     pthread_t players[] = {start_thread(play, &indexes[0], "player"),
                            start_thread(play, &indexes[1], "player")};
-    double napped = 0;
-    while (napped < seconds)
-        napped += nap();
+    while (now() < began + seconds)
+        sleep_for(0.005);
     stop = true;
     pthread_join(players[0], NULL);
     pthread_join(players[1], NULL);
-    printf("{\"napped\": %f, \"off_cpu\": %f, \"sleeps\": %ld}\n", napped, off_cpu[0] + off_cpu[1],
+    printf("{\"main_off_cpu\": %f, \"off_cpu\": %f, \"sleeps\": %ld}\n",
+           now() - began - read_clock(CLOCK_THREAD_CPUTIME_ID), off_cpu[0] + off_cpu[1],
            sleeps[0] + sleeps[1]);
     return 0;
 }
