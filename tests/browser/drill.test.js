@@ -46,10 +46,8 @@ describe('the false-sharing sample', { skip: record('false_sharing', 1.2) }, () 
     const threads = await look('Thread');
     assert.equal(threads.length, 6);
     const seconds = await look('Seconds');
-    assert.deepEqual(
-      seconds.slice(0, 2).map(({ key }) => key),
-      ['0', '1'],
-    );
+    assert.ok(seconds.length > 0);
+    seconds.forEach(({ key }, index) => assert.equal(Number(key), Number(seconds[0].key) + index));
     assert.ok((await look('Core')).length >= 1);
 
     await look('Vaddr');
@@ -77,7 +75,7 @@ describe('the false-sharing sample', { skip: record('false_sharing', 1.2) }, () 
     const links = analyzer.page.locator('.finding');
     assert.equal(await links.count(), findings.length);
     for (const [index, { kind, filter, summary }] of findings.entries()) {
-      assert.ok((await links.nth(index).innerText()).includes(summary));
+      assert.ok((await links.nth(index).innerText()).includes(summary.replaceAll('`', '')));
       await links.nth(index).click();
       await links.first().waitFor({ state: 'detached' });
       await analyzer.drawn();

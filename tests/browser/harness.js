@@ -36,9 +36,6 @@ const executablePath = (process.env.PATH ?? '')
   .flatMap((place) => ['chromium', 'chromium-browser'].map((name) => join(place, name)))
   .find((path) => existsSync(path));
 
-/** The reason to skip every test, or false. */
-export const noBrowser = !executablePath && 'there is no chromium on PATH';
-
 export function launch() {
   return chromium.launch({
     executablePath,
@@ -50,6 +47,23 @@ export function launch() {
     ],
   });
 }
+
+/** A container may deny an ordinary user what Chromium's sandbox needs. */
+async function whyNoBrowser() {
+  if (!executablePath) return 'there is no chromium on PATH';
+  if (process.getuid?.() === 0) return false;
+  try {
+    await (await launch()).close();
+    return false;
+  } catch (error) {
+    if (/sandbox(ing)? failed|No usable sandbox/i.test(String(error)))
+      return 'chromium cannot start its sandbox here';
+    throw error;
+  }
+}
+
+/** The reason to skip every test, or false. */
+export const noBrowser = await whyNoBrowser();
 
 /** @param {...string} words */
 export function mobj(...words) {

@@ -106,7 +106,10 @@ describe('the global-lock sample', { skip: record('global_lock', 1.2, '--sync') 
 
   it('names the lock, and where it is taken', async (t) => {
     const analyzer = await session.open(t, 'tab=locks');
-    assert.deepEqual(await analyzer.numbers(), reported(`${REPORT} --by Lock --limit 100`));
+    assert.deepEqual(
+      await analyzer.numbers(),
+      reported(`${REPORT} --by Lock --metrics sync,waits,longest,cpu,threads --limit 100`),
+    );
     assert.match(await analyzer.rows().first().innerText(), /global_mutex/);
     await analyzer.rows('Taken at').first().dblclick();
     const line = analyzer.page.locator('.listing [aria-selected="true"]');

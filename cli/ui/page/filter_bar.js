@@ -68,13 +68,17 @@ export function withdrawProposal() {
 /** @param {How} how */
 export async function applyEntry(how) {
   const text = entry.input.value.trim();
+  if (!text) return;
   const composed = text === proposal?.text;
   const label = composed ? proposal?.label : undefined;
   if (!composed) {
     entry.input.setAttribute('aria-busy', 'true');
     const compiles = await entry.check();
     entry.input.removeAttribute('aria-busy');
-    if (!compiles) return;
+    if (!compiles) {
+      focusEntry();
+      return;
+    }
   }
   const warning = entry.element.textContent;
   if (warning) toast(warning);

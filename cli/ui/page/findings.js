@@ -3,7 +3,7 @@ import { ask } from './api.js';
 import { h } from './dom.js';
 import { percent } from './format.js';
 import { linkTo } from './state.js';
-import { emptyState, notes } from './widgets.js';
+import { emptyState, notes, prose } from './widgets.js';
 
 /**
  * @typedef {{kind: string, share: number, address: string | null, object: string | null,
@@ -35,8 +35,8 @@ function findingLink({ kind, share, address, object, filter, summary, advice }) 
     { class: 'finding', href, 'data-kind': kind, title: 'Set its filter and open its evidence' },
     h('span', 'share', percent(share)),
     h('b', 'clip', title),
-    h('p', {}, summary),
-    h('p', 'faint', advice),
+    prose(summary),
+    prose(advice, 'faint'),
   );
 }
 

@@ -29,7 +29,9 @@ function bitsText(bits) {
 
 /** @param {Layout} layout */
 function layoutTable(layout) {
-  const metrics = metricsOf(layout);
+  const metrics = metricsOf(layout).filter(
+    ({ name }, index) => !index || layout.fields[0].cost[name],
+  );
   const [lead] = metrics;
   const whole = layout.fields[0].cost[lead.name] || 1;
   const rows = layout.fields.map((field, index) => {

@@ -59,6 +59,22 @@ function place(row, { offset, size }) {
   };
 }
 
+/**
+ * A field's box is as wide as its bytes, but its name may run on to the next field.
+ * @param {Access} access @param {number} end @param {number} row
+ */
+function member({ offset, size, field }, end, row) {
+  const style = {
+    ...place(row, { offset, size: end - offset }),
+    '--share': Math.min(1, size / (end - offset)),
+  };
+  return h(
+    'div',
+    { class: 'member clip', style, ...tooltipOf(() => [field]) },
+    field.replace(/ \(.*/, '').replace(/.*\./, '.'),
+  );
+}
+
 /** @param {Access} access */
 function clauseOf({ address, thread }) {
   return `VADDR == ${address} && ${thread ? `THREAD_UID == ${thread}` : '!KNOWN(THREAD_UID)'}`;
@@ -117,13 +133,7 @@ export function linePicture(accesses, metric) {
     row++;
     if (!index) caption('Field', 'faint');
     picture.append(
-      ...lane.map((access) =>
-        h(
-          'div',
-          { class: 'member clip', style: place(row, access), ...tooltipOf(() => [access.field]) },
-          access.field.replace(/ \(.*/, '').replace(/.*\./, '.'),
-        ),
-      ),
+      ...lane.map((access, at) => member(access, lane[at + 1]?.offset ?? LINE_BYTES, row)),
     );
   });
 

@@ -73,10 +73,12 @@ async function lockDetail({ ask }, locks, index) {
 
 /** @type {import('./types.js').View} */
 export async function locksView(context) {
-  const table = await askPage(context, 'Lock');
+  // `cpu` brings in the spin locks, for which nobody sleeps.
+  const usual = recorded('sync', 'waits', 'longest', 'cpu', 'threads');
+  const table = await askPage(context, 'Lock', (usual.length > 1 ? usual : ['samples']).join(','));
   const heading = head(
     'Locks',
-    'Waits for locks, and samples on atomic instructions',
+    'Waits for locks, and the CPU time of spinning and atomic instructions',
     metricsButton(table),
   );
   const current = startingRow(table, context.options.lock);
@@ -90,6 +92,7 @@ export async function locksView(context) {
   }
   const detail = await detailPane('detail', () => lockDetail(context, table, current));
   const list = objectTable(table, {
+    compact: true,
     current,
     onSelect([index]) {
       if (index === undefined) return;

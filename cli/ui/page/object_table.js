@@ -98,7 +98,15 @@ export function objectTable(table, { compact = false, ...behaviour }) {
       'tr',
       { 'data-key': key },
       compact
-        ? h('td', { class: `fill ${style}`, title: text, style: { '--share': share } }, text)
+        ? h(
+            'td',
+            {
+              class: `fill ${key === null ? 'faint' : ''}`,
+              title: text,
+              style: { '--share': share },
+            },
+            (key !== null && row.labels[0]) || text,
+          )
         : nameCell(named ? text : (key ?? text), style),
       labelled && nameCell(row.labels[0] ?? '', ''),
       table.metrics.flatMap((metric, index) => metricCells(metric, row.values[index])),

@@ -32,12 +32,21 @@ export function body(name, ...children) {
   return h('div', { class: 'body', 'data-keep': `${name} body` }, ...children);
 }
 
+/** A sentence from the engine, which puts names in backquotes. @param {string} text @param {string} [style] */
+export function prose(text, style = '') {
+  return h(
+    'p',
+    style,
+    text.split(/`([^`]*)`/).map((piece, index) => (index % 2 ? h('code', {}, piece) : piece)),
+  );
+}
+
 /** @param {string[]} lines */
 export function notes(lines) {
   return h(
     'div',
     'notes',
-    lines.map((line) => h('p', {}, line)),
+    lines.map((line) => prose(line)),
   );
 }
 
@@ -48,7 +57,7 @@ export function foot(lines, ...more) {
 
 /** @param {string} title @param {...Child} more */
 export function emptyState(title, ...more) {
-  const lines = more.map((line) => (typeof line === 'string' && line ? h('p', {}, line) : line));
+  const lines = more.map((line) => (typeof line === 'string' && line ? prose(line) : line));
   return h('div', 'state', h('h2', {}, title), lines);
 }
 
