@@ -26,26 +26,30 @@ libraries = [
   dependency('libzstd'),
   dependency('zlib'),
   dependency('hwloc'),
-  dependency('capstone', include_type: 'system'),
   dependency('jansson'),
   cc.find_library('Zydis'),
-  cc.find_library('pfm'),
   cc.find_library('iberty'),
   cc.find_library('m'),
 ]
+# These are loaded at their first use (engine/base/library.h), so only their headers are needed.
+capstone = dependency('capstone', include_type: 'system')
+libraries += [capstone.partial_dependency(compile_args: true), cc.find_library('dl')]
+cc.has_header('perfmon/pfmlib.h', required: true)
+microhttpd = dependency('libmicrohttpd').partial_dependency(compile_args: true)
+
 includes = include_directories('.', 'engine')
 embed = find_program('tools/embed')
 
-#DEV sources are found by wildcard until the file list settles
-wild = ['sh', '-c', 'find "$@" -name "*.c" -not -path "engine/agent/*" 2>/dev/null | sort', '-']
-engine_sources = files(run_command(wild, 'engine', 'grammar', check: false).stdout().split())
-cli_sources = files(run_command(wild, 'cli', check: false).stdout().split())
-fs = import('fs')
-foreach folder : ['grammar', 'rc', 'engine/agent', 'cli/ui', 'samples']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+engine_sources = []
+subdir('grammar')
+subdir('rc')
+foreach layer : ['base', 'store', 'expr', 'isa', 'perf', 'program', 'collect', 'import', 'query',
+                 'diagnose']
+  subdir('engine' / layer)
 endforeach
+subdir('engine/agent')
+subdir('cli')
+subdir('samples')
 
 engine_library = static_library('engine', engine_sources,
   include_directories: includes, dependencies: libraries)
@@ -54,8 +58,7 @@ engine = declare_dependency(link_with: engine_library,
 
 mobj = executable('mobj', cli_sources,
   include_directories: 'cli',
-  dependencies: [engine, dependency('libedit'), dependency('libmicrohttpd')],
-  link_args: get_option('werror') ? [] : ['-Wl,--warn-unresolved-symbols'], #DEV
+  dependencies: [engine, dependency('libedit'), microhttpd],
   install: true)
 
 data_folder = get_option('datadir')
@@ -69,4 +72,6 @@ install_data('README.md', install_dir: data_folder / 'doc/mobj')
 install_subdir('docs', install_dir: data_folder / 'doc/mobj')
 install_subdir('samples', install_dir: data_folder / 'doc/mobj', exclude_files: 'meson.build')
 
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif

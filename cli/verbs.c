@@ -4,10 +4,9 @@
 
 #include <string.h>
 
-__attribute__((weak)) // DEV
-extern const struct verb record_verb,
-    import_verb, report_verb, drill_verb, diagnose_verb, shell_verb, ui_verb, compare_verb,
-    sql_verb, export_verb, eval_verb, objects_verb, info_verb, doctor_verb, help_verb;
+extern const struct verb record_verb, import_verb, report_verb, drill_verb, diagnose_verb,
+    shell_verb, ui_verb, compare_verb, sql_verb, export_verb, eval_verb, objects_verb, info_verb,
+    doctor_verb, help_verb;
 
 const struct verb *const verbs[] = {
     &record_verb, &import_verb,  &report_verb, &drill_verb,  &diagnose_verb, &shell_verb,
@@ -17,9 +16,7 @@ const struct verb *const verbs[] = {
 
 struct error *verb_find(const char *name, const struct verb **found) {
     struct nearest nearest = {.word = name};
-    for (const struct verb *const *verb = verbs; verb < verbs + 15; verb++) { // DEV
-        if (!*verb)                                                           // DEV
-            continue;
+    for (const struct verb *const *verb = verbs; *verb; verb++) {
         *found = *verb;
         if (strcmp((*verb)->name, name) == 0)
             return NULL;

@@ -1,14 +1,30 @@
-cmocka = dependency('cmocka', required: false)
+testing = [engine, capstone, dependency('cmocka')]
 support = static_library('support',
-  files(run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/tests"; ls support/*.c', check: false).stdout().split()),
-  dependencies: [engine, cmocka], build_by_default: false)
-foreach source : run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/tests"; ls unit/test_*.c bench/*_tool.c', check: false).stdout().split()
-  executable(fs.stem(source), source, link_with: support, dependencies: [engine, cmocka],
-    link_args: get_option('werror') ? [] : ['-Wl,--warn-unresolved-symbols'], #DEV
-    build_by_default: false)
+  'support/address_oracle.c', 'support/address_trace.c', 'support/isa_case.c',
+  'support/made_up_experiment.c', 'support/made_up_machine.c', 'support/reference.c',
+  'support/unit.c',
+  dependencies: testing)
+
+threaded = []
+foreach name : [
+  'agent_link', 'block_table', 'drain', 'expr', 'hardware_plan', 'heatmap', 'isa_aarch64',
+  'isa_bits', 'isa_oracle', 'isa_x86_64', 'labels', 'language', 'names', 'perf_record', 'query',
+  'query_property', 'recording_limits', 'resample', 'store', 'timeline', 'tracker']
+  program = executable('test_' + name, 'unit/test_' + name + '.c',
+    link_with: support, dependencies: testing)
+  if name in ['agent_link', 'drain', 'query', 'query_property', 'store']
+    threaded += program
+  endif
 endforeach
-foreach source : run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/tests"; ls fuzz/fuzz_*.c', check: false).stdout().split()
-  executable(fs.stem(source), source, get_option('fuzz') ? [] : 'fuzz/replay.c', link_with: support,
-    link_args: get_option('fuzz') ? '-fsanitize=fuzzer' : [], dependencies: [engine, cmocka],
-    build_by_default: false)
+alias_target('threaded', threaded) # what runs under ThreadSanitizer
+
+foreach name : ['address_oracle_tool', 'dataset_tool']
+  executable(name, 'bench' / name + '.c', link_with: support, dependencies: testing)
+endforeach
+
+# Without libFuzzer, a fuzz target replays the files that it is given.
+foreach name : ['csv', 'elf', 'experiment', 'expression', 'isa', 'perf_data', 'rc']
+  executable('fuzz_' + name, 'fuzz/fuzz_' + name + '.c', get_option('fuzz') ? [] : 'fuzz/replay.c',
+    link_args: get_option('fuzz') ? '-fsanitize=fuzzer' : [],
+    link_with: support, dependencies: testing)
 endforeach

@@ -1,0 +1,2 @@
+engine_sources += files(
+  'error.c', 'library.c', 'map.c', 'memory.c', 'text.c')
