@@ -61,6 +61,7 @@ struct scan {
     const struct data_clues *clues;
     uint64_t address;
     struct typed_object *best;
+    holder_list *holders; // grows by what their pointers lead to
     struct module *module;
     uint8_t bytes[HOLDER_BYTES];
     size_t size, visits;
@@ -72,10 +73,12 @@ static void offer_word(struct scan *scan, struct type *pointer, uint64_t offset)
     memcpy(&value, scan->bytes + offset, sizeof value);
     bool agrees = clues->block ? value - clues->block->start < clues->block->size
                                : clues->has_base && value + clues->displacement == scan->address;
-    struct type *target =
-        agrees && module_is_intact(scan->module) ? type_target(scan->module, pointer) : NULL;
-    if (target)
+    bool may_follow = value >= PAGE_BYTES && scan->holders->count < HOLDER_LIMIT;
+    struct type *target = agrees || may_follow ? type_target(scan->module, pointer) : NULL;
+    if (target && agrees)
         offer_pointer(scan->best, clues, scan->address, target, value);
+    else if (target && target->kind != TYPE_SCALAR)
+        ARRAY_PUSH(scan->holders, {scan->module, target, value});
 }
 
 static void scan_type(struct scan *scan, struct type *type, uint64_t offset) {
@@ -92,18 +95,18 @@ static void scan_type(struct scan *scan, struct type *type, uint64_t offset) {
             scan_type(scan, type->element, offset + inside);
 }
 
-static struct typed_object scan_holders(struct space *space, const holder_list *holders,
+static struct typed_object scan_holders(struct space *space, holder_list *holders,
                                         const struct data_clues *clues, uint64_t address) {
     struct typed_object best = {0};
-    struct scan scan = {.clues = clues, .address = address, .best = &best};
+    struct scan scan = {.clues = clues, .address = address, .best = &best, .holders = holders};
     for (size_t i = 0; i < min_u64(holders->count, HOLDER_LIMIT); i++) {
-        const struct holder *holder = &holders->items[i];
-        scan.module = holder->module;
-        scan.size = min_u64(holder->type->size, HOLDER_BYTES);
+        struct holder holder = holders->items[i];
+        scan.module = holder.module;
+        scan.size = min_u64(holder.type->size, HOLDER_BYTES);
         scan.visits = 0;
-        if (holder->type->kind != TYPE_SCALAR &&
-            space_read(space, holder->start, scan.bytes, scan.size))
-            scan_type(&scan, holder->type, 0);
+        if (holder.type->kind != TYPE_SCALAR && module_is_intact(holder.module) &&
+            space_read(space, holder.start, scan.bytes, scan.size))
+            scan_type(&scan, holder.type, 0);
     }
     return best;
 }

@@ -13,7 +13,8 @@ struct holder { // an object that may have pointers in it
 
 typedef ARRAY(struct holder) holder_list;
 
-// Adds the function's globals to `holders`, and offers the pointers in all of them for `best`.
+// Adds the function's globals to `holders`, and offers the pointers in them, and in what
+// those lead to, for `best`.
 // They are read from the live process, so only one that agrees with the access is believed.
 void offer_stored_pointers(struct space *space, holder_list *holders,
                            const struct data_clues *clues, uint64_t pc, uint64_t address,

@@ -19,7 +19,9 @@ static int compare_symbols(const void *left_item, const void *right_item) {
     int order = THREE_WAY(!left->size, !right->size);
     order = order ?: THREE_WAY(strspn(left->name, "_"), strspn(right->name, "_"));
     order = order ?: THREE_WAY(left->is_local, right->is_local);
-    order = order ?: THREE_WAY(strcspn(left->name, "@"), strcspn(right->name, "@"));
+    // The shorter public name (free, not cfree); the longer internal one, as perf chooses.
+    int by_length = THREE_WAY(strcspn(left->name, "@"), strcspn(right->name, "@"));
+    order = order ?: left->name[0] == '_' ? -by_length : by_length;
     return order ?: strcmp(left->name, right->name);
 }
 

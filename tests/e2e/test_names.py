@@ -88,6 +88,7 @@ def test_heap_objects_that_no_variable_points_to():
     found = shares("Field,AllocSite", "samples", "--filter", "IS_ATOMIC")
     assert {(field, site.split()[0]) for field, site in found if field} == {
         ("ByGlobal.second", "main"), ("ByGlobalArray.second", "main"), ("ByMember.second", "main"),
+        ("Captured.second", "main"),
         ("Shared.second", "shared"), ("InMap.second", "in_map"), ("Packet.words[]", "open_ended")}
 
 

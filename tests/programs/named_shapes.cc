@@ -18,6 +18,7 @@
 COUNTERS(ByGlobal);
 COUNTERS(ByGlobalArray);
 COUNTERS(ByMember);
+COUNTERS(Captured);
 COUNTERS(Shared);
 COUNTERS(InMap);
 
@@ -82,6 +83,11 @@ int main() {
     by_global();
     by_global_array();
     by_member(&worker);
+    Captured *counters = new Captured();
+    auto count = [&]() __attribute__((noipa)) {
+        REPEAT BUMP(counters->second);
+    };
+    count();
     shared();
     in_map();
     open_ended();
