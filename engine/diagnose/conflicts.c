@@ -3,7 +3,7 @@
 enum {
     LONGEST_GAP = 200000000, // ns, between samples of a thread that is using the line
     HABIT = 3,               // so many samples show that bytes are a thread's own
-    PARTNERS_TRIED = 16,
+    PARTNERS_TRIED = 32,
 };
 
 #define RESAMPLED_WORTH 0.34
@@ -35,6 +35,10 @@ static byte_mask bytes_of(const struct line_sample *sample) {
     return bytes_from(sample->offset, sample->size);
 }
 
+static uint64_t gap_between(const struct line_sample *earlier, const struct line_sample *later) {
+    return later->own_time - min_u64(earlier->own_time, later->own_time);
+}
+
 static void count_sample(struct user *user, const struct line_sample *sample) {
     user->samples++;
     user->touched |= bytes_of(sample);
@@ -60,7 +64,7 @@ static void link_samples(struct traffic *traffic) {
         struct user *user = &traffic->users.items[entry->number - 1];
         if (user->samples) {
             traffic->links[user->last].next = at;
-            ARRAY_PUSH(&gaps, sample->time - line->samples[user->last].time);
+            ARRAY_PUSH(&gaps, gap_between(&line->samples[user->last], sample));
         }
         user->last = at;
         traffic->links[at] = (struct link){entry->number - 1, NOWHERE};
@@ -83,7 +87,7 @@ static bool surrounds(const struct traffic *traffic, size_t before, size_t at) {
     size_t after = traffic->links[before].next;
     const struct line_sample *samples = traffic->line->samples, *sample = &samples[at];
     if (after == NOWHERE || after <= at ||
-        samples[after].time - samples[before].time > traffic->reach)
+        gap_between(&samples[before], &samples[after]) > traffic->reach)
         return false;
     bool shares_cpu = sample->cpu != NO_CPU &&
                       (sample->cpu == samples[before].cpu || sample->cpu == samples[after].cpu);
@@ -124,11 +128,10 @@ static enum verdict judge_pair(const struct traffic *traffic, size_t at, size_t 
 }
 
 static enum verdict judge_sample(const struct traffic *traffic, size_t at) {
-    const struct line_sample *samples = traffic->line->samples;
     enum verdict verdict = PEACE;
-    for (size_t before = at; before-- > 0 && at - before <= PARTNERS_TRIED;) {
-        if (samples[at].time - samples[before].time > traffic->reach)
-            break;
+    for (size_t before = at;
+         before-- > 0 && at - before <= PARTNERS_TRIED && verdict != TOGETHER;) {
+
         if (surrounds(traffic, before, at)) {
             enum verdict of_pair = judge_pair(traffic, at, before);
             verdict = of_pair > verdict ? of_pair : verdict;

@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    ENOUGH_SAMPLES = 100
+    ENOUGH_SAMPLES = 100,
+    OVERLOAD = 4
 };
 
 static int compare_findings(const void *left_item, const void *right_item) {
@@ -46,6 +47,15 @@ static void note_sample_counts(struct survey *survey) {
                     show_count(diagnosis->with_address).text, show_count(diagnosis->samples).text);
 }
 
+static void note_overload(struct survey *survey) {
+    if (survey->cpu >= MILLISECONDS(10) && survey->preempted > OVERLOAD * survey->cpu)
+        survey_note(survey,
+                    "threads waited for a CPU %.0f times as long as they ran. That lengthens waits "
+                    "for locks and hides the cost of sharing; for true shares, use fewer threads "
+                    "or a quieter machine.",
+                    (double)survey->preempted / (double)survey->cpu);
+}
+
 static void note_what_is_missing(struct survey *survey) {
     if (!survey_has_several(survey, COLUMN_THREAD))
         return;
@@ -76,6 +86,7 @@ struct error *diagnose(struct analysis *analysis, const struct diagnose_request 
     if (!request->balance_count)
         TRY(find_crowded_cache_set(&survey));
     note_what_is_missing(&survey);
+    note_overload(&survey);
     rank(&survey);
     return NULL;
 }

@@ -7,6 +7,7 @@ typedef __uint128_t byte_mask; // a bit for each byte of a line
 
 struct line_sample {
     uint64_t time, thread;
+    uint64_t own_time;                // by a clock that stops while the thread waits for a CPU
     uint32_t line, cpu, stack, block; // `line` indexes the lines; an id is 0 where it is unknown
     uint32_t order;                   // settles ties of time, favouring no thread
     uint8_t offset, size;

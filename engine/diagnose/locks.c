@@ -10,9 +10,9 @@ enum {
 };
 
 #define LEAST_SHARE 0.03
-#define LEAST_SHARE_OF_ONE_WAIT 0.2 // a new thread waits once for its creator, on a lock of libc's
+#define LEAST_SHARE_OF_ONE_WAIT 0.2
 #define LEAST_SHARE_OF_MANY_LOCKS 0.1
-#define MOST_ALL_ASLEEP 0.8
+#define LEAST_AWAKE 0.8
 
 enum {
     SYNC,
@@ -48,7 +48,7 @@ static struct error *is_used_as_lock(const struct survey *survey, const char *cl
     AUTO_TABLE struct table work = {0};
     TRY(survey_ask(survey, (struct question){theirs.bytes, .metrics = "cpu,preempted"}, &work));
     double each_waits = (double)cell(locks, row, SYNC) / (double)threads;
-    *is_lock = (double)(total(&work, 0) + total(&work, 1)) >= MOST_ALL_ASLEEP * each_waits;
+    *is_lock = (double)(total(&work, 0) + total(&work, 1)) >= LEAST_AWAKE * each_waits;
     return NULL;
 }
 
@@ -148,7 +148,7 @@ static struct error *judge_lock(struct survey *survey, const struct table *locks
 // Many locks may each cost little, and much together: those of a table's buckets, say.
 static struct error *find_many_locks(struct survey *survey) {
     AUTO_TEXT struct text others = {0};
-    text_add(&others, "WAIT_KIND <= WAIT_WRITE_LOCK");
+    text_format(&others, "WAIT_KIND <= WAIT_WRITE_LOCK && %s", survey->own_waits);
     ARRAY_EACH(claim, &survey->claims)
         text_format(&others, " && !(KNOWN(VADDR) && VADDR == 0x%" PRIx64 ")",
                     claim->virtual_address);
@@ -181,15 +181,15 @@ static struct error *find_many_locks(struct survey *survey) {
 struct error *find_lock_contention(struct survey *survey) {
     if (!survey->sync)
         return NULL;
+    AUTO_FREE char *sleeps = format_string(
+        "WAIT_KIND <= WAIT_FUTEX && !(WAIT_KIND IN (WAIT_SPIN_LOCK,WAIT_BARRIER)) && %s",
+        survey->own_waits);
+    const char *kind = "WAIT_KIND == WAIT_WRITE_LOCK ? WAIT_READ_LOCK : WAIT_KIND";
     AUTO_TABLE struct table locks = {0};
-    TRY(survey_ask(survey,
-                   (struct question){
-                       "WAIT_KIND <= WAIT_FUTEX && !(WAIT_KIND IN (WAIT_SPIN_LOCK,WAIT_BARRIER))",
-                       {survey->memory_key, "BACKING_ADDR",
-                        "WAIT_KIND == WAIT_WRITE_LOCK ? WAIT_READ_LOCK : WAIT_KIND"},
-                       METRICS,
-                       LOCKS_READ},
-                   &locks));
+    TRY(survey_ask(
+        survey,
+        (struct question){sleeps, {survey->memory_key, "BACKING_ADDR", kind}, METRICS, LOCKS_READ},
+        &locks));
     size_t before = survey->diagnosis->findings.count;
     for (size_t row = 0; row < locks.row_count; row++)
         if (survey->diagnosis->findings.count < before + FINDINGS_PER_KIND)

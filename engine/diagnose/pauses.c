@@ -9,6 +9,8 @@
 enum {
     TOGETHER = 8, // threads go on together when the steps between them are so many times shorter
     SAMPLES_OF_A_BUSY_LOCK = 2,
+    LONG_MS = 100,
+    LONG_RUN_MS = 40, // of CPU time: this explains a pause however long it was preempted
 };
 
 #define LEAST_COVER 0.6    // of a pause, by the interval that explains it
@@ -87,8 +89,11 @@ static bool is_in_last_part(const struct pause *pause, uint64_t time) {
 
 static bool covers(const struct interval *interval, const struct pause *pause) {
     uint64_t from = max_u64(interval->start, pause->start), to = min_u64(interval->end, pause->end);
-    return to > from && (double)(to - from) >= LEAST_COVER * length_of(pause) &&
-           !holds_up(pause, interval->thread);
+    if (to <= from || holds_up(pause, interval->thread))
+        return false;
+    // Waiters that are slow to wake can join two pauses into one.
+    bool ends_it = to - from >= MILLISECONDS(LONG_MS) && pause->end - to <= MILLISECONDS(2);
+    return ends_it || (double)(to - from) >= LEAST_COVER * length_of(pause);
 }
 
 // Sleeps are told apart by their stack, or without one by their thread.
@@ -130,12 +135,17 @@ static void acquit_routine_sleeps(pause_list *pauses, struct map *slept) {
         if (pause->cause.kind == CAUSE_SLEEPER)
             place_of(&blamed, pause->cause.stack, pause->cause.thread)->number +=
                 pause->end - pause->start;
-    ARRAY_EACH(pause, pauses)
-        if (pause->cause.kind == CAUSE_SLEEPER &&
-            (double)place_of(&blamed, pause->cause.stack, pause->cause.thread)->number <
-                LEAST_BLAME *
-                    (double)place_of(slept, pause->cause.stack, pause->cause.thread)->number)
+    ARRAY_EACH(pause, pauses) {
+        if (pause->cause.kind != CAUSE_SLEEPER)
+            continue;
+        double blame =
+            fraction((double)place_of(&blamed, pause->cause.stack, pause->cause.thread)->number,
+                     (double)place_of(slept, pause->cause.stack, pause->cause.thread)->number);
+        bool fits_both_ends = length_of(pause) >= (double)MILLISECONDS(LONG_MS) &&
+                              (double)(pause->end - pause->cause.start) <= 1.25 * length_of(pause);
+        if (blame < (fits_both_ends ? LEAST_BLAME / 3 : LEAST_BLAME))
             pause->cause.kind = CAUSE_UNSEEN;
+    }
 }
 
 static struct error *explain_by_intervals(const struct survey *survey, const char *scope,
@@ -226,7 +236,8 @@ static struct error *explain_by_samples(const struct survey *survey, const char 
         if (map_find(&running.at_lock, ran->key, 0)->number >= SAMPLES_OF_A_BUSY_LOCK) {
             pause->cause.kind = CAUSE_BUSY_LOCK;
         } else if (ran->number > max_u64(most[ran->key], MILLISECONDS(SHORTEST_PAUSE_MS) / 2) &&
-                   (double)ran->number >= LEAST_RUNNING * length_of(pause) &&
+                   ((double)ran->number >= LEAST_RUNNING * length_of(pause) ||
+                    (survey_is_overloaded(survey) && ran->number >= MILLISECONDS(LONG_RUN_MS))) &&
                    map_find(&running.late, ran->key, ran->subkey)) {
             most[ran->key] = ran->number;
             pause->cause.kind = CAUSE_RUNNER;

@@ -217,6 +217,38 @@ static void write_advice(const struct survey *survey, const struct group *group,
                     : ", and take heap blocks from aligned_alloc");
 }
 
+// A lock whose waits are short, or were not recorded, shows only as a word that all threads swap.
+static void recognize_lock(const struct survey *survey, const struct group *group,
+                           const struct line_bytes *bytes, struct finding *finding) {
+    const struct line *line = bytes->line;
+    const struct byte_use *word = bytes->uses.items;
+    if (finding->kind != FINDING_TRUE_SHARING || !word ||
+        2 * group->head.conflicts.atomics <= line->kept)
+        return;
+    ARRAY_EACH(use, &bytes->uses)
+        word = use->atomics > word->atomics ? use : word;
+    const struct line_sample *sample = line->samples;
+    while (sample + 1 < line->samples + line->kept &&
+           !(sample->is_atomic && sample->offset == word->offset))
+        sample++;
+    uint64_t address = bytes->virtual_address + word->offset;
+    AUTO_FREE char *name =
+        name_of_lock(analysis_names(survey->analysis), ONE_SPACE(bytes->space), address);
+    AUTO_CODE_PLACE struct code_place place = code_place_of(survey->catalog, sample->stack);
+    if (!is_named_as_lock(name) && !is_named_as_lock(place.library_call))
+        return;
+    finding->kind = FINDING_LOCK_CONTENTION;
+    finding->address = ADDRESS_VALUE(address);
+    free(finding->object);
+    finding->object = TAKE(name);
+    text_add(&finding->summary, " These bytes are a lock: taking and releasing it costs this much, "
+                                "apart from any time asleep on it.");
+    text_deinit(&finding->advice);
+    text_add(&finding->advice,
+             "Take the lock less often: do several updates in one turn, keep a "
+             "copy in each thread, or split the data into shards with a lock each.");
+}
+
 static void add_finding(struct survey *survey, const struct lines *lines, const struct group *group,
                         const struct line_bytes *bytes) {
     const struct conflicts *conflicts = &group->head.conflicts;
@@ -229,6 +261,7 @@ static void add_finding(struct survey *survey, const struct lines *lines, const 
                                             survey_has(survey, COLUMN_THREAD) ? "Thread" : "CPU");
     write_summary(survey, group, bytes, finding);
     write_advice(survey, group, finding);
+    recognize_lock(survey, group, bytes, finding);
     double count = conflicts->apart.count + conflicts->together.count;
     double kept = (double)bytes->line->kept;
     finding_add_value(finding, "mem", memory_cost_value(survey, group->cost));

@@ -89,16 +89,15 @@ static uint64_t paused_time(const pause_list *pauses) {
 }
 
 static bool is_stall(const struct survey *survey, const struct stall *stall,
-                     const struct pause *pause, size_t most_threads) {
+                     const struct pause *pause) {
     bool is_long = pause->end - pause->start >= MILLISECONDS(SHORTEST_UNEXPLAINED_MS);
-    if (2 * pause->threads.count < most_threads)
-        return false;
+
     if (stall->waited_for == FOR_IO)
         return is_long;
     if (stall->waited_for == FOR_SIGNAL)
         return pause->cause.kind == CAUSE_RUNNER;
     if (pause->cause.kind == CAUSE_UNSEEN)
-        return is_long && (survey->preempted <= survey->cpu ||
+        return is_long && (!survey_is_overloaded(survey) ||
                            pause->end - pause->start >= 10 * MILLISECONDS(SHORTEST_UNEXPLAINED_MS));
     return pause->cause.kind == CAUSE_SLEEPER || pause->cause.kind == CAUSE_RUNNER;
 }
@@ -107,11 +106,12 @@ static void keep_stalls(struct survey *survey, struct stall *stall) {
     size_t most_threads = 0, kept = 0;
     uint64_t preempted = 0;
     ARRAY_EACH(pause, &stall->pauses)
-        most_threads = max_u64(most_threads, pause->threads.count);
+        if (is_stall(survey, stall, pause))
+            most_threads = max_u64(most_threads, pause->threads.count);
     ARRAY_EACH(pause, &stall->pauses) {
         if (pause->cause.kind == CAUSE_PREEMPTED && stall->waited_for == FOR_LOCK)
             preempted += pause->end - pause->start;
-        if (is_stall(survey, stall, pause, most_threads))
+        if (is_stall(survey, stall, pause) && 4 * pause->threads.count >= most_threads)
             stall->pauses.items[kept++] = *pause;
         else
             ARRAY_FREE(&pause->threads);
@@ -292,7 +292,10 @@ static struct error *name_thing(struct survey *survey, struct finding *finding,
         return NULL;
     }
     TRY(survey_claim_lock(survey, finding, stall->waits->lock));
-    if ((double)lost < EXPLAINS_LOCK * (double)stall->waited)
+    // Without a free CPU, the queue that a sleeper leaves behind may never clear.
+    bool leaves_queue =
+        survey_is_overloaded(survey) && main_cause(&stall->pauses)->cause.kind == CAUSE_SLEEPER;
+    if (!leaves_queue && (double)lost < EXPLAINS_LOCK * (double)stall->waited)
         survey->claims.count--;
     return NULL;
 }

@@ -1,5 +1,7 @@
 #include "diagnose/survey.h"
 
+#include "diagnose/words.h"
+
 #include "expr/tokens.h"
 #include "query/filter.h"
 #include "query/names.h"
@@ -11,6 +13,7 @@
 #define KERNEL_MEMORY (UINT64_C(1) << 32) // plus the EXPID
 #define MEMORY_WITH_KERNEL "VADDR >= 0xffff000000000000 ? (1<<32) + EXPID : BACKING"
 #define LEAST_SHARE_OF_RUN 0.01
+#define START_STACKS_LIMIT 16
 
 static uint64_t recorded_line_size(const struct catalog *catalog) {
     for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_CACHES); id++) {
@@ -26,6 +29,29 @@ static void index_threads(struct survey *survey) {
     AUTO_FREE uint64_t *uids = thread_uids(survey->catalog);
     for (uint64_t id = 1; id <= catalog_last_id(survey->catalog, TABLE_THREADS); id++)
         map_insert(&survey->thread_rows, uids[id], 0, NULL)->number = id;
+}
+
+// A new thread may wait once on a lock of libc's, until its creator has set it up.
+static struct error *add_up_lock_waits(struct survey *survey) {
+    AUTO_TABLE struct table stacks = {0};
+    if (survey->sync)
+        TRY(survey_ask(survey,
+                       (struct question){"IS_WAIT && WAIT_KIND <= WAIT_WRITE_LOCK",
+                                         {"STACK_ID"},
+                                         "sync,waits,threads"},
+                       &stacks));
+    AUTO_TEXT struct text clause = {0};
+    text_add(&clause, "IS_WAIT");
+    for (size_t row = 0, left_out = 0; row < stacks.row_count; row++) {
+        uint64_t stack = key_or_zero(&stacks, row, 0);
+        if (cell(&stacks, row, 1) <= cell(&stacks, row, 2) &&
+            is_thread_start(survey->catalog, stack) && left_out++ < START_STACKS_LIMIT)
+            text_format(&clause, " && (!KNOWN(STACK_ID) || STACK_ID != %" PRIu64 ")", stack);
+        else
+            survey->waiting += (double)cell(&stacks, row, 0);
+    }
+    survey->own_waits = text_take(&clause);
+    return NULL;
 }
 
 static struct error *add_up(struct survey *survey) {
@@ -49,14 +75,7 @@ static struct error *add_up(struct survey *survey) {
     survey->preempted = total(&all, 6);
     uint64_t length = max_u64(survey->range.to - survey->range.from, 1);
     survey->busy = (double)(survey->cpu ?: survey->mem ? length : 0);
-    if (!survey->sync)
-        return NULL;
-    AUTO_TABLE struct table locks = {0};
-    TRY(survey_ask(survey,
-                   (struct question){.clause = "WAIT_KIND <= WAIT_WRITE_LOCK", .metrics = "sync"},
-                   &locks));
-    survey->waiting = (double)total(&locks, 0);
-    return NULL;
+    return add_up_lock_waits(survey);
 }
 
 struct error *survey_init(struct survey *survey, struct analysis *analysis,
@@ -79,6 +98,7 @@ struct error *survey_init(struct survey *survey, struct analysis *analysis,
 void survey_deinit(struct survey *survey) {
     map_deinit(&survey->thread_rows);
     ARRAY_FREE(&survey->claims);
+    free(survey->own_waits);
 }
 
 char *survey_filter(const struct survey *survey, const char *clause) {
@@ -112,6 +132,10 @@ bool survey_has_several(const struct survey *survey, enum column column) {
     struct column_summary summary =
         experiment_column(analysis_experiment(survey->analysis), column);
     return summary.known && summary.min != summary.max;
+}
+
+bool survey_is_overloaded(const struct survey *survey) {
+    return survey->preempted > survey->cpu;
 }
 
 bool survey_has_clock_costs(const struct survey *survey) {

@@ -33,8 +33,9 @@ struct survey {
     uint64_t line_size;
     uint64_t cpu, mem, sync, idle, blocked, preempted; // of the filtered events
     const char *mem_unit;
-    double busy;    // CPU time; the run's length where that was not recorded
-    double waiting; // the waits that are lost time, to which each kind adds those that it finds
+    char *own_waits; // a clause that leaves out the waits of new threads for their creators
+    double busy;     // CPU time; the run's length where that was not recorded
+    double waiting;  // the waits that are lost time, to which each kind adds those that it finds
     struct map thread_rows; // by THREAD_UID
     ARRAY(struct claim) claims;
 };
@@ -57,6 +58,8 @@ MUST_CHECK struct error *survey_ask(const struct survey *survey, struct question
 char *survey_filter(const struct survey *survey, const char *clause);
 bool survey_has(const struct survey *survey, enum column column);
 bool survey_has_several(const struct survey *survey, enum column column);
+// Whether threads spent as long waiting for a CPU as on one.
+bool survey_is_overloaded(const struct survey *survey);
 bool survey_has_clock_costs(const struct survey *survey); // whether `mem` is in ns
 
 void survey_note(struct survey *survey, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -47,6 +47,25 @@ static bool is_in_system_header(const struct catalog *catalog, const struct stac
     return false;
 }
 
+bool is_thread_start(const struct catalog *catalog, uint64_t stack) {
+    AUTO_ARRAY frame_list frames = {0};
+    stack_frames(catalog, stack, &frames);
+    ARRAY_EACH(frame, &frames) {
+        if (strcmp(catalog_function(catalog, frame->function)->name, "start_thread") == 0)
+            return true; // in a static program too
+        if (!is_in_runtime(catalog, frame))
+            return false;
+    }
+    return frames.count;
+}
+
+bool is_named_as_lock(const char *name) {
+    for (const char *at = name; at && (at = strcasestr(at, "lock")); at++)
+        if (at == name || *at == 'L' || !strchr("bBcC", at[-1])) // not block or clock
+            return true;
+    return name && strcasestr(name, "mutex");
+}
+
 struct code_place code_place_of(const struct catalog *catalog, uint64_t stack) {
     AUTO_ARRAY frame_list frames = {0};
     stack_frames(catalog, stack, &frames);
@@ -57,7 +76,9 @@ struct code_place code_place_of(const struct catalog *catalog, uint64_t stack) {
         own++;
     if (own == end)
         own = frames.items;
-    bool calls_runtime = own > frames.items && is_in_runtime(catalog, own - 1);
+    bool calls_runtime = own > frames.items && is_in_runtime(catalog, own - 1) &&
+                         !(catalog_instruction(catalog, own[-1].instruction)->address >>
+                           63); // an interrupt is no call
     return (struct code_place){
         .function = name_of_row(catalog, TABLE_FUNCTIONS, own->function),
         .source = name_of_row(catalog, TABLE_LINES, own->line),

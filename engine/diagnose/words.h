@@ -18,6 +18,10 @@ void code_place_deinit(struct code_place *place);
 // `add at list.c:12`, `rand, called by roll at dice.c:7`, or NULL.
 char *code_phrase(const struct catalog *catalog, uint64_t stack);
 
+// Whether the stack is that of a thread which has not reached the program's code yet.
+bool is_thread_start(const struct catalog *catalog, uint64_t stack);
+bool is_named_as_lock(const char *name); // accepts NULL
+
 // Adds the exhibit `code`: the places that cost most of a metric in the clause's events. `top` gets
 // the costliest one's stack, or 0.
 MUST_CHECK struct error *exhibit_code(const struct survey *survey, struct finding *finding,
