@@ -108,6 +108,8 @@ void labeler_destroy(struct labeler *labeler) {
 
 uint64_t labeler_key_limit(const struct labeler *labeler) {
     const struct token *token = labeler->shape.token;
+    if (key_style_of(&labeler->shape) != KEY_NAMED)
+        return 0;
     if (token->meaning == MEANS_CONSTANT)
         return token->name_count;
     return catalog_last_id(analysis_catalog(labeler->analysis), token->table) + 1;

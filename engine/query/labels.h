@@ -18,5 +18,5 @@ DEFINE_CLEANUP(labeler)
 
 // Printable text that the caller frees, or NULL. `spaces` is where the row's events were.
 char *label_of(const struct labeler *labeler, uint64_t key, struct space_range spaces);
-// For the style KEY_NAMED: a number that every key is below.
+// A number that every key is below, for the style KEY_NAMED; else 0.
 uint64_t labeler_key_limit(const struct labeler *labeler);

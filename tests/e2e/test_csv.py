@@ -140,6 +140,14 @@ def test_exported_objects_and_costs_agree_with_report():
                              if row["Function_label"] == "count_in_array")
 
 
+def test_every_object_exports_and_only_names_get_labels():
+    file = recording("false_sharing")
+    names = [item["name"] for item in mobj_json("objects", file)["objects"]] + ["VADDR%7+TID"]
+    header = mobj("export", file, "--by", ",".join(names)).stdout.split("\n")[0].split(",")
+    assert {"L1_Set", "Seconds", "VADDR%7+TID", "Function_label", "Access_label"} < set(header)
+    assert not {"L1_Set_label", "Vaddr_label", "Seconds_label"} & set(header)
+
+
 def test_folded_stacks_add_up():
     file = recording("false_sharing")
     lines = [line.rsplit(" ", 1) for line in
