@@ -1,12 +1,17 @@
 // An experiment from a stranger. Random bytes would stop at the first checksum, so the input is a
-// script instead: it writes catalog rows and events with any values, under good checksums, and then
-// overwrites bytes of the file. Every kind of question is put to the result.
+// script instead: it writes catalog rows and events with any values, forges a chunk, all under
+// good checksums, and then overwrites bytes of the file. Every kind of question is put to it.
 #include "base/cursor.h"
+#include "base/map.h"
+#include "diagnose/diagnose.h"
+#include "query/heatmap.h"
 #include "query/query.h"
 #include "query/timeline.h"
 #include "query/views/calls.h"
 #include "query/views/layout.h"
 #include "query/views/listing.h"
+#include "store/chunk.h"
+#include "store/database.h"
 #include "store/facts.h"
 #include "store/schema.h"
 #include "store/writer.h"
@@ -96,6 +101,58 @@ static void write_experiment(struct cursor *script, const char *path) {
     assert_ok(writer_finish(writer));
 }
 
+static void put_blob(sqlite3 *database, const char *sql, int64_t id, const void *bytes,
+                     size_t size) {
+    sqlite3_stmt *statement = NULL;
+    assert_int_equal(sqlite3_prepare_v2(database, sql, -1, &statement, NULL), SQLITE_OK);
+    sqlite3_bind_int64(statement, 1, id);
+    sqlite3_bind_blob(statement, 2, bytes, (int)size, SQLITE_STATIC);
+    assert_int_equal(sqlite3_step(statement), SQLITE_DONE);
+    sqlite3_finalize(statement);
+}
+
+static bool read_first_chunk(sqlite3 *database, int64_t *id, struct chunk_layout *layout) {
+    sqlite3_stmt *row = NULL;
+    sqlite3_prepare_v2(database, "SELECT id, summary FROM chunks", -1, &row, NULL);
+    bool found = sqlite3_step(row) == SQLITE_ROW;
+    if (found) {
+        *id = sqlite3_column_int64(row, 0);
+        const void *summary = sqlite3_column_blob(row, 1);
+        assert_ok(chunk_layout_decode(summary, sqlite3_column_bytes(row, 1), layout));
+    }
+    sqlite3_finalize(row);
+    return found;
+}
+
+// Gives one column a summary and bytes that need not agree.
+static void forge_column(struct cursor *script, const char *path) {
+    sqlite3 *database = NULL;
+    assert_int_equal(sqlite3_open(path, &database), SQLITE_OK);
+    sqlite3_exec(database, "PRAGMA synchronous = OFF", NULL, NULL, NULL);
+    int64_t id = 0;
+    struct chunk_layout layout;
+    if (read_first_chunk(database, &id, &layout)) {
+        enum column column = cursor_u8(script) % COLUMN_COUNT;
+        struct column_layout *forged = &layout.columns[column];
+        forged->shift = cursor_u8(script) % 64;
+        forged->summary.known = (uint32_t)any_number(script);
+        forged->summary.min = any_number(script);
+        forged->summary.max = any_number(script);
+        size_t size = column_size(forged, layout.rows);
+        AUTO_FREE uint8_t *bytes = reallocate(NULL, size + 1, 1);
+        for (size_t i = 0; i < size; i++)
+            bytes[i] = cursor_u8(script);
+        forged->checksum = hash_bytes(bytes, size);
+        put_blob(database, "REPLACE INTO event_columns VALUES (?1, ?2)", id * COLUMN_SLOTS + column,
+                 bytes, size);
+        AUTO_TEXT struct text summary = {0};
+        chunk_layout_encode(&layout, &summary);
+        put_blob(database, "UPDATE chunks SET summary = ?2 WHERE id = ?1", id, summary.bytes,
+                 summary.length);
+    }
+    sqlite3_close(database);
+}
+
 // SQLite fills a page from both ends, so offsets count from either.
 static void overwrite_bytes(struct cursor *script, const char *path) {
     AUTO_CLOSE int file = open(path, O_WRONLY);
@@ -139,7 +196,10 @@ static void ask_for_views(struct analysis *analysis, unsigned choice) {
     CLEANUP(calltree_deinit) struct calltree tree = {0};
     CLEANUP(listing_deinit) struct listing listing = {0};
     CLEANUP(layout_deinit) struct layout layout = {0};
-    switch (choice % 8) {
+    AUTO_TIMELINE struct timeline timeline = {0};
+    AUTO_HEATMAP struct heatmap heatmap = {0};
+    AUTO_DIAGNOSIS struct diagnosis diagnosis = {0};
+    switch (choice % 10) {
     case 0:
         error_destroy(callers_init(&callers, analysis, &query, "a"));
         break;
@@ -155,8 +215,18 @@ static void ask_for_views(struct analysis *analysis, unsigned choice) {
     case 4:
         error_destroy(layout_init(&layout, analysis, &query, "a"));
         break;
-    default:
+    case 5:
+        error_destroy(timeline_run(analysis, &(struct timeline_request){.bins = 40}, &timeline));
         break;
+    case 6:
+        error_destroy(
+            heatmap_run(analysis,
+                        &(struct heatmap_request){
+                            .metric = "samples", .high = UINT64_MAX, .rows = 16, .columns = 16},
+                        &heatmap));
+        break;
+    default:
+        error_destroy(diagnose(analysis, &(struct diagnose_request){0}, &diagnosis));
     }
 }
 
@@ -166,6 +236,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct cursor script = cursor_over(data, size);
     uint8_t choice = cursor_u8(&script);
     write_experiment(&script, paths[0]);
+    if (choice % 3 == 0 && cursor_left(&script))
+        forge_column(&script, paths[0]);
     overwrite_bytes(&script, paths[0]);
     struct analysis_options options = {paths, 1 + (choice >= 200), .skip_startup_files = true,
                                        .threads = 1};
