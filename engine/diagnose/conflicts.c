@@ -129,9 +129,8 @@ static enum verdict judge_pair(const struct traffic *traffic, size_t at, size_t 
 
 static enum verdict judge_sample(const struct traffic *traffic, size_t at) {
     enum verdict verdict = PEACE;
-    for (size_t before = at;
-         before-- > 0 && at - before <= PARTNERS_TRIED && verdict != TOGETHER;) {
-
+    size_t first = at - min_u64(at, PARTNERS_TRIED);
+    for (size_t before = at; before-- > first && verdict != TOGETHER;) {
         if (surrounds(traffic, before, at)) {
             enum verdict of_pair = judge_pair(traffic, at, before);
             verdict = of_pair > verdict ? of_pair : verdict;

@@ -124,6 +124,18 @@ static void fill_tables(struct counter *all, struct line_bytes *tables) {
     }
 }
 
+static void mark_written(struct line_bytes *table) {
+    CLEANUP(map_deinit) struct map written = {0};
+    for (size_t i = 0; i < table->line->kept; i++) {
+        const struct line_sample *sample = &table->line->samples[i];
+        if (sample->is_store)
+            map_insert(&written, sample->thread, sample->offset << 8 | sample->size, NULL);
+    }
+    ARRAY_EACH(use, &table->uses)
+        use->is_written =
+            use->stores || map_find(&written, use->thread, use->offset << 8 | use->size);
+}
+
 struct error *line_bytes_count(const struct survey *survey, const struct lines *lines,
                                struct line_bytes *tables, size_t count) {
     AUTO_FREE char *cost = NULL;
@@ -155,6 +167,8 @@ struct error *line_bytes_count(const struct survey *survey, const struct lines *
         ARRAY_EACH(use, &counters[worker].uses)
             add_use(&counters[0], use);
     fill_tables(&counters[0], tables);
+    for (size_t i = 0; i < count; i++)
+        mark_written(&tables[i]);
     for (unsigned worker = 0; worker < workers; worker++) {
         ARRAY_FREE(&counters[worker].uses);
         map_deinit(&counters[worker].places);
@@ -178,11 +192,11 @@ static uint64_t usual_stack(const struct line *line, const struct byte_use *use)
 }
 
 static const char *access_name(const struct byte_use *use) {
-    return use->atomics && use->stores ? "atomic"
-           : use->stores && use->loads ? "read+write"
-           : use->stores               ? "write"
-           : use->loads                ? "read"
-                                       : "unknown";
+    return use->atomics && use->is_written ? "atomic"
+           : use->is_written && use->loads ? "read+write"
+           : use->is_written               ? "write"
+           : use->loads                    ? "read"
+                                           : "unknown";
 }
 
 static struct value name_value(const struct survey *survey, uint64_t thread) {
@@ -206,7 +220,7 @@ static void exhibit_map(const struct survey *survey, const struct line_bytes *by
         char *map = memset(allocate(survey->line_size + 1, 1), '.', survey->line_size);
         ARRAY_EACH(use, &bytes->uses)
             for (unsigned i = 0; use->thread == first->thread && i < use->size; i++)
-                map[use->offset + i] = use->stores || map[use->offset + i] == 'W' ? 'W' : 'r';
+                map[use->offset + i] = use->is_written || map[use->offset + i] == 'W' ? 'W' : 'r';
         FINDING_ADD_ROW(finding, ID_VALUE(first->thread), name_value(survey, first->thread),
                         text_value(map));
     }

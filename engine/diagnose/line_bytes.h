@@ -6,6 +6,7 @@
 struct byte_use { // one thread's accesses of one size at one offset
     uint64_t thread, samples, loads, stores, atomics, hitms, cost;
     uint8_t offset, size;
+    bool is_written; // by a sampled store, or by the store that follows a sampled load
 };
 
 struct line_bytes {

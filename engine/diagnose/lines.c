@@ -1,6 +1,5 @@
 #include "diagnose/lines.h"
 
-#include "diagnose/intervals.h"
 #include "query/scan.h"
 
 #include <inttypes.h>
@@ -150,46 +149,6 @@ static void hand_out_samples(struct lines *lines, const struct gatherer *gathere
     }
 }
 
-struct lapse { // so much of the thread's time up to `end` was spent preempted
-    uint64_t thread, end, so_far;
-};
-
-static int compare_lapses(const void *left_item, const void *right_item) {
-    const struct lapse *left = left_item, *right = right_item;
-    return THREE_WAY(left->thread, right->thread) ?: THREE_WAY(left->end, right->end);
-}
-
-static uint64_t preempted_before(const struct lapse *lapses, size_t count,
-                                 const struct line_sample *sample) {
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_lapses(&lapses[middle], &(struct lapse){sample->thread, sample->time}) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && lapses[low - 1].thread == sample->thread ? lapses[low - 1].so_far : 0;
-}
-
-// On an overloaded machine threads seldom run at once, though they would if they could.
-static struct error *discount_preemption(const struct survey *survey, struct lines *lines) {
-    AUTO_ARRAY interval_list intervals = {0};
-    TRY(intervals_collect(survey, "KIND == KIND_PREEMPTED && WAIT_TIME >= 1ms", &intervals));
-    AUTO_ARRAY ARRAY(struct lapse) lapses = {0};
-    CLEANUP(map_deinit) struct map so_far = {0};
-    ARRAY_EACH(interval, &intervals) {
-        uint64_t *sum = &map_insert(&so_far, interval->thread, 0, NULL)->number;
-        *sum += interval->end - interval->start;
-        ARRAY_PUSH(&lapses, (struct lapse){interval->thread, interval->end, *sum});
-    }
-    ARRAY_SORT(&lapses, compare_lapses);
-    ARRAY_EACH(sample, &lines->samples)
-        sample->own_time -=
-            min_u64(preempted_before(lapses.items, lapses.count, sample), sample->time);
-    return NULL;
-}
-
 static uint64_t stretch_length(const struct survey *survey) {
     if (!survey_has_several(survey, COLUMN_TSTAMP))
         return 0;
@@ -219,7 +178,7 @@ struct error *lines_gather(const struct survey *survey, struct lines *lines) {
     hand_out_samples(lines, gatherers, workers);
     for (unsigned worker = 0; worker < workers; worker++)
         ARRAY_FREE(&gatherers[worker].samples);
-    return error || !survey_is_overloaded(survey) ? error : discount_preemption(survey, lines);
+    return error;
 }
 
 void lines_deinit(struct lines *lines) {

@@ -20,7 +20,7 @@ struct line {
     uint64_t memory, number;
     uint64_t cost, sample_count; // of all its samples
     uint64_t stride;             // one stretch of time in so many is kept
-    const struct line_sample *samples;
+    struct line_sample *samples;
     size_t kept;
 };
 
@@ -36,6 +36,11 @@ struct lines {
 
 MUST_CHECK struct error *lines_gather(const struct survey *survey, struct lines *lines);
 void lines_deinit(struct lines *lines);
+// Sets `own_time` apart from `time`.
+MUST_CHECK struct error *lines_discount_preemption(const struct survey *survey,
+                                                   struct lines *lines);
+// Sets `is_store` on the loads of read-modify-writes, where the recorded code can still be read.
+void lines_mark_updates(const struct survey *survey, struct lines *lines);
 
 // A filter that keeps the samples of these line numbers, in any memory. The caller frees it.
 char *lines_scan_filter(const struct survey *survey, const struct lines *lines,

@@ -340,6 +340,9 @@ struct error *find_sharing(struct survey *survey) {
     note_assumptions(survey);
     CLEANUP(lines_deinit) struct lines lines = {0};
     TRY(lines_gather(survey, &lines));
+    lines_mark_updates(survey, &lines);
+    if (survey_is_overloaded(survey))
+        TRY(lines_discount_preemption(survey, &lines));
     CLEANUP(group_list_deinit) group_list groups = {0};
     ARRAY_EACH(line, &lines.list)
         judge_line(survey, &lines, line, &groups);

@@ -92,6 +92,9 @@ void isa_derive(struct isa_decoder *decoder, const struct isa_code *code,
 void isa_classify(struct isa_decoder *decoder, const struct isa_code *code, uint64_t pc,
                   struct isa_access *access);
 
+// Whether the instruction at `pc` loads, and straight code after it stores to the same address.
+bool isa_stores_back(struct isa_decoder *decoder, struct isa_function code, uint64_t pc);
+
 // Completes an access that wants a breakpoint from the registers that the breakpoint saw.
 void isa_resample(const struct isa *isa, const uint64_t *registers, struct isa_access *access);
 

@@ -73,3 +73,12 @@ struct isa_access derive_case(const char *architecture, const struct isa_case *i
     assert_int_equal(access.pc, CODE_START + (image.pc == SIZE_MAX ? image.ip : image.pc));
     return access;
 }
+
+bool stores_back_case(const char *architecture, const char *code) {
+    struct image image = assemble(&(struct isa_case){code});
+    struct isa_decoder *decoder = isa_decoder_create(isa_named(architecture));
+    bool stores_back = isa_stores_back(
+        decoder, (struct isa_function){CODE_START, image.size, image.bytes}, CODE_START + image.pc);
+    isa_decoder_destroy(decoder);
+    return stores_back;
+}

@@ -20,6 +20,8 @@ struct isa_case {
 
 // Fails the test unless the access's PC is the one that the case marks.
 struct isa_access derive_case(const char *architecture, const struct isa_case *isa_case);
+// What isa_stores_back says of the instruction that `*` marks.
+bool stores_back_case(const char *architecture, const char *code);
 
 #define assert_address(found, expected_origin, expected_address)                                   \
     do {                                                                                           \

@@ -158,6 +158,12 @@ TEST(random_loads_and_stores_agree_with_capstone) {
     assert_true(counts.confirmed[ORIGIN_EXACT] > 4000);
 }
 
+TEST(the_load_of_an_update_stores_back) {
+    // ldr x0,[x1]; add x0,x0,#1; str x0,[x1], and the same after ldr x0,[x1],#8
+    assert_true(stores_back_case("aarch64", "*f9400020 91000400 f9000020"));
+    assert_false(stores_back_case("aarch64", "*f8408420 91000400 f9000020"));
+}
+
 TEST(disassembly) {
     static const struct {
         uint32_t word;
@@ -185,6 +191,7 @@ int main(void) {
         cmocka_unit_test(a_list_walk_gives_its_next_address),
         cmocka_unit_test(a_yield_loop_is_marked),
         cmocka_unit_test(random_loads_and_stores_agree_with_capstone),
+        cmocka_unit_test(the_load_of_an_update_stores_back),
         cmocka_unit_test(disassembly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -386,6 +386,19 @@ TEST(code_that_cannot_be_swept_is_not_guessed) {
     assert_no_address(DERIVE("c3 ^"), REASON_NO_CODE);
 }
 
+TEST(the_load_of_an_update_stores_back) {
+    // mov (%rbx,%r12,8),%rax; add $1,%rax; mov %rax,(%rbx,%r12,8)
+    assert_true(stores_back_case("x86_64", "*4a 8b 04 e3  48 83 c0 01  4a 89 04 e3"));
+    // mov 0x100(%rip),%eax; mov %eax,0xfa(%rip), and then the same text at another address
+    assert_true(stores_back_case("x86_64", "*8b 05 00 01 00 00  89 05 fa 00 00 00"));
+    assert_false(stores_back_case("x86_64", "*8b 05 00 01 00 00  89 05 00 01 00 00"));
+    // mov (%rbx),%eax; then mov %eax,(%rbx) after inc %rbx, and after a branch
+    assert_false(stores_back_case("x86_64", "*8b 03  48 ff c3  89 03"));
+    assert_false(stores_back_case("x86_64", "*8b 03  85 c0  75 02  89 03  c3"));
+    // mov (%rbx),%rbx; mov %rax,(%rbx)
+    assert_false(stores_back_case("x86_64", "*48 8b 1b  48 89 03"));
+}
+
 TEST(disassembly) {
     struct isa_decoder *decoder = isa_decoder_create(isa_named("x86_64"));
     struct isa_line line;
@@ -426,6 +439,7 @@ int main(void) {
         cmocka_unit_test(a_spin_loop_is_marked_and_its_locked_instruction_is_not),
         cmocka_unit_test(a_backoff_loop_names_the_lock_that_it_returns_to),
         cmocka_unit_test(code_that_cannot_be_swept_is_not_guessed),
+        cmocka_unit_test(the_load_of_an_update_stores_back),
         cmocka_unit_test(disassembly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
