@@ -11,15 +11,15 @@ enum {
 
 static json_t *value_to_json(const struct value *value) {
     switch (value->form) {
-    case VALUE_NONE:
+    case AS_NOTHING:
         return json_null();
-    case VALUE_TEXT:
+    case AS_TEXT:
         return json_name(value->text);
-    case VALUE_ADDRESS:
+    case AS_ADDRESS:
         return json_address(value->number);
-    case VALUE_SHARE:
+    case AS_SHARE:
         return json_real(value->share);
-    case VALUE_TRUTH:
+    case AS_TRUTH:
         return json_boolean(value->number);
     default:
         return json_count(value->number);
@@ -64,19 +64,19 @@ static json_t *diagnosis_to_json(const struct diagnosis *diagnosis, size_t count
 
 static void add_cell(struct grid *grid, const struct value *value) {
     switch (value->form) {
-    case VALUE_COUNT:
+    case AS_COUNT:
         grid_add(grid, "%s", show_count(value->number).text);
         break;
-    case VALUE_ID:
+    case AS_ID:
         grid_add(grid, "%" PRIu64, value->number);
         break;
-    case VALUE_TIME:
+    case AS_TIME:
         grid_add(grid, "%s", show_duration(value->number).text);
         break;
-    case VALUE_ADDRESS:
+    case AS_ADDRESS:
         grid_add(grid, "0x%" PRIx64, value->number);
         break;
-    case VALUE_SHARE:
+    case AS_SHARE:
         grid_add(grid, "%.1f%%", 100 * value->share);
         break;
     default:
@@ -84,12 +84,12 @@ static void add_cell(struct grid *grid, const struct value *value) {
     }
 }
 
-// VALUE_NONE for a column that is empty throughout.
+// AS_NOTHING for a column that is empty throughout.
 static enum value_form form_of_column(const struct exhibit *exhibit, size_t column) {
     for (size_t i = column; i < exhibit->cells.count; i += exhibit->column_count)
-        if (exhibit->cells.items[i].form != VALUE_NONE)
+        if (exhibit->cells.items[i].form != AS_NOTHING)
             return exhibit->cells.items[i].form;
-    return VALUE_NONE;
+    return AS_NOTHING;
 }
 
 static void print_exhibit(FILE *out, const struct exhibit *exhibit) {
@@ -103,14 +103,14 @@ static void print_exhibit(FILE *out, const struct exhibit *exhibit) {
         text_add(&alignment, row ? "" : "l");
         for (size_t column = 0; column < exhibit->column_count; column++) {
             enum value_form form = form_of_column(exhibit, column);
-            if (form == VALUE_NONE)
+            if (form == AS_NOTHING)
                 continue;
             if (row) {
                 add_cell(&grid, &exhibit->cells.items[(row - 1) * exhibit->column_count + column]);
                 continue;
             }
             grid_add(&grid, "%s", exhibit->columns[column]);
-            text_add(&alignment, form == VALUE_TEXT ? "l" : "r");
+            text_add(&alignment, form == AS_TEXT ? "l" : "r");
         }
     }
     grid.alignment = alignment.bytes;

@@ -1,4 +1,5 @@
 // Imbalance at a barrier: most threads wait there for one that has more to do.
+#include "diagnose/code_places.h"
 #include "diagnose/words.h"
 
 #include <inttypes.h>

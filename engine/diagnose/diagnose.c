@@ -5,7 +5,7 @@
 
 enum {
     ENOUGH_SAMPLES = 100,
-    OVERLOAD = 4
+    OVERLOAD = 4, // times the CPU time spent waiting for a CPU, from which a note says so
 };
 
 static int compare_findings(const void *left_item, const void *right_item) {

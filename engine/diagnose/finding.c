@@ -10,7 +10,7 @@ const struct value_name finding_kind_names[FINDING_KIND_COUNT] = {
 };
 
 struct value text_value(char *text) {
-    return (struct value){text ? VALUE_TEXT : VALUE_NONE, .text = text};
+    return (struct value){text ? AS_TEXT : AS_NOTHING, .text = text};
 }
 
 void finding_add_value(struct finding *finding, const char *name, struct value value) {

@@ -20,14 +20,14 @@ enum finding_kind {
 extern const struct value_name finding_kind_names[FINDING_KIND_COUNT];
 
 enum value_form {
-    VALUE_NONE,
-    VALUE_TEXT,
-    VALUE_COUNT,
-    VALUE_ID,   // a number that is no amount, such as a thread's
-    VALUE_TIME, // ns
-    VALUE_ADDRESS,
-    VALUE_SHARE, // 0 to 1
-    VALUE_TRUTH,
+    AS_NOTHING,
+    AS_TEXT,
+    AS_COUNT,
+    AS_ID,   // a number that is no amount, such as a thread's
+    AS_TIME, // ns
+    AS_ADDRESS,
+    AS_SHARE, // 0 to 1
+    AS_TRUTH,
 };
 
 struct value {
@@ -37,13 +37,13 @@ struct value {
     char *text;
 };
 
-#define NO_VALUE ((struct value){VALUE_NONE})
-#define COUNT_VALUE(count) ((struct value){VALUE_COUNT, .number = (count)})
-#define ID_VALUE(id) ((struct value){VALUE_ID, .number = (id)})
-#define TIME_VALUE(time) ((struct value){VALUE_TIME, .number = (time)})
-#define ADDRESS_VALUE(address) ((struct value){VALUE_ADDRESS, .number = (address)})
-#define SHARE_VALUE(part) ((struct value){VALUE_SHARE, .share = (part)})
-#define TRUTH_VALUE(truth) ((struct value){VALUE_TRUTH, .number = (truth)})
+#define NO_VALUE ((struct value){AS_NOTHING})
+#define COUNT_VALUE(count) ((struct value){AS_COUNT, .number = (count)})
+#define ID_VALUE(id) ((struct value){AS_ID, .number = (id)})
+#define TIME_VALUE(time) ((struct value){AS_TIME, .number = (time)})
+#define ADDRESS_VALUE(address) ((struct value){AS_ADDRESS, .number = (address)})
+#define SHARE_VALUE(part) ((struct value){AS_SHARE, .share = (part)})
+#define TRUTH_VALUE(truth) ((struct value){AS_TRUTH, .number = (truth)})
 
 struct value text_value(char *text); // takes the text; NULL is no value
 

@@ -1,4 +1,5 @@
 // Imbalance: one row of an object, such as a bank or a cache set, takes far more than its share.
+#include "diagnose/code_places.h"
 #include "diagnose/words.h"
 #include "expr/formula.h"
 #include "query/names.h"
@@ -75,7 +76,7 @@ static double share_of_row(const struct balance *balance, size_t row) {
     return fraction((double)cell(&balance->table, row, 0), (double)balance->cost);
 }
 
-static bool is_overloaded(const struct balance *balance, size_t row) {
+static bool takes_too_much(const struct balance *balance, size_t row) {
     double share = share_of_row(balance, row), rows = (double)balance->rows;
     double samples = (double)cell(&balance->table, row, 1);
     // Chance moves a row's share by about one part in the root of its samples.
@@ -169,7 +170,7 @@ static struct error *judge_row(struct survey *survey, const struct balance *bala
     uint64_t cost = cell(&balance->table, row, 0), stack;
     bool is_cpu = balance->metric[0] == 'c';
     double time = is_cpu ? (double)cost : time_of_memory_cost(survey, cost);
-    if (!is_overloaded(balance, row) ||
+    if (!takes_too_much(balance, row) ||
         (balance->ways && time < LEAST_SHARE_UNASKED * survey->busy))
         return NULL;
     AUTO_FREE char *clause = table_row_clause(&balance->table, row);

@@ -1,5 +1,6 @@
 #include "diagnose/line_bytes.h"
 
+#include "diagnose/code_places.h"
 #include "diagnose/words.h"
 #include "query/names.h"
 #include "query/scan.h"

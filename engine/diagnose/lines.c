@@ -1,5 +1,6 @@
 #include "diagnose/lines.h"
 
+#include "diagnose/locations.h"
 #include "query/scan.h"
 
 #include <inttypes.h>

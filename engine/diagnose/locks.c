@@ -1,4 +1,6 @@
 // Lock contention: threads that sleep until another lets go.
+#include "diagnose/code_places.h"
+#include "diagnose/locations.h"
 #include "diagnose/words.h"
 
 #include <inttypes.h>
@@ -84,8 +86,7 @@ static void advise(const struct survey *survey, struct finding *finding, enum wa
                  "Hold the lock for less: move computation and I/O out of the critical "
                  "section, or give each thread or each part of the data a lock of its own.");
     else
-        text_add(advice, "Take the lock less often: do several updates in one turn, keep a copy in "
-                         "each thread, or split the data into shards with a lock each.");
+        text_add(advice, ADVICE_FOR_A_BUSY_LOCK);
     if (kind == WAIT_SEMAPHORE || kind == WAIT_FUTEX)
         text_format(advice, " If the threads wait on this %s for work, they are only idle.",
                     nouns[kind]);

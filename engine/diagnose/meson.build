@@ -1,4 +1,5 @@
 engine_sources += files(
-  'barriers.c', 'conflicts.c', 'diagnose.c', 'finding.c', 'imbalance.c', 'intervals.c',
-  'line_bytes.c', 'lines.c', 'locks.c', 'pauses.c', 'sharing.c', 'spin.c', 'stalls.c', 'survey.c',
-  'words.c', 'updates.c', 'own_time.c')
+  'barriers.c', 'code_places.c', 'conflicts.c', 'diagnose.c', 'finding.c', 'imbalance.c',
+  'intervals.c', 'line_bytes.c', 'lines.c', 'locations.c', 'locks.c', 'own_time.c',
+  'pause_causes.c', 'pauses.c', 'sharing.c', 'sharing_words.c', 'spin.c', 'stall_words.c',
+  'stalls.c', 'survey.c', 'updates.c', 'words.c')

@@ -1,4 +1,6 @@
 // Spinning: threads that burn CPU time while they poll a lock or a flag.
+#include "diagnose/code_places.h"
+#include "diagnose/locations.h"
 #include "diagnose/words.h"
 #include "expr/tokens.h"
 

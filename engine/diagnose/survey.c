@@ -1,17 +1,13 @@
 #include "diagnose/survey.h"
 
-#include "diagnose/words.h"
-
+#include "diagnose/code_places.h"
+#include "diagnose/locations.h"
 #include "expr/tokens.h"
 #include "query/filter.h"
-#include "query/names.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#define KERNEL_START UINT64_C(0xffff000000000000)
-#define KERNEL_MEMORY (UINT64_C(1) << 32) // plus the EXPID
-#define MEMORY_WITH_KERNEL "VADDR >= 0xffff000000000000 ? (1<<32) + EXPID : BACKING"
 #define LEAST_SHARE_OF_RUN 0.01
 #define START_STACKS_LIMIT 16
 
@@ -80,14 +76,11 @@ static struct error *add_up(struct survey *survey) {
 
 struct error *survey_init(struct survey *survey, struct analysis *analysis,
                           struct diagnosis *diagnosis) {
-    struct column_summary addresses =
-        experiment_column(analysis_experiment(analysis), COLUMN_VADDR);
     *survey = (struct survey){
         .analysis = analysis,
         .catalog = analysis_catalog(analysis),
         .diagnosis = diagnosis,
-        .memory_key =
-            addresses.known && addresses.max >= KERNEL_START ? MEMORY_WITH_KERNEL : "BACKING",
+        .memory_key = memory_key_of(analysis),
         .range = recorded_time_range(analysis),
         .line_size = recorded_line_size(analysis_catalog(analysis)),
     };
@@ -173,47 +166,4 @@ bool wait_matters(const struct survey *survey, uint64_t time, double least_share
     double length = (double)(survey->range.to - survey->range.from);
     return time && (double)time >= least_share * (survey->busy + survey->waiting) &&
            (*survey->diagnosis->filter || (double)time >= LEAST_SHARE_OF_RUN * length);
-}
-
-bool memory_is_private(const struct survey *survey, uint64_t memory) {
-    return memory <= catalog_last_id(survey->catalog, TABLE_SPACES);
-}
-
-char *memory_clause(const struct survey *survey, uint64_t memory, const char *test) {
-    if (memory > KERNEL_MEMORY)
-        return format_string("VADDR%s && EXPID == %" PRIu64, test, memory - KERNEL_MEMORY);
-    if (!memory_is_private(survey, memory))
-        return format_string("BACKING_ADDR%s && BACKING == %" PRIu64, test, memory);
-    if (memory && survey_has_several(survey, COLUMN_SPACE))
-        return format_string("VADDR%s && ASID == %" PRIu64, test, memory);
-    return format_string("VADDR%s", test);
-}
-
-char *location_clause(const struct survey *survey, struct location location) {
-    AUTO_FREE char *test = format_string(" == 0x%" PRIx64, location.address);
-    return memory_clause(survey, location.memory, test);
-}
-
-bool survey_is_claimed(const struct survey *survey, struct location location) {
-    ARRAY_EACH(claim, &survey->claims)
-        if (claim->location.memory == location.memory &&
-            claim->location.address == location.address)
-            return true;
-    return false;
-}
-
-struct error *survey_claim_lock(struct survey *survey, struct finding *finding,
-                                struct location location) {
-    uint64_t address = location.address, space = location.memory;
-    if (!memory_is_private(survey, location.memory)) {
-        AUTO_FREE char *clause = location_clause(survey, location);
-        AUTO_TABLE struct table views = {0};
-        TRY(survey_ask(survey, (struct question){clause, {"VADDR", "ASID"}, "events", 1}, &views));
-        address = views.row_count ? key_or_zero(&views, 0, 0) : address;
-        space = views.row_count ? key_or_zero(&views, 0, 1) : 0;
-    }
-    finding->address = ADDRESS_VALUE(address);
-    finding->object = name_of_lock(analysis_names(survey->analysis), ONE_SPACE(space), address);
-    ARRAY_PUSH(&survey->claims, (struct claim){location, address, finding->time});
-    return NULL;
 }

@@ -28,7 +28,7 @@ struct survey {
     struct analysis *analysis;
     const struct catalog *catalog;
     struct diagnosis *diagnosis;
-    const char *memory_key; // an expression: BACKING, but one for all of a kernel
+    const char *memory_key; // see locations.h
     struct time_range range;
     uint64_t line_size;
     uint64_t cpu, mem, sync, idle, blocked, preempted; // of the filtered events
@@ -72,15 +72,6 @@ struct value memory_cost_value(const struct survey *survey, uint64_t mem);
 // Whether so much waiting matters, beside the other costs and beside the run's length.
 bool wait_matters(const struct survey *survey, uint64_t time, double least_share);
 
-// Selects a memory's bytes by `test`, such as " == 0x40" or ">>6 IN (1,2)". The caller frees it.
-char *memory_clause(const struct survey *survey, uint64_t memory, const char *test);
-char *location_clause(const struct survey *survey, struct location location);
-bool memory_is_private(const struct survey *survey, uint64_t memory);
-bool survey_is_claimed(const struct survey *survey, struct location location);
-// Gives the finding the lock's address and name, and claims it.
-MUST_CHECK struct error *survey_claim_lock(struct survey *survey, struct finding *finding,
-                                           struct location location);
-
 static inline uint64_t cell(const struct table *table, size_t row, size_t metric) {
     return table->metrics[metric].recorded ? table->rows[row].values[metric].count : 0;
 }
@@ -91,11 +82,6 @@ static inline uint64_t total(const struct table *table, size_t metric) {
 
 static inline uint64_t key_or_zero(const struct table *table, size_t row, size_t object) {
     return table->rows[row].keys[object].known ? table->rows[row].keys[object].value : 0;
-}
-
-// Of a table whose first keys are the memory and the address.
-static inline struct location row_location(const struct table *table, size_t row) {
-    return (struct location){key_or_zero(table, row, 0), key_or_zero(table, row, 1)};
 }
 
 static inline double fraction(double part, double whole) {
