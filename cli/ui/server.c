@@ -6,6 +6,8 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <microhttpd.h>
+#include <poll.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -101,13 +103,43 @@ static enum MHD_Result keep_parameter(void *context, enum MHD_ValueKind kind, co
     return MHD_YES;
 }
 
+struct client {
+    int socket;
+    atomic_bool has_hung_up;
+};
+
+static bool has_hung_up(void *context) {
+    struct client *client = context;
+    if (poll(&(struct pollfd){.fd = client->socket, .events = POLLRDHUP}, 1, 0) > 0)
+        client->has_hung_up = true;
+    return client->has_hung_up;
+}
+
+// Gives up when the client hangs up, so that a question nobody waits for does not delay the next.
+static struct error *answer_while_wanted(struct MHD_Connection *connection,
+                                         const struct route *route, const struct request *request,
+                                         json_t **answer) {
+    struct client client = {
+        LOADED(MHD_get_connection_info)(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd};
+    analysis_watch_asker(request->analysis, has_hung_up, &client);
+    struct error *error = route_answer(route, request, answer);
+    analysis_watch_asker(request->analysis, NULL, NULL);
+    if (!client.has_hung_up)
+        return error;
+    json_decref(TAKE(*answer)); // a part of it may be missing
+    error_destroy(error);
+    return error_new("the question was dropped, since the client closed its side; keep the "
+                     "connection open until the answer comes");
+}
+
 static enum MHD_Result send_answer(struct server *server, struct MHD_Connection *connection,
                                    const struct route *route) {
     struct request request = {.site = server->site, .analysis = server->site->analysis};
     LOADED(MHD_get_connection_values_n)
     (connection, MHD_GET_ARGUMENT_KIND, keep_parameter, &request);
     json_t *answer = NULL;
-    CLEANUP(error_cleanup) struct error *error = route_answer(route, &request, &answer);
+    CLEANUP(error_cleanup)
+    struct error *error = answer_while_wanted(connection, route, &request, &answer);
     ARRAY_FREE(&request.parameters);
     if (!error)
         return send_json(connection, MHD_HTTP_OK, answer);

@@ -14,6 +14,8 @@ struct analysis {
     metric_list metrics;
     unsigned workers;
     uint64_t memory_limit;
+    bool (*has_left)(void *asker);
+    void *asker;
 };
 
 struct error *analysis_open(const struct analysis_options *options, struct analysis **out) {
@@ -66,6 +68,15 @@ string_list *analysis_warnings(struct analysis *analysis) {
 
 uint64_t analysis_memory_limit(const struct analysis *analysis) {
     return analysis->memory_limit;
+}
+
+void analysis_watch_asker(struct analysis *analysis, bool (*has_left)(void *asker), void *asker) {
+    analysis->has_left = has_left;
+    analysis->asker = asker;
+}
+
+bool analysis_is_abandoned(const struct analysis *analysis) {
+    return analysis->has_left && analysis->has_left(analysis->asker);
 }
 
 unsigned scan_worker_count(const struct analysis *analysis) {

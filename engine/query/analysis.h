@@ -43,5 +43,10 @@ uint64_t analysis_memory_limit(const struct analysis *analysis);
 // Warnings about rc files and expressions, each once. Whoever shows them empties the list.
 string_list *analysis_warnings(struct analysis *analysis);
 
+// Lets the asker give up: every pass over the events fails soon after `has_left` returns true. It
+// is called from any worker, once a chunk. NULL takes it away.
+void analysis_watch_asker(struct analysis *analysis, bool (*has_left)(void *asker), void *asker);
+bool analysis_is_abandoned(const struct analysis *analysis);
+
 // Whether an expression or a filter compiles; the error has its caret.
 MUST_CHECK struct error *analysis_check(struct analysis *analysis, const char *expression);

@@ -36,6 +36,7 @@ static bool may_hold_any(const struct selector *selector, size_t chunk) {
 
 struct error *selection_init(struct selection *selection, struct analysis *analysis,
                              const char *filter) {
+    selection->analysis = analysis;
     selection->experiment = analysis_experiment(analysis);
     AUTO_FREE char *descendants = descendant_condition(analysis);
     struct expr_request requests[2];
@@ -109,6 +110,8 @@ static struct error *narrow(struct selector *selector, size_t condition) {
 }
 
 struct error *selector_seek(struct selector *selector, size_t chunk) {
+    if (analysis_is_abandoned(selector->selection->analysis))
+        return error_new("the question was abandoned");
     chunk_reader_seek(selector->reader, chunk);
     selector->keeps_all = true;
     selector->position = 0;

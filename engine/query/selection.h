@@ -5,6 +5,7 @@
 #include "query/analysis.h"
 
 struct selection { // threads share it
+    const struct analysis *analysis;
     const struct experiment *experiment;
     struct expr *conditions; // the filter and en_desc; NULL without either
     size_t condition_count;

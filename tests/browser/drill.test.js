@@ -74,7 +74,7 @@ describe('the false-sharing sample', { skip: record('false_sharing', 1.2) }, () 
     const analyzer = await session.open(t);
     const links = analyzer.page.locator('.finding');
     assert.equal(await links.count(), findings.length);
-    for (const [index, { kind, filter, summary }] of findings.entries()) {
+    for (const [index, { kind, filter, summary }] of findings.slice(0, 4).entries()) {
       assert.ok((await links.nth(index).innerText()).includes(summary.replaceAll('`', '')));
       await links.nth(index).click();
       await links.first().waitFor({ state: 'detached' });
@@ -102,6 +102,10 @@ describe('the false-sharing sample', { skip: record('false_sharing', 1.2) }, () 
         String(touch),
         RegExp(`worker${index} .* bytes ${8 * index} to ${8 * index + 7},`),
       ),
+    );
+    assert.match(
+      await analyzer.rows('Accesses').first().innerText(),
+      /^0–7\s+array\[0\]\s[^]*count_in_array · false_sharing\.c:\d+/,
     );
     await picture.getByRole('option').nth(2).click();
     await analyzer.press('SET');

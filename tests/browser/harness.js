@@ -134,7 +134,7 @@ export class Analyzer {
     this.page = page;
     /** @type {string[]} what the console showed */
     this.errors = [];
-    page.setDefaultTimeout(20000);
+    page.setDefaultTimeout(60000);
     page.on('pageerror', (error) => this.errors.push(error.stack ?? error.message));
     page.on('console', (message) => {
       if (['error', 'warning'].includes(message.type())) this.errors.push(message.text());

@@ -62,7 +62,7 @@ describe('the global-lock sample', { skip: record('global_lock', 1.2, '--sync') 
       const waited = timeline.rows[row].total.lock_wait / (timeline.to - timeline.from);
       assert.ok(Math.abs(share - waited) < 0.02, `row ${row} is drawn as ${share}, not ${waited}`);
     });
-    const steps = [...drawn].sort();
+    const steps = [...drawn].sort((left, right) => left - right);
     assert.ok(
       steps[0] < 0.01 && steps.every((step, at) => !at || step > steps[at - 1]),
       `${steps}`,
@@ -76,6 +76,17 @@ describe('the global-lock sample', { skip: record('global_lock', 1.2, '--sync') 
       /^lock_global\s+global_lock\.c:\d+/,
     );
     assert.match(await page.locator('.moment .row').innerText(), /lock wait[^]*global_mutex/);
+  });
+
+  it('keeps the callers in view above many callees', async (t) => {
+    const analyzer = await session.open(t, 'tab=functions&sort=sync');
+    await analyzer.page.getByRole('grid', { name: 'Callees' }).evaluate((table) => {
+      table.style.height = '5000px';
+    });
+    const hidden = await analyzer.page
+      .locator('[data-keep="Callers body"]')
+      .evaluate((list) => list.scrollHeight - list.clientHeight);
+    assert.equal(hidden, 0);
   });
 
   it('drags a time filter, and zooms', async (t) => {

@@ -145,6 +145,32 @@ describe('imported samples', { skip: importSamples() }, () => {
     assert.equal(await analyzer.rows().count(), 32);
   });
 
+  it("lays a finding's lines over each other only under its filter", async (t) => {
+    const filter = 'WEIGHT <= 5';
+    const analyzer = await session.open(
+      t,
+      String(new URLSearchParams({ tab: 'line', overlay: filter, set: filter })),
+    );
+    const selected = analyzer.page.locator('.list [aria-selected="true"]');
+    assert.equal(await selected.count(), 5);
+    assert.equal(await analyzer.rows('Accesses').count(), 5);
+    await analyzer.press('Clear');
+    assert.equal(await selected.count(), 1);
+    assert.equal(await analyzer.rows('Accesses').count(), 1);
+  });
+
+  it('leaves a slow question behind when the user moves on', async (t) => {
+    const analyzer = await session.open(t, 'tab=object:Pair');
+    const { page } = analyzer;
+    await page.route('**/api/findings?*', () => {}); // never answered
+    await Promise.all([
+      page.waitForRequest('**/api/findings?*'),
+      page.getByRole('link', { name: 'Overview' }).click(),
+    ]);
+    await analyzer.tab('Thread');
+    assert.equal(await analyzer.rows().count(), 4);
+  });
+
   it('says why a view is empty, and refuses a bad clause', async (t) => {
     const analyzer = await session.open(t, 'tab=locks');
     const { page } = analyzer;

@@ -154,6 +154,17 @@ def test_bad_requests_are_refused_and_the_server_goes_on(server):
         assert server.ask("table", metrics="samples")["metrics"][0]["total"] == 600
 
 
+@pytest.mark.parametrize("route", ["table?by=Thread", "findings", "timeline", "heatmap"])
+def test_a_question_is_dropped_when_its_client_hangs_up(server, route):
+    with socket.create_connection(("127.0.0.1", server.port), 60) as link:
+        request = f"GET {server.path}api/{route} HTTP/1.1\r\nHost: localhost\r\n\r\n"
+        link.sendall(request.encode(), socket.MSG_MORE)  # held back, to arrive with the hang-up
+        link.shutdown(socket.SHUT_WR)
+        with link.makefile("rb") as answer:
+            assert b"the question was dropped" in answer.read()
+    assert server.ask("table", metrics="samples")["metrics"][0]["total"] == 600
+
+
 def test_the_widest_ranges_lose_nothing(server):
     most = 2 ** 64 - 1
     heatmap = server.ask("heatmap", to=most, high=most, rows=2, columns=1)

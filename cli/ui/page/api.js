@@ -1,5 +1,5 @@
 // Asks the server. It answers one question at a time, so questions queue here instead, where one
-// that nobody waits for any more can be dropped.
+// that nobody waits for any more can be dropped. Hanging up makes the server drop its present one.
 
 const CACHED_ANSWERS = 48;
 
@@ -19,9 +19,10 @@ function urlOf(route, parameters) {
   return `api/${route}?${query}`;
 }
 
-/** @param {string} url @param {string} method */
-async function send(url, method) {
-  const response = await fetch(url, { method }).catch(() => {
+/** @param {string} url @param {string} method @param {AbortSignal} [signal] */
+async function send(url, method, signal = undefined) {
+  const response = await fetch(url, { method, signal }).catch(() => {
+    signal?.throwIfAborted();
     throw new Error('mobj ui does not answer. It may have been stopped, or the tunnel closed.');
   });
   if (response.status === 414 || response.status === 431) {
@@ -43,7 +44,7 @@ export async function ask(route, parameters = {}, signal = undefined) {
   if (!cache.has(url)) {
     const turn = queue.then(async () => {
       signal?.throwIfAborted();
-      if (!cache.has(url)) cache.set(url, await send(url, 'GET'));
+      if (!cache.has(url)) cache.set(url, await send(url, 'GET', signal));
     });
     queue = turn.catch(() => {});
     await turn;

@@ -64,6 +64,11 @@ export function anyOf(clauses) {
   return clauses.join(' || ');
 }
 
+/** @param {string | null} thread */
+export function threadClause(thread) {
+  return thread === null ? '!KNOWN(THREAD_UID)' : `THREAD_UID == ${thread}`;
+}
+
 /** @param {{key: string, name: string}[]} functions */
 export function stacksContaining(functions) {
   return {

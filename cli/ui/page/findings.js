@@ -1,14 +1,16 @@
 // The findings, each a link to its filter and its evidence.
 import { ask } from './api.js';
 import { h } from './dom.js';
-import { percent } from './format.js';
+import { countOf, percent } from './format.js';
 import { linkTo } from './state.js';
-import { emptyState, notes, prose } from './widgets.js';
+import { notes, prose } from './widgets.js';
 
 /**
  * @typedef {{kind: string, share: number, address: string | null, object: string | null,
  *   filter: string, summary: string, advice: string}} Finding
  */
+
+const OPEN_FINDINGS = 4;
 
 /** Where each kind of finding is best seen. @type {Record<string, [title: string, tab: string]>} */
 const KINDS = {
@@ -27,7 +29,7 @@ function findingLink({ kind, share, address, object, filter, summary, advice }) 
   const title = subject ? `${name}: ${subject}` : name;
   const href = linkTo({
     tab,
-    options: tab === 'line' ? { line: 'all' } : {},
+    options: tab === 'line' ? { overlay: filter } : {},
     clauses: [{ how: 'set', text: filter, label: title }],
   });
   return h(
@@ -36,7 +38,7 @@ function findingLink({ kind, share, address, object, filter, summary, advice }) 
     h('span', 'share', percent(share)),
     h('b', 'clip', title),
     prose(summary),
-    prose(advice, 'faint'),
+    prose(`Fix: ${advice}`, 'faint'),
   );
 }
 
@@ -44,6 +46,16 @@ function findingLink({ kind, share, address, object, filter, summary, advice }) 
 export async function findingsList(signal) {
   /** @type {{findings: Finding[], notes: string[]}} */
   const answer = await ask('findings', {}, signal);
-  if (!answer.findings.length) return emptyState('No findings', ...answer.notes);
-  return h('div', {}, answer.findings.map(findingLink), notes(answer.notes));
+  const links = answer.findings.map(findingLink);
+  const rest = links.splice(OPEN_FINDINGS);
+  return h(
+    'div',
+    {},
+    links.length
+      ? links
+      : prose('No costly sharing, lock contention, spinning, stall or imbalance was found.'),
+    rest.length > 0 &&
+      h('details', {}, h('summary', {}, countOf(rest.length, 'smaller finding')), rest),
+    notes(answer.notes),
+  );
 }

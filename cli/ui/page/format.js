@@ -60,6 +60,11 @@ export function rowName(table, row) {
   return table.objects[0].named ? label : `${key} ${label}`;
 }
 
+/** @param {string | null} thread @param {string | null} name */
+export function threadName(thread, name) {
+  return `${thread ?? '<Unknown>'} ${name ?? ''}`.trim();
+}
+
 /** The least of 1, 2 or 5 times a power of ten that reaches `least`. @param {number} least */
 export function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));

@@ -60,9 +60,10 @@ export function metricCells(metric, value, hidesZero = false) {
  * @param {string} title @param {Metric} metric
  * @param {{name: string, value: number | null}[]} entries
  * @param {import('./selection.js').Behaviour | null} behaviour null for one that is only read
+ * @param {number} [full] the value of a full bar, unless an entry has more
  */
-export function ranking(title, metric, entries, behaviour) {
-  const most = Math.max(1, ...entries.map(({ value }) => value ?? 0));
+export function ranking(title, metric, entries, behaviour, full = 1) {
+  const most = Math.max(full, ...entries.map(({ value }) => value ?? 0));
   const rows = entries.map(({ name, value }) =>
     h(
       'tr',

@@ -26,6 +26,7 @@ const LEAST_ROW_PIXELS = 6;
 const LABEL_PIXELS = 14;
 const ROOM_FOR_THE_REST = 114;
 const LEAST_FOLD = 64n; // bytes; a smaller gap lies between fields
+const SHORT_FOLD_PIXELS = 18;
 const FEWEST_ROWS = 64; // so that a cache line opens into its bytes
 
 /** The last address of a row. @param {Heatmap} heatmap @param {HeatRow} row */
@@ -53,9 +54,13 @@ function drawCells(pen, heatmap, width, rowHeight, fillOf) {
       pen.fillStyle = fillOf(value);
       pen.fillRect(edge(column), top, Math.max(1, edge(column + 1) - edge(column)), height);
     });
-    if (!index || BigInt(row.start) - endOf(heatmap, heatmap.rows[index - 1]) <= LEAST_FOLD) return;
+    const gap = index ? BigInt(row.start) - endOf(heatmap, heatmap.rows[index - 1]) : 0n;
+    if (gap <= LEAST_FOLD) return;
+    // Sparse samples leave many small gaps, whose lines would hide the cells.
+    const length =
+      gap > BigInt(heatmap.rows.length) << BigInt(heatmap.shift) ? width : SHORT_FOLD_PIXELS;
     pen.fillStyle = fold;
-    for (let x = 0; x < width; x += 6) pen.fillRect(x, index * rowHeight, 3, 1);
+    for (let x = 0; x < length; x += 6) pen.fillRect(x, index * rowHeight, 3, 1);
   });
 }
 
@@ -237,7 +242,7 @@ export async function heatmapView({ ask, options, ...view }) {
       ),
     ),
     foot(
-      [`${cell} A dashed line stands for a stretch of addresses with no events.`],
+      [`${cell} Dashes stand for addresses with no events: a whole line for a wide stretch.`],
       scale.legend(measure(metric, most)),
     ),
   ];

@@ -6,7 +6,8 @@ import { h } from './dom.js';
 import { applyEntry } from './filter_bar.js';
 import { bytes, count, rowName } from './format.js';
 import { grid, metricCells, metricHeading, ranking } from './grid.js';
-import { proposeRows } from './object_table.js';
+import { keepRows, proposeRows } from './object_table.js';
+import { askCostliest } from './object_view.js';
 import { firstRecorded } from './recording.js';
 import { noteOptions } from './state.js';
 import { body, emptyState, foot, head, nothingFound, toggle } from './widgets.js';
@@ -65,7 +66,7 @@ function layoutTable(layout) {
   const headings = h(
     'tr',
     {},
-    numbers('Line', 'Offset', 'Size'),
+    numbers('Cache line', 'Offset', 'Size'),
     h('th', { style: { 'padding-left': '16px' } }, 'Field'),
     h('th', {}, 'Type'),
     metrics.flatMap((metric) => metricHeading(metric)),
@@ -102,17 +103,14 @@ async function layoutPane({ ask }, name) {
 
 /** @type {import('./types.js').View} */
 export async function layoutView(context) {
-  const { ask, options } = context;
+  const { options } = context;
   const ofTypes = options.of === 'types';
-  const metric = firstRecorded('mem');
-  /** @type {import('./types.js').Table} */
-  const table = await ask('table', {
-    by: ofTypes ? 'Type' : 'DataObject',
-    metrics: metric,
-    sort: metric,
-    limit: SUBJECTS,
-  });
-  const rows = table.rows.filter((row) => row.keys[0] !== null);
+
+  const table = keepRows(
+    await askCostliest(context, ofTypes ? 'Type' : 'DataObject', firstRecorded('mem'), SUBJECTS),
+    (row) => row.keys[0] !== null,
+  );
+  const { rows } = table;
   const heading = head(
     'Layout',
     'Fields, holes and cache lines',
@@ -135,10 +133,7 @@ export async function layoutView(context) {
   const list = ranking(table.objects[0].name, table.metrics[0], entries, {
     current: entries.findIndex((entry) => entry.name === name),
     onSelect(indices) {
-      proposeRows(
-        table,
-        indices.map((index) => rows[index]),
-      );
+      proposeRows(table, indices);
       if (!indices.length) return;
       noteOptions({ name: entries[indices[0]].name });
       detail.show(() => layoutPane(context, entries[indices[0]].name));

@@ -1,6 +1,6 @@
 // One cache line as bytes by threads, with its fields, reads and writes.
 import { h } from './dom.js';
-import { anyOf } from './filter.js';
+import { anyOf, threadClause } from './filter.js';
 import { propose } from './filter_bar.js';
 import { measure } from './format.js';
 import { tooltipOf } from './overlays.js';
@@ -77,7 +77,7 @@ function member({ offset, size, field }, end, row) {
 
 /** @param {Access} access */
 function clauseOf({ address, thread }) {
-  return `VADDR == ${address} && ${thread ? `THREAD_UID == ${thread}` : '!KNOWN(THREAD_UID)'}`;
+  return `VADDR == ${address} && ${threadClause(thread)}`;
 }
 
 /** @param {Access} access @param {number} row @param {import('./types.js').Metric} metric */
@@ -124,9 +124,10 @@ export function linePicture(accesses, metric) {
       h('div', { class: 'tick', style: place(row, { offset, size: TICK_BYTES }) }, String(offset)),
     );
   }
+  // A name in brackets, such as [stack], is a mapping's and tells no bytes apart.
   lanesOf(
     merged(
-      accesses.filter(({ field }) => field),
+      accesses.filter(({ field }) => field && !/^\[[^\]]*\]$/.test(field)),
       ({ offset }) => String(offset),
     ),
   ).forEach((lane, index) => {

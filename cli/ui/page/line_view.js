@@ -1,13 +1,14 @@
 // The costliest cache lines, and who touches which bytes of the selected one.
-import { matchCommand } from './command.js';
+
 import { detailPane, startingRow } from './detail_pane.js';
 import { h } from './dom.js';
 import { anyOf, narrowedTo } from './filter.js';
 import { applyEntry } from './filter_bar.js';
-import { count, hex } from './format.js';
+import { count, hex, threadName } from './format.js';
 import { grid, metricCells, metricHeading, ranking } from './grid.js';
 import { LINE_BYTES, linePicture } from './line_picture.js';
-import { proposeRows } from './object_table.js';
+import { keepRows, proposeRows } from './object_table.js';
+import { askCostliest } from './object_view.js';
 import { findObject, firstRecorded } from './recording.js';
 import { noteOptions } from './state.js';
 import { body, foot, head, nothingFound } from './widgets.js';
@@ -17,6 +18,7 @@ import { body, foot, head, nothingFound } from './widgets.js';
 
 const LINES = 100;
 const ADDRESS_DIGITS = 4; // enough to tell apart lines with one label
+const NAMED_LINES = 3;
 const ACCESS_ROWS = 500;
 // Tokens, since an rc file may redefine any object; the brackets keep Vaddr from standing in.
 const ACCESS_KEYS = [
@@ -26,6 +28,7 @@ const ACCESS_KEYS = [
   'IS_LOAD',
   'IS_STORE',
   'ACCESS_KIND',
+  'LEAF',
   'SOURCE_LINE',
 ];
 
@@ -37,7 +40,7 @@ function accessOf({ keys: [address, thread, size, reads, writes], labels: [field
     size: Number(size) || 1,
     field: field ?? '',
     thread,
-    threadName: `${thread ?? '<Unknown>'} ${name ?? ''}`.trim(),
+    threadName: threadName(thread, name),
     reads: Number(reads) > 0,
     writes: Number(writes) > 0,
     cost: values[0] ?? 0,
@@ -49,40 +52,34 @@ function startOf(row) {
   return hex(BigInt(row.keys[0] ?? 0) * BigInt(LINE_BYTES));
 }
 
-/** @param {Table} table @param {Row[]} rows */
-function accessTable(table, rows) {
+/** @param {Table} table */
+function accessTable(table) {
   /** @param {Row} row */
   const nameOf = (row) => `${accessOf(row).field || row.keys[0]} in ${accessOf(row).threadName}`;
-  const headings = ['Byte', 'Field', 'Thread', 'Access', 'Source line'].map((title) =>
+  const headings = ['Bytes', 'Field', 'Thread', 'Access', 'Code'].map((title) =>
     h('th', {}, title),
   );
   return grid(
     'Accesses',
-    '',
-    [h('tr', {}, headings, metricHeading(table.metrics[0]), h('th', 'fill'))],
-    rows.map((row) => {
-      const { offset, field, threadName, cost } = accessOf(row);
-      const [kind, line] = row.labels.slice(-2);
+    'accesses',
+    [h('tr', {}, headings, metricHeading(table.metrics[0]))],
+    table.rows.map((row) => {
+      const access = accessOf(row);
+      const { offset, size, field } = access;
+      const [kind, ...code] = row.labels.slice(-3);
+      const place = code.filter(Boolean).join(' · ');
       return h(
         'tr',
         {},
-        h('td', {}, String(offset)),
+        h('td', {}, size > 1 ? `${offset}–${offset + size - 1}` : String(offset)),
         h('td', 'name', h('div', { class: 'clip', title: field }, field)),
-        h('td', {}, threadName),
+        h('td', {}, access.threadName),
         h('td', {}, kind),
-        h('td', {}, line),
-        metricCells(table.metrics[0], cost),
-        h('td'),
+        h('td', { class: 'fill', title: place }, place),
+        metricCells(table.metrics[0], access.cost),
       );
     }),
-    {
-      onSelect: (indices) =>
-        proposeRows(
-          table,
-          indices.map((index) => rows[index]),
-          nameOf,
-        ),
-    },
+    { onSelect: (indices) => proposeRows(table, indices, nameOf) },
   );
 }
 
@@ -105,7 +102,8 @@ async function lineDetail(
   const rows = [...table.rows].sort(
     (left, right) => accessOf(left).offset - accessOf(right).offset,
   );
-  const starts = chosen.map(startOf);
+  const starts = chosen.slice(0, NAMED_LINES).map(startOf).join(', ');
+  const more = chosen.length > NAMED_LINES && ` and ${chosen.length - NAMED_LINES} more`;
   const cut =
     table.groups > rows.length &&
     `; the costliest ${rows.length} of ${count(table.groups)} accesses`;
@@ -117,27 +115,30 @@ async function lineDetail(
         'h2',
         {},
         chosen[0].labels[0] ?? 'Unnamed memory',
-        h('span', 'faint', ` at ${starts.join(', ')}`, cut),
+        h('span', 'faint', ` at ${starts}`, more, cut),
       ),
     ),
-    body('bytes', linePicture(rows.map(accessOf), table.metrics[0]), accessTable(table, rows)),
+    body(
+      'bytes',
+      linePicture(rows.map(accessOf), table.metrics[0]),
+      accessTable({ ...table, rows }),
+    ),
   ];
 }
 
 /** @type {import('./types.js').View} */
 export async function lineView(context) {
-  const metric = firstRecorded('mem');
   const by = findObject('VA_Line')?.built_in ? 'VA_Line' : 'VADDR>>6';
-  matchCommand(['--by', by, '--metrics', metric, '--limit', String(LINES)]);
-  /** @type {Table} */
-  const all = await context.ask('table', { by, metrics: metric, sort: metric, limit: LINES });
-  const table = { ...all, rows: all.rows.filter((row) => row.keys[0] !== null && row.values[0]) };
+  const all = await askCostliest(context, by, firstRecorded('mem'), LINES);
+  const table = keepRows(all, (row) => row.keys[0] !== null && row.values[0]);
   const { rows } = table;
   const heading = head('Cache line', 'Which thread reads and writes which bytes');
   if (!rows.length) return [heading, nothingFound('samples with an address', ...table.notes)];
 
   const current = startingRow(table, context.options.line);
-  const first = context.options.line === 'all' ? rows : [rows[current]];
+  // A finding's lines belong together, but only for as long as its filter holds.
+  const overlaid = context.options.overlay === context.filter ? [...rows.keys()] : [current];
+  const first = overlaid.map((index) => rows[index]);
   const detail = await detailPane('wide detail', () => lineDetail(context, table, first));
   const entries = rows.map((row) => ({
     name: row.labels[0] ? `…${startOf(row).slice(-ADDRESS_DIGITS)} ${row.labels[0]}` : startOf(row),
@@ -145,11 +146,12 @@ export async function lineView(context) {
   }));
   const list = ranking('Line', table.metrics[0], entries, {
     current,
+    chosen: overlaid,
     onSelect(indices) {
       const chosen = indices.map((index) => rows[index]);
-      proposeRows(table, chosen);
+      proposeRows(table, indices);
       if (!chosen.length) return;
-      noteOptions({ line: chosen[0].keys[0] });
+      noteOptions({ line: chosen[0].keys[0], overlay: null });
       detail.show(() => lineDetail(context, table, chosen));
     },
     onOpen: () => applyEntry('and'),

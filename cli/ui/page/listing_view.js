@@ -6,8 +6,9 @@ import { h } from './dom.js';
 import { anyOf } from './filter.js';
 import { applyEntry, propose } from './filter_bar.js';
 import { rowName } from './format.js';
-import { proposeFunctions } from './functions.js';
+import { disassemblyLink, proposeFunctions } from './functions.js';
 import { grid, metricCells, metricHeading, ranking } from './grid.js';
+import { askCostliest } from './object_view.js';
 import { firstRecorded } from './recording.js';
 import { noteOptions } from './state.js';
 import { body, emptyState, foot, head, metricPicker, nothingFound } from './widgets.js';
@@ -97,8 +98,11 @@ async function listingPane(kind, { ask, options }, key, line) {
   matchCommand([`--${kind.route}`, `#${key}`, ...(metrics ? ['--metrics', metrics] : [])]);
   /** @type {Listing} */
   const listing = await ask(kind.route, { function: `#${key}`, metrics });
-  if (listing.unavailable)
-    return [emptyState(`No ${kind.title.toLowerCase()}`, listing.unavailable)];
+  if (listing.unavailable) {
+    const instead =
+      kind.route === 'source' && h('a', { href: disassemblyLink(key) }, 'Show its disassembly');
+    return [emptyState(`No ${kind.title.toLowerCase()}`, listing.unavailable, instead)];
+  }
   return [
     h('header', {}, h('h2', {}, listing.function)),
     body(`listing ${key}`, listingTable(kind, listing, line)),
@@ -109,15 +113,9 @@ async function listingPane(kind, { ask, options }, key, line) {
 /** @param {Kind} kind @returns {import('./types.js').View} */
 function listingView(kind) {
   return async (context) => {
-    const { ask, options } = context;
+    const { options } = context;
     const metric = options.metric ?? firstRecorded('cpu', 'mem');
-    /** @type {import('./types.js').Table} */
-    const table = await ask('table', {
-      by: 'LEAF',
-      metrics: metric,
-      sort: metric,
-      limit: FUNCTIONS,
-    });
+    const table = await askCostliest(context, 'LEAF', metric, FUNCTIONS);
     const functions = table.rows.flatMap((row) =>
       row.keys[0] ? [{ key: row.keys[0], name: rowName(table, row), value: row.values[0] }] : [],
     );

@@ -21,8 +21,7 @@ const DETAIL_ROWS = 50;
 async function lockDetail({ ask }, locks, index) {
   const lock = locks.rows[index];
   // A spin lock costs CPU time, and a condition idle time, where a mutex costs `sync`.
-  const metrics =
-    ['sync', 'idle', 'cpu'].filter((name) => recorded(name).length).join(',') || 'samples';
+  const metrics = recorded('sync', 'idle', 'cpu').join(',') || 'samples';
   const filter = narrowedTo(lock.clause);
   /** @type {Table} */
   const whole = await ask('table', { filter, metrics });
@@ -41,12 +40,7 @@ async function lockDetail({ ask }, locks, index) {
         table.metrics[0],
         table.rows.map((row) => ({ name: nameOf(row), value: row.values[0] })),
         {
-          onSelect: (indices) =>
-            proposeRows(
-              table,
-              indices.map((at) => table.rows[at]),
-              nameOf,
-            ),
+          onSelect: (indices) => proposeRows(table, indices, nameOf),
           onOpen,
         },
       ),

@@ -44,11 +44,7 @@ export function objectChart(table, drawn, width) {
     columns,
   );
   makeSelectable(area, columns, {
-    onSelect: (indices) =>
-      proposeRows(
-        table,
-        indices.map((index) => table.rows[index]),
-      ),
+    onSelect: (indices) => proposeRows(table, indices),
   });
   return h(
     'div',

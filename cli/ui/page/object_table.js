@@ -12,13 +12,19 @@ import { button } from './widgets.js';
 
 const NAMES_IN_A_LABEL = 4;
 
+/** The table with only some of its rows. @param {Table} table @param {(row: Row) => unknown} keeps */
+export function keepRows(table, keeps) {
+  return { ...table, rows: table.rows.filter(keeps) };
+}
+
 /**
  * Composes the clause for some rows in the filter bar.
- * @param {Table} table @param {Row[]} rows
+ * @param {Table} table @param {number[]} indices
  * @param {(row: Row) => string} [nameOf] where the first object's name does not tell the row
  */
-export function proposeRows(table, rows, nameOf = undefined) {
-  if (!rows.length) return propose(null);
+export function proposeRows(table, indices, nameOf = undefined) {
+  if (!indices.length) return propose(null);
+  const rows = indices.map((index) => table.rows[index]);
   const [object] = table.objects;
   const brief = rows.length > 1 && !object.named;
   const names = rows.map(nameOf ?? ((row) => (brief && row.keys[0]) || rowName(table, row)));
@@ -77,6 +83,13 @@ function headings(table, nameColumns, compact) {
   ];
 }
 
+/** Its label alone, unless another row has the same. @param {Table} table @param {Row} row */
+function briefName(table, row) {
+  const [label] = row.labels;
+  const isShared = table.rows.some((other) => other !== row && other.labels[0] === label);
+  return label && !isShared ? label : rowName(table, row);
+}
+
 /**
  * @param {Table} table
  * @param {Partial<import('./selection.js').Behaviour> & {compact?: boolean}} behaviour
@@ -105,7 +118,7 @@ export function objectTable(table, { compact = false, ...behaviour }) {
               title: text,
               style: { '--share': share },
             },
-            (key !== null && row.labels[0]) || text,
+            briefName(table, row),
           )
         : nameCell(named ? text : (key ?? text), style),
       labelled && nameCell(row.labels[0] ?? '', ''),
@@ -116,10 +129,7 @@ export function objectTable(table, { compact = false, ...behaviour }) {
   return grid(name, compact ? 'ranking' : '', headings(table, labelled ? 2 : 1, compact), rows, {
     ...behaviour,
     onSelect(indices) {
-      proposeRows(
-        table,
-        indices.map((index) => table.rows[index]),
-      );
+      proposeRows(table, indices);
       behaviour.onSelect?.(indices);
     },
   });

@@ -49,6 +49,16 @@ export function askPage({ ask, options }, object, usualMetrics = undefined) {
   return ask('table', { by: object, metrics, sort, reverse, offset, limit: PAGE_ROWS });
 }
 
+/**
+ * The rows for a list beside a detail pane.
+ * @param {Context} context @param {string} by @param {string} metric @param {number} limit
+ * @returns {Promise<Table>}
+ */
+export function askCostliest({ ask }, by, metric, limit) {
+  matchCommand(['--by', by, '--metrics', metric, '--limit', String(limit)]);
+  return ask('table', { by, metrics: metric, sort: metric, limit });
+}
+
 /** @param {Table} table */
 export function metricsButton(table) {
   const shown = table.metrics.map(({ name }) => name);

@@ -5,8 +5,8 @@ import { fill, h } from './dom.js';
 import { findingsList } from './findings.js';
 import { bytes, count, countOf, duration, measure, metricTitle, rowName } from './format.js';
 import { ranking } from './grid.js';
-import { proposeRows } from './object_table.js';
-import { firstRecorded, recorded } from './recording.js';
+import { keepRows, proposeRows } from './object_table.js';
+import { findMetric, firstRecorded, recorded } from './recording.js';
 import { go, state } from './state.js';
 import { body, errorState, facts, head, notes } from './widgets.js';
 
@@ -101,6 +101,7 @@ function addressSection(info) {
         ...entriesOf(info.reasons, 'No address'),
       ],
       null,
+      info.samples,
     ),
   );
 }
@@ -113,7 +114,7 @@ function totals({ metrics }) {
     metrics.map((metric) =>
       h(
         'div',
-        { 'data-metric': metric.name },
+        { 'data-metric': metric.name, title: findMetric(metric.name)?.meaning },
         h('span', 'faint', metricTitle(metric)),
         h('b', {}, measure(metric, metric.total)),
       ),
@@ -123,22 +124,14 @@ function totals({ metrics }) {
 
 /** @param {AbortSignal} signal @param {string} tab @param {string} object @param {string} metric */
 async function topRows(signal, tab, object, metric) {
-  /** @type {Table} */
-  const table = await ask(
-    'table',
-    { by: object, metrics: metric, sort: metric, limit: TOP_ROWS },
-    signal,
-  );
-  const rows = table.rows.filter((row) => row.values[0]);
+  const question = { by: object, metrics: metric, sort: metric, limit: TOP_ROWS };
+  const table = keepRows(await ask('table', question, signal), (row) => row.values[0]);
+  const { rows } = table;
   const entries = rows.map((row) => ({ name: rowName(table, row), value: row.values[0] }));
   return (
     rows.some((row) => row.keys[0] !== null) &&
     ranking(object, table.metrics[0], entries, {
-      onSelect: (indices) =>
-        proposeRows(
-          table,
-          indices.map((index) => rows[index]),
-        ),
+      onSelect: (indices) => proposeRows(table, indices),
       onOpen: () => go({ tab }),
     })
   );

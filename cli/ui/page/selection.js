@@ -9,6 +9,7 @@ let nextId = 0;
  * @property {(indices: number[]) => void} onSelect
  * @property {(index: number) => void} [onOpen] at a double click, or Enter
  * @property {number} [current] the item to start on; it shows as selected
+ * @property {number[]} [chosen] the items that show as selected, where those are more
  * @property {(index: number, key: string) => number | undefined} [move] for arrow keys, where the
  *   items are not one list
  */
@@ -30,9 +31,11 @@ function moveInList(index, key, total) {
 }
 
 /** @param {HTMLElement} container @param {HTMLElement[]} items @param {Behaviour} behaviour */
-export function makeSelectable(container, items, { onSelect, onOpen, current = -1, move }) {
+export function makeSelectable(container, items, behaviour) {
+  const { onSelect, onOpen, move } = behaviour;
+  let { current = -1 } = behaviour;
   let anchor = Math.max(current, 0);
-  let selected = new Set(current < 0 ? [] : [current]);
+  let selected = new Set(behaviour.chosen ?? (current < 0 ? [] : [current]));
 
   /** @param {number} index @param {Set<number>} next */
   function mark(index, next) {

@@ -1,8 +1,9 @@
 // A row for each thread, coloured by its state over time.
 import { matchCommand } from './command.js';
 import { clamp, h } from './dom.js';
+import { threadClause } from './filter.js';
 import { propose } from './filter_bar.js';
-import { duration, percent } from './format.js';
+import { duration, percent, threadName } from './format.js';
 import { momentPanel } from './moment_panel.js';
 import { plotOf } from './plot.js';
 import { summary } from './recording.js';
@@ -25,13 +26,21 @@ const BIN_PIXELS = 2;
 const ROOM_FOR_THE_REST = 310;
 
 /** @param {ThreadRow} row */
-function threadName(row) {
-  return `${row.thread ?? '<Unknown>'} ${row.name ?? ''}`.trim();
+function nameOf(row) {
+  return threadName(row.thread, row.name);
 }
 
 /** @param {Timeline} timeline @param {Strip} strip @param {number} bin */
 function timesIn(timeline, strip, bin) {
   return timeline.states.map(({ name }) => strip.bins[name]?.[bin] ?? 0);
+}
+
+/** Estimated times may add up to more than their bin. @param {number[]} times @param {number} binWidth */
+function fullHeight(times, binWidth) {
+  return Math.max(
+    binWidth,
+    times.reduce((sum, time) => sum + time, 0),
+  );
 }
 
 /**
@@ -53,10 +62,7 @@ function drawRows(pen, timeline, width, rowHeight) {
     for (let bin = 0; bin < timeline.bin_count; bin++) {
       const times = timesIn(timeline, row, bin);
       const binWidth = Math.min(timeline.bin_width, span - bin * timeline.bin_width);
-      const whole = Math.max(
-        binWidth,
-        times.reduce((sum, time) => sum + time, 0),
-      );
+      const whole = fullHeight(times, binWidth);
       let [covered, drawn] = [0, 0];
       times.forEach((time, state) => {
         if (!time) return;
@@ -78,12 +84,9 @@ function describe(timeline, { x, row }) {
     timeline.rows[row],
     Math.floor((time - timeline.from) / timeline.bin_width),
   );
-  const whole = Math.max(
-    timeline.bin_width,
-    times.reduce((sum, each) => sum + each, 0),
-  );
+  const whole = fullHeight(times, timeline.bin_width);
   return [
-    `${threadName(timeline.rows[row])} at ${timeText(timeline, time)}`,
+    `${nameOf(timeline.rows[row])} at ${timeText(timeline, time)}`,
     ...timeline.states.map(
       ({ name, label }, state) =>
         times[state] > 0 &&
@@ -103,14 +106,14 @@ function threadLabel(timeline, row) {
     const total = row.total[name];
     return total ? [`${label} ${duration(total)}`] : [];
   });
-  const text = row.thread === null ? '!KNOWN(THREAD_UID)' : `THREAD_UID == ${row.thread}`;
+  const text = threadClause(row.thread);
   return h(
     'button',
     {
       class: 'quiet',
-      title: [threadName(row), ...totals].join('\n'),
+      title: [nameOf(row), ...totals].join('\n'),
       tabindex: -1,
-      onclick: () => propose({ text, label: `Thread: ${threadName(row)}` }),
+      onclick: () => propose({ text, label: `Thread: ${nameOf(row)}` }),
     },
     h('code', 'faint', row.thread ?? '<Unknown>'),
     h('span', 'clip', row.name),
@@ -178,12 +181,7 @@ export async function timelineView(context) {
       controls.select(null);
       propose(null);
       const { thread } = timeline.rows[row];
-      panel.show(
-        thread,
-        threadName(timeline.rows[row]),
-        timeAt(timeline, x),
-        3 * timeline.bin_width,
-      );
+      panel.show(thread, nameOf(timeline.rows[row]), timeAt(timeline, x), 3 * timeline.bin_width);
     },
     onDrag({ left, right }) {
       const chosen = partOf(timeline, left, right);

@@ -1,7 +1,7 @@
 // The small parts that every view is made of.
 import { messageOf } from './api.js';
 import { clamp, h } from './dom.js';
-import { count, metricTitle } from './format.js';
+import { count, countOf, metricTitle } from './format.js';
 import { summary } from './recording.js';
 import { go, refresh, setOptions, state } from './state.js';
 
@@ -32,12 +32,15 @@ export function body(name, ...children) {
   return h('div', { class: 'body', 'data-keep': `${name} body` }, ...children);
 }
 
-/** A sentence from the engine, which puts names in backquotes. @param {string} text @param {string} [style] */
+/** A sentence from the engine, with its backquoted names and its flags as code. @param {string} text @param {string} [style] */
 export function prose(text, style = '') {
   return h(
     'p',
     style,
-    text.split(/`([^`]*)`/).map((piece, index) => (index % 2 ? h('code', {}, piece) : piece)),
+    text.split(/(`[^`]*`|(?<![\w-])--[a-z][a-z-]*)/).map((piece, index) => {
+      if (index % 2 === 0) return piece;
+      return piece[0] === '`' ? h('code', {}, piece.slice(1, -1)) : h('code', 'flag', piece);
+    }),
   );
 }
 
@@ -143,7 +146,7 @@ export function pageOffset(pageSize) {
 /** @param {number} total @param {number} pageSize @param {string} thing */
 export function pager(total, pageSize, thing) {
   const offset = pageOffset(pageSize);
-  const things = `${count(total)} ${thing}${total === 1 ? '' : 's'}`;
+  const things = countOf(total, thing);
   if (total <= pageSize && !offset) return h('div', 'pager faint', things);
   const [page, pages] = [offset / pageSize + 1, Math.ceil(total / pageSize)];
   /** @param {number} wanted */
