@@ -125,7 +125,10 @@ struct error *calltree_show(FILE *out, const struct view_request *request) {
     ARRAY_EACH(node, &view.nodes) {
         AUTO_FREE char *name = function_name(request, node->function, unnamed(node));
         view_grid_cost(&grid, &node->inclusive, true);
-        grid_add(&grid.grid, is_text && node->depth <= DEEPEST_INDENT ? "" : "%zu", node->depth);
+        if (is_text && node->depth <= DEEPEST_INDENT)
+            grid_add(&grid.grid, "%s", "");
+        else
+            grid_add(&grid.grid, "%zu", node->depth);
         grid_add(&grid.grid, "%*s%s", is_text ? (int)min_u64(node->depth, DEEPEST_INDENT) : 0, "",
                  name);
     }

@@ -47,7 +47,7 @@ static void copy_in(struct catalog *catalog, enum catalog_table table, const voi
     const struct table_schema *schema = &table_schemas[table];
     memcpy(cells, row, row_size(table));
     for (size_t i = 0; i < schema->cell_count; i++)
-        if (schema->cells[i].kind == VALUE_TEXT)
+        if (schema->cells[i].kind == STORED_TEXT)
             cells[i].text = intern_string(catalog, cells[i].text);
 }
 

@@ -20,14 +20,14 @@ static char *table_sql(const struct table_schema *schema, const char *format,
     AUTO_TEXT struct text list = {0};
     for (size_t i = 0; i < schema->cell_count; i++) {
         const struct value_schema *cell = &schema->cells[i];
-        if (cell->kind == VALUE_EXPERIMENT)
+        if (cell->kind == STORED_EXPERIMENT)
             continue;
         if (style == LIST_PARAMETERS)
             text_add(&list, ", ?");
         else
             text_format(&list, ", \"%s\"", cell->name);
         if (style == LIST_DEFINITIONS)
-            text_add(&list, cell->kind == VALUE_TEXT ? " TEXT" : " INTEGER");
+            text_add(&list, cell->kind == STORED_TEXT ? " TEXT" : " INTEGER");
     }
     return format_string(format, schema->name, text_string(&list));
 }
@@ -48,9 +48,9 @@ static uint32_t row_checksum(const struct table_schema *schema, uint64_t id,
     uint64_t words[ROW_CELLS_LIMIT + 1] = {id};
     size_t count = 1;
     for (size_t i = 0; i < schema->cell_count; i++)
-        if (schema->cells[i].kind == VALUE_TEXT)
+        if (schema->cells[i].kind == STORED_TEXT)
             words[count++] = hash_bytes(cells[i].text, strlen(cells[i].text));
-        else if (schema->cells[i].kind != VALUE_EXPERIMENT)
+        else if (schema->cells[i].kind != STORED_EXPERIMENT)
             words[count++] = cells[i].number;
     return hash_bytes(words, count * sizeof *words) & INT32_MAX;
 }
@@ -62,9 +62,9 @@ static struct error *save_row(const struct catalog *catalog, enum catalog_table 
     int parameter = 1;
     sqlite3_bind_int64(insert, parameter++, (int64_t)id);
     for (size_t i = 0; i < schema->cell_count; i++)
-        if (schema->cells[i].kind == VALUE_TEXT)
+        if (schema->cells[i].kind == STORED_TEXT)
             sqlite3_bind_text(insert, parameter++, cells[i].text, -1, SQLITE_STATIC);
-        else if (schema->cells[i].kind != VALUE_EXPERIMENT)
+        else if (schema->cells[i].kind != STORED_EXPERIMENT)
             sqlite3_bind_int64(insert, parameter++, (int64_t)cells[i].number);
     sqlite3_bind_int64(insert, parameter, row_checksum(schema, id, cells));
     return statement_run(insert);
@@ -103,9 +103,9 @@ static bool read_cells(const struct load *load, const struct table_schema *schem
                        sqlite3_stmt *select, union cell *cells) {
     int position = 1;
     for (size_t i = 0; i < schema->cell_count; i++) {
-        if (schema->cells[i].kind == VALUE_EXPERIMENT) {
+        if (schema->cells[i].kind == STORED_EXPERIMENT) {
             cells[i].number = load->expid;
-        } else if (schema->cells[i].kind == VALUE_TEXT) {
+        } else if (schema->cells[i].kind == STORED_TEXT) {
             const char *text = (const char *)sqlite3_column_text(select, position++);
             cells[i].text = text ? text : "";
         } else {
@@ -120,9 +120,9 @@ static struct error *resolve_cells(const struct load *load, const struct table_s
                                    union cell *cells) {
     for (size_t i = 0; i < schema->cell_count; i++) {
         const struct value_schema *cell = &schema->cells[i];
-        if (cell->kind != VALUE_ID && cell->kind != VALUE_CHOICE)
+        if (cell->kind != STORED_ID && cell->kind != STORED_CHOICE)
             continue;
-        const number_list *ids = cell->kind == VALUE_ID ? &load->maps->of[cell->about] : NULL;
+        const number_list *ids = cell->kind == STORED_ID ? &load->maps->of[cell->about] : NULL;
         if (cells[i].number >= (ids ? ids->count : cell->about))
             return damage_error("%s.%s holds %" PRIu64, schema->name, cell->name, cells[i].number);
         if (ids)
@@ -135,7 +135,7 @@ static struct error *load_table(const struct load *load, enum catalog_table tabl
                                 sqlite3 *database) {
     const struct table_schema *schema = &table_schemas[table];
     number_list *ids = &load->maps->of[table];
-    bool shared = load->merge && schema->cells[0].kind != VALUE_EXPERIMENT;
+    bool shared = load->merge && schema->cells[0].kind != STORED_EXPERIMENT;
     AUTO_FREE char *sql = table_sql(schema, "SELECT rowid%2$s, checksum FROM %1$s", LIST_NAMES);
     AUTO_STATEMENT sqlite3_stmt *select = NULL;
     TRY(database_prepare(database, sql, &select));

@@ -90,7 +90,7 @@ static struct error *decode(struct chunk_reader *reader, enum column column, siz
     TRY(error_prefix(column_bytes(reader, column, &bytes), "%s", reader->file->path));
     column_decode(&layout->columns[column], layout->rows, bytes, first, chosen, count, values,
                   known);
-    if (reader->experiment->file_count > 1 && column_schemas[column].kind == VALUE_ID) {
+    if (reader->experiment->file_count > 1 && column_schemas[column].kind == STORED_ID) {
         const uint64_t *ids = reader->file->ids.of[column_schemas[column].about].items;
         for (size_t i = 0; i < count; i++)
             values[i] = ids[values[i]];

@@ -54,9 +54,9 @@ static struct error *summarise(const struct experiment *experiment, uint64_t exp
         struct column_summary summary = chunk->layout.columns[column].summary;
         if (!summary.known)
             continue;
-        if (schema->kind == VALUE_CHOICE && summary.max >= schema->about)
+        if (schema->kind == STORED_CHOICE && summary.max >= schema->about)
             return damage_error("an event's %s is %" PRIu64, schema->name, summary.max);
-        if (schema->kind == VALUE_ID) {
+        if (schema->kind == STORED_ID) {
             const number_list *ids = &experiment->files[expid - 1].ids.of[schema->about];
             if (summary.max >= ids->count)
                 return damage_error("an event's %s is not in its table", schema->name);

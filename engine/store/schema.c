@@ -3,11 +3,11 @@
 _Static_assert(sizeof(const char *) == sizeof(uint64_t), "mobj needs a 64-bit machine");
 
 // clang-format off
-#define NUMBER(name) {#name, VALUE_NUMBER}
-#define TEXT(name) {#name, VALUE_TEXT}
-#define ID(name, table) {#name, VALUE_ID, TABLE_##table}
-#define CHOICE(name, count) {#name, VALUE_CHOICE, count}
-#define EXPERIMENT {"experiment", VALUE_EXPERIMENT}
+#define NUMBER(name) {#name, STORED_NUMBER}
+#define TEXT(name) {#name, STORED_TEXT}
+#define ID(name, table) {#name, STORED_ID, TABLE_##table}
+#define CHOICE(name, count) {#name, STORED_CHOICE, count}
+#define EXPERIMENT {"experiment", STORED_EXPERIMENT}
 #define TABLE(name, row, ...) {#name, sizeof(struct row##_row) / sizeof(union cell), {__VA_ARGS__}}
 // clang-format on
 

@@ -12,17 +12,17 @@ enum {
     COLUMN_SLOTS = 64, // a column's row in event_columns is chunk * COLUMN_SLOTS + column
 };
 
-enum value_kind {
-    VALUE_NUMBER,
-    VALUE_TEXT,
-    VALUE_ID,         // of a row in the table `about`
-    VALUE_CHOICE,     // below `about`
-    VALUE_EXPERIMENT, // not stored
+enum stored_kind {
+    STORED_NUMBER,
+    STORED_TEXT,
+    STORED_ID,         // of a row in the table `about`
+    STORED_CHOICE,     // below `about`
+    STORED_EXPERIMENT, // not stored
 };
 
 struct value_schema {
     const char *name;
-    enum value_kind kind;
+    enum stored_kind kind;
     unsigned about;
 };
 

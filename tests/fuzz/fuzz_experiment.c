@@ -42,11 +42,11 @@ static uint64_t any_number(struct cursor *script) {
 // Valid but for the byte 0xff, so that most scripts get past the loader.
 static uint64_t value_for(struct cursor *script, const struct catalog *catalog,
                           const struct value_schema *schema) {
-    if (schema->kind != VALUE_ID && schema->kind != VALUE_CHOICE)
+    if (schema->kind != STORED_ID && schema->kind != STORED_CHOICE)
         return any_number(script);
     uint8_t byte = cursor_u8(script);
     uint64_t bound =
-        schema->kind == VALUE_ID ? catalog_last_id(catalog, schema->about) + 1 : schema->about;
+        schema->kind == STORED_ID ? catalog_last_id(catalog, schema->about) + 1 : schema->about;
     return byte == 0xff ? any_number(script) : bound - 1 - byte % bound;
 }
 
@@ -69,9 +69,9 @@ static void add_row(struct cursor *script, struct catalog *catalog, enum catalog
                                         "pthread_mutex_t"};
     union cell cells[ROW_CELLS_LIMIT] = {0};
     for (size_t i = 0; i < table_schemas[table].cell_count; i++)
-        if (table_schemas[table].cells[i].kind == VALUE_TEXT)
+        if (table_schemas[table].cells[i].kind == STORED_TEXT)
             cells[i].text = texts[cursor_u8(script) % COUNT_OF(texts)];
-        else if (table_schemas[table].cells[i].kind != VALUE_EXPERIMENT)
+        else if (table_schemas[table].cells[i].kind != STORED_EXPERIMENT)
             cells[i].number = value_for(script, catalog, &table_schemas[table].cells[i]);
     catalog_add(catalog, table, cells);
 }

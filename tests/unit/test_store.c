@@ -35,7 +35,7 @@ static struct event event_at(uint64_t row) {
     event_set(&event, COLUMN_KIND, KIND_CLOCK);
     event_set(&event, COLUMN_TSTAMP, row * MILLISECOND);
     for (enum column column = COLUMN_CPUID; column < COLUMN_COUNT; column++)
-        if (column_schemas[column].kind == VALUE_NUMBER && (column % 3 || random_below(&seed, 4)))
+        if (column_schemas[column].kind == STORED_NUMBER && (column % 3 || random_below(&seed, 4)))
             event_set(&event, column, (random_next(&seed) >> (column * 5 % 64) << column % 4) + 7);
     return event;
 }
