@@ -5,7 +5,6 @@
 #include "expr/kernels.h"
 
 #include "base/simd.h"
-#include "expr/range.h"
 
 #include <string.h>
 
@@ -169,10 +168,15 @@ ALWAYS_INLINE const uint8_t *look_up(const struct step *step) {
         EACH_ROW out[i] = lookup.truths[a[i] < lookup.count ? a[i] : 0];
         return step->operands[0].known;
     }
-    EACH_ROW {
-        size_t low = 2 * pair_reaching(&lookup, a[i]);
-        out[i] = low < lookup.count && lookup.numbers[low] <= a[i];
+    // A binary search, each step for all rows before the next, so that their loads overlap. It
+    // finds the last pair that does not start above the value.
+    const uint64_t *pairs = lookup.numbers;
+    memset(out, 0, count * sizeof *out);
+    for (size_t left = lookup.count / 2; left > 1; left -= left / 2) {
+        size_t half = left / 2 * 2;
+        EACH_ROW out[i] += half & -(uint64_t)(pairs[out[i] + half] <= a[i]);
     }
+    EACH_ROW out[i] = (pairs[out[i]] <= a[i]) & (a[i] <= pairs[out[i] + 1]);
     return step->operands[0].known;
 }
 

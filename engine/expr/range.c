@@ -58,6 +58,14 @@ static struct range look_up(const struct lookup *lookup, struct range index) {
     return range_union(range, few ? range_of_entries(lookup, index.min, last) : lookup->range);
 }
 
+// The first of an OP_MEMBER's pairs that does not end below the value; past the last when all do.
+static size_t pair_reaching(const struct lookup *pairs, uint64_t value) {
+    size_t first = 0;
+    for (size_t left = pairs->count / 2; left > 1; left -= left / 2)
+        first += pairs->numbers[2 * (first + left / 2) - 1] < value ? left / 2 : 0;
+    return first + (pairs->numbers[2 * first + 1] < value);
+}
+
 static struct range member(const struct lookup *pairs, struct range value) {
     size_t pair = pair_reaching(pairs, value.min);
     if (2 * pair == pairs->count)

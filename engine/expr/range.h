@@ -22,11 +22,3 @@ struct range range_of(const struct node *node, const struct range operands[3]);
 struct range range_of_entries(const struct lookup *lookup, size_t first, size_t last);
 // The operand that the node equals for every event within the ranges, or -1.
 int operand_passed_through(const struct node *node, const struct range operands[3]);
-
-// The first of an OP_MEMBER's pairs that does not end below the value; past the last when all do.
-static inline size_t pair_reaching(const struct lookup *pairs, uint64_t value) {
-    size_t first = 0;
-    for (size_t left = pairs->count / 2; left > 1; left -= left / 2)
-        first += pairs->numbers[2 * (first + left / 2) - 1] < value ? left / 2 : 0;
-    return first + (pairs->numbers[2 * first + 1] < value);
-}
