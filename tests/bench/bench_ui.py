@@ -7,8 +7,9 @@ import dataset
 from measure import MOBJ, ROOT, Skip, peer, print_table, timed
 
 TARGET_SECONDS = 0.5
-# Each tab, and the report that asks nearly the same.
+# Each tab, and the report that asks nearly the same. The overview is timed until its findings show.
 TABS = {
+    "Overview": None,
     "PA_Line": ["--by", "PA_Line"],
     "VA_Line": ["--by", "VA_Line"],
     "Vaddr": ["--by", "Vaddr"],
@@ -33,7 +34,8 @@ def run():
     rows = []
     for result in map(json.loads, clicks.stdout.splitlines()):
         opening, filtering = map(statistics.median, zip(*result["rounds"]))
-        report = timed(MOBJ, "report", file, *TABS[result["tab"]]).seconds
+        options = TABS[result["tab"]]
+        report = timed(MOBJ, *(["report", *options] if options else ["diagnose"]), file).seconds
         rows.append((result["tab"], f"{opening:.3f}", f"{filtering:.3f}", f"{report:.3f}",
                      f"{opening / report:.1f}x",
                      "yes" if max(opening, filtering) <= TARGET_SECONDS else "NO"))

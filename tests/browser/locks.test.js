@@ -122,6 +122,7 @@ describe('the global-lock sample', { skip: record('global_lock', 1.2, '--sync') 
       reported(`${REPORT} --by Lock --metrics sync,waits,longest,cpu,threads --limit 100`),
     );
     assert.match(await analyzer.rows().first().innerText(), /global_mutex/);
+    assert.match(await analyzer.rows('Stacks').first().innerText(), /^lock_global < run_worker /);
     await analyzer.rows('Taken at').first().dblclick();
     const line = analyzer.page.locator('.listing [aria-selected="true"]');
     assert.match(await line.innerText(), /pthread_mutex_lock\(&global_mutex\)/);

@@ -36,12 +36,12 @@ export function openDefineDialog() {
     type: 'text',
     class: 'mono',
     'aria-label': 'Name',
-    placeholder: 'Bank',
+    placeholder: 'such as Bank',
     required: true,
     spellcheck: 'false',
     autocomplete: 'off',
   });
-  const expression = expressionInput('Expression', '(VADDR & 0xc0) >> 6');
+  const expression = expressionInput('Expression', 'such as (VADDR & 0xc0) >> 6');
   expression.input.required = true;
   const remark = h('p', { class: 'verdict', role: 'alert', hidden: true });
   const line = h('pre', 'copyable spacer');

@@ -19,7 +19,8 @@ export function expressionInput(label, placeholder) {
 
   /** @param {string | null} mistake @param {string[]} [warnings] */
   function show(mistake, warnings = []) {
-    fill(verdict, mistake ?? warnings.join('\n'));
+    // The caret shows the place.
+    fill(verdict, (mistake ?? warnings.join('\n')).replace(/^<expression>:\d+:\d+: /gm, ''));
     verdict.hidden = !verdict.textContent;
     input.setAttribute('aria-invalid', String(mistake !== null));
   }

@@ -17,7 +17,7 @@ const KINDS = {
   'false-sharing': ['False sharing', 'line'],
   'true-sharing': ['True sharing', 'line'],
   'lock-contention': ['Lock contention', 'locks'],
-  spin: ['Spinning', 'object:Access'],
+  spin: ['Spinning', 'locks'],
   stall: ['Stall', 'timeline'],
   imbalance: ['Imbalance', 'object:Vaddr'],
 };
@@ -44,7 +44,7 @@ function findingLink({ kind, share, address, object, filter, summary, advice }) 
 
 /** @param {AbortSignal} signal */
 export async function findingsList(signal) {
-  /** @type {{findings: Finding[], notes: string[]}} */
+  /** @type {{findings: Finding[], share_of: string, notes: string[]}} */
   const answer = await ask('findings', {}, signal);
   const links = answer.findings.map(findingLink);
   const rest = links.splice(OPEN_FINDINGS);
@@ -56,6 +56,6 @@ export async function findingsList(signal) {
       : prose('No costly sharing, lock contention, spinning, stall or imbalance was found.'),
     rest.length > 0 &&
       h('details', {}, h('summary', {}, countOf(rest.length, 'smaller finding')), rest),
-    notes(answer.notes),
+    notes([...(links.length ? [`Percentages are of ${answer.share_of}.`] : []), ...answer.notes]),
   );
 }

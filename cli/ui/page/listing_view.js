@@ -5,13 +5,13 @@ import { detailPane } from './detail_pane.js';
 import { h } from './dom.js';
 import { anyOf } from './filter.js';
 import { applyEntry, propose } from './filter_bar.js';
-import { rowName } from './format.js';
+import { countOf, rowName } from './format.js';
 import { disassemblyLink, proposeFunctions } from './functions.js';
 import { grid, metricCells, metricHeading, ranking } from './grid.js';
 import { askCostliest } from './object_view.js';
 import { firstRecorded } from './recording.js';
 import { noteOptions } from './state.js';
-import { body, emptyState, foot, head, metricPicker, nothingFound } from './widgets.js';
+import { body, emptyState, foot, head, metricPicker, nothingFound, toggle } from './widgets.js';
 
 /**
  * @typedef {import('./costs.js').Cost} Cost
@@ -19,12 +19,15 @@ import { body, emptyState, foot, head, metricPicker, nothingFound } from './widg
  *   source?: string | null, inclusive: Cost, exclusive: Cost}} Line
  * @typedef {import('./costs.js').CostView & {function: string,
  *   parts: {title: string, lines: Line[]}[]}} Listing
+ * @typedef {{line: Line, title: string, place: number}} Entry `place` counts from the listing's start
  * @typedef {{title: string, route: string, token: string, place: string}} Kind
  */
 
 const FUNCTIONS = 200;
+const LONG_LISTING = 1000; // lines; a longer one is slow to draw, and its costs are hard to find
+const CONTEXT_LINES = 3;
 
-/** @param {Kind} kind @param {{line: Line, title: string}[]} chosen */
+/** @param {Kind} kind @param {Entry[]} chosen */
 function proposeLines(kind, chosen) {
   const keyed = chosen.filter(({ line }) => line.key);
   const names = keyed.map(
@@ -36,11 +39,26 @@ function proposeLines(kind, chosen) {
   propose(keyed.length ? { text, label: `stack contains ${span}` } : null);
 }
 
-/** @param {Kind} kind @param {Listing} listing @param {number} wanted a line to show */
-function listingTable(kind, listing, wanted) {
-  const entries = listing.parts.flatMap(({ title, lines }) =>
-    lines.map((line) => ({ line, title })),
+/** @param {Listing} listing @returns {Entry[]} */
+function entriesOf({ parts }) {
+  let place = 0;
+  return parts.flatMap(({ title, lines }) =>
+    lines.map((line) => ({ line, title, place: place++ })),
   );
+}
+
+/** @param {Entry[]} entries @param {number} wanted a line to keep as well */
+function nearCosts(entries, wanted) {
+  const matters = entries.map(
+    ({ line }) => line.line === wanted || Object.values(line.inclusive).some(Boolean),
+  );
+  return entries.filter(({ place }) =>
+    matters.slice(Math.max(0, place - CONTEXT_LINES), place + CONTEXT_LINES + 1).includes(true),
+  );
+}
+
+/** @param {Kind} kind @param {Listing} listing @param {Entry[]} entries @param {number} wanted a line to show */
+function listingTable(kind, listing, entries, wanted) {
   const metrics = metricsOf(listing).filter(
     ({ name }, index) => !index || entries.some(({ line }) => line.inclusive[name]),
   );
@@ -51,8 +69,9 @@ function listingTable(kind, listing, wanted) {
   const named = entries.findIndex(({ line }) => line.line === wanted);
   const shown = named >= 0 ? named : entries.findIndex(({ line }) => shareOf(line) === most);
 
-  const rows = entries.map(({ line, title }, index) => {
+  const rows = entries.map(({ line, title, place }, index) => {
     const before = entries[index - 1];
+    const followsBreak = before && (before.title !== title || before.place !== place - 1);
     const remark = [
       before && before.title !== title && title,
       line.source !== before?.line.source && line.source,
@@ -60,9 +79,7 @@ function listingTable(kind, listing, wanted) {
     return h(
       'tr',
       {
-        class: [shareOf(line) && 'warm', before && before.title !== title && 'rule']
-          .filter(Boolean)
-          .join(' '),
+        class: [shareOf(line) && 'warm', followsBreak && 'rule'].filter(Boolean).join(' '),
         style: { '--share': shareOf(line) / (most || 1) },
         'data-reveal': index === shown,
       },
@@ -103,10 +120,24 @@ async function listingPane(kind, { ask, options }, key, line) {
       kind.route === 'source' && h('a', { href: disassemblyLink(key) }, 'Show its disassembly');
     return [emptyState(`No ${kind.title.toLowerCase()}`, listing.unavailable, instead)];
   }
+  const all = entriesOf(listing);
+  const isLong = all.length > LONG_LISTING;
+  const entries = isLong && !options.all ? nearCosts(all, line) : all;
+  const cut =
+    entries.length < all.length
+      ? [`Left out: ${countOf(all.length - entries.length, 'line')} far from any cost.`]
+      : [];
   return [
     h('header', {}, h('h2', {}, listing.function)),
-    body(`listing ${key}`, listingTable(kind, listing, line)),
-    foot(listing.notes),
+    body(`listing ${key}`, listingTable(kind, listing, entries, line)),
+    foot(
+      [...cut, ...listing.notes],
+      isLong &&
+        toggle('all', options.all ?? '', [
+          ['', 'Near costs'],
+          ['1', 'All lines'],
+        ]),
+    ),
   ];
 }
 

@@ -29,10 +29,18 @@ async function lockDetail({ ask }, locks, index) {
   /** @param {string[]} by @returns {Promise<Table>} */
   const askBy = (...by) =>
     ask('table', { filter, by, metrics: metric, sort: metric, limit: DETAIL_ROWS });
-  const [sites, threads] = await Promise.all([askBy('LEAF', 'SOURCE_LINE'), askBy('Thread')]);
+  // The stacks lead to the user's code when the lock is inside a library.
+  const [sites, stacks, threads] = await Promise.all([
+    askBy('LEAF', 'SOURCE_LINE'),
+    askBy('STACK_ID'),
+    askBy('Thread'),
+  ]);
 
-  /** @param {string} title @param {Table} table @param {(row: import('./types.js').Row) => string} nameOf @param {(index: number) => void} onOpen */
-  const list = (title, table, nameOf, onOpen) =>
+  /**
+   * @param {string} title @param {Table} table
+   * @param {(row: import('./types.js').Row) => string} nameOf @param {(index: number) => void} onOpen
+   */
+  const list = (title, table, nameOf, onOpen = () => applyEntry('and')) =>
     body(
       title,
       ranking(
@@ -56,12 +64,8 @@ async function lockDetail({ ask }, locks, index) {
         if (key) follow(sourceLink(key, Number(sites.rows[at].labels[1]?.replace(/.*:/, ''))));
       },
     ),
-    list(
-      'Threads',
-      threads,
-      (row) => rowName(threads, row),
-      () => applyEntry('and'),
-    ),
+    list('Stacks', stacks, (row) => row.labels[0] ?? '<Unknown>'),
+    list('Threads', threads, (row) => rowName(threads, row)),
   ];
 }
 

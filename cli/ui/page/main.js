@@ -37,6 +37,7 @@ function show(tab, content) {
   const scrolled = new Map(
     keepers(main).map((element) => [element.dataset.keep, element.scrollTop]),
   );
+  main.setAttribute('aria-busy', 'false'); // first, or the new content would start out dimmed
   fill(main, content);
   for (const element of tab === drawnTab ? keepers(main) : []) {
     element.scrollTop = scrolled.get(element.dataset.keep) ?? 0;
@@ -45,7 +46,6 @@ function show(tab, content) {
   drawnTab = tab;
   hideTooltip();
   restoreFocus();
-  main.setAttribute('aria-busy', 'false');
 }
 
 async function draw() {

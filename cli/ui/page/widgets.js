@@ -55,7 +55,7 @@ export function notes(lines) {
 
 /** @param {string[]} lines @param {...Child} more */
 export function foot(lines, ...more) {
-  return lines.length + more.length > 0 && h('div', 'foot', notes(lines), more);
+  return (lines.length > 0 || more.some(Boolean)) && h('div', 'foot', notes(lines), more);
 }
 
 /** @param {string} title @param {...Child} more */
