@@ -24,7 +24,7 @@ static struct error *read_threads(const struct survey *survey, const char *claus
 static bool first_works_most(const struct table *threads) {
     uint64_t others = 0, their_cpu = 0;
     for (size_t row = 1; row < threads->row_count; row++)
-        if (cell(threads, row, 1) > 2 * cell(threads, 0, 1)) {
+        if (cell(threads, row, 1) > cell(threads, 0, 1)) {
             others++;
             their_cpu += cell(threads, row, 0);
         }

@@ -40,7 +40,7 @@ static void note_sample_counts(struct survey *survey) {
     else if (!diagnosis->with_address && fact_text(survey->catalog, 0, FACT_WHY_NO_VADDR))
         survey_note(survey, "no sample has a data address, so sharing was not judged: %s",
                     fact_text(survey->catalog, 0, FACT_WHY_NO_VADDR));
-    else if (diagnosis->with_address < ENOUGH_SAMPLES)
+    else if (diagnosis->with_address + survey->without_access < ENOUGH_SAMPLES)
         survey_note(survey,
                     "too few samples have a data address to rule out sharing: %s of %s. `mobj "
                     "report --by Reason` says why.",

@@ -27,39 +27,52 @@ static void index_threads(struct survey *survey) {
         map_insert(&survey->thread_rows, uids[id], 0, NULL)->number = id;
 }
 
-// A new thread may wait once on a lock of libc's, until its creator has set it up.
-static struct error *add_up_lock_waits(struct survey *survey) {
+// A new thread may wait once on a lock of libc's, until its creator has set it up. First slices are
+// counted, not `waits`, in which a sampled wait stands for many.
+static struct error *leave_out_thread_starts(struct survey *survey) {
     AUTO_TABLE struct table stacks = {0};
-    if (survey->sync)
-        TRY(survey_ask(survey,
-                       (struct question){"IS_WAIT && WAIT_KIND <= WAIT_WRITE_LOCK",
-                                         {"STACK_ID"},
-                                         "sync,waits,threads"},
-                       &stacks));
+    TRY(survey_ask(
+        survey,
+        (struct question){"IS_WAIT && WAIT_KIND <= WAIT_WRITE_LOCK && EVT_TIME == WAIT_TIME",
+                          {"STACK_ID"},
+                          "sync,events,threads"},
+        &stacks));
     AUTO_TEXT struct text clause = {0};
     text_add(&clause, "IS_WAIT");
-    for (size_t row = 0, left_out = 0; row < stacks.row_count; row++) {
+    for (size_t row = 0, left_out = 0; row < stacks.row_count && left_out < START_STACKS_LIMIT;
+         row++) {
         uint64_t stack = key_or_zero(&stacks, row, 0);
-        if (cell(&stacks, row, 1) <= cell(&stacks, row, 2) &&
-            is_thread_start(survey->catalog, stack) && left_out++ < START_STACKS_LIMIT)
-            text_format(&clause, " && (!KNOWN(STACK_ID) || STACK_ID != %" PRIu64 ")", stack);
-        else
-            survey->waiting += (double)cell(&stacks, row, 0);
+        if (cell(&stacks, row, 1) > cell(&stacks, row, 2) ||
+            !is_thread_start(survey->catalog, stack))
+            continue;
+        text_format(&clause, " && (!KNOWN(STACK_ID) || STACK_ID != %" PRIu64 ")", stack);
+        left_out++;
     }
     survey->own_waits = text_take(&clause);
     return NULL;
 }
 
+static struct error *add_up_lock_waits(struct survey *survey) {
+    TRY(leave_out_thread_starts(survey));
+    AUTO_FREE char *clause = format_string("WAIT_KIND <= WAIT_WRITE_LOCK && %s", survey->own_waits);
+    AUTO_TABLE struct table waits = {0};
+    TRY(survey_ask(survey, (struct question){clause, .metrics = "sync"}, &waits));
+    survey->waiting = (double)total(&waits, 0);
+    return NULL;
+}
+
 static struct error *add_up(struct survey *survey) {
     AUTO_TABLE struct table all = {0};
-    TRY(survey_ask(survey,
-                   (struct question){.by = {"KNOWN(VADDR) || KNOWN(PADDR)"},
-                                     .metrics = "samples,cpu,mem,sync,idle,blocked,preempted"},
-                   &all));
+    TRY(survey_ask(
+        survey,
+        (struct question){.by = {"KNOWN(VADDR) || KNOWN(PADDR)", "REASON == REASON_NO_ACCESS"},
+                          .metrics = "samples,cpu,mem,sync,idle,blocked,preempted"},
+        &all));
     survey->diagnosis->samples = total(&all, 0);
-    for (size_t row = 0; row < all.row_count; row++)
-        if (key_or_zero(&all, row, 0))
-            survey->diagnosis->with_address = cell(&all, row, 0);
+    for (size_t row = 0; row < all.row_count; row++) {
+        survey->diagnosis->with_address += key_or_zero(&all, row, 0) * cell(&all, row, 0);
+        survey->without_access += key_or_zero(&all, row, 1) * cell(&all, row, 0);
+    }
     survey->cpu = total(&all, 1);
     survey->mem = total(&all, 2);
     survey->mem_unit = strcmp(all.metrics[2].unit, "ns") == 0       ? "ns"
@@ -71,7 +84,7 @@ static struct error *add_up(struct survey *survey) {
     survey->preempted = total(&all, 6);
     uint64_t length = max_u64(survey->range.to - survey->range.from, 1);
     survey->busy = (double)(survey->cpu ?: survey->mem ? length : 0);
-    return add_up_lock_waits(survey);
+    return survey->sync ? add_up_lock_waits(survey) : NULL;
 }
 
 struct error *survey_init(struct survey *survey, struct analysis *analysis,

@@ -32,8 +32,9 @@ struct survey {
     struct time_range range;
     uint64_t line_size;
     uint64_t cpu, mem, sync, idle, blocked, preempted; // of the filtered events
+    uint64_t without_access;                           // samples that are known to touch no memory
     const char *mem_unit;
-    char *own_waits; // a clause that leaves out the waits of new threads for their creators
+    char *own_waits; // with `sync`: a clause that leaves out new threads' waits for their creators
     double busy;     // CPU time; the run's length where that was not recorded
     double waiting;  // the waits that are lost time, to which each kind adds those that it finds
     struct map thread_rows; // by THREAD_UID

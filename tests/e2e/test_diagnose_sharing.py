@@ -112,6 +112,14 @@ def test_a_missing_column_is_owned_up_to(missing, note):
     assert note in notes(made_up(side_by_side({missing: ""}, {missing: ""})))
 
 
+def test_samples_that_touch_no_memory_rule_sharing_out():
+    def with_reason(reason):
+        return made_up([access(0, 0, 0), *[{"tid": 11, "reason": reason}] * 200])
+
+    assert "rule out sharing" in notes(with_reason("REASON_NO_CODE"))
+    assert "rule out sharing" not in notes(with_reason("REASON_NO_ACCESS"))
+
+
 def recorded(case, *options):
     return record_enough(program("sharing_cases.c"), case, options=options)
 

@@ -1,0 +1,64 @@
+"""The commands in the README's and the docs' `console` blocks run, and their links resolve."""
+import os
+import re
+
+import pytest
+
+from harness import BUILD, ROOT, run
+
+PAGES = {str(path.relative_to(ROOT)): path.read_text()
+         for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]}
+LEFT_OUT = re.compile(r"""
+      \./run | git\s | cd\s     # they fetch, build or test the checkout, as this suite's caller has
+    | sudo\s(?!mobj\s)          # they change the machine
+    | mobj\sui\b                # it serves until it is stopped; test_ui.py runs it
+""", re.X)
+
+
+def commands_in(text):
+    """Each `$` line, with those that continue it, and the output shown under it."""
+    blocks = "".join(re.findall(r"^```console\n(.*?)^```", text, re.M | re.S))
+    shown = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", blocks, re.M)
+    return [(command, output) for command, output in shown if not LEFT_OUT.match(command)]
+
+
+def made_quick(command):
+    """Without `sudo`, which only adds detail, and with the samples cut short."""
+    return re.sub(r"build/samples/\w+", r"\g<0> --seconds 0.4", command.removeprefix("sudo "))
+
+
+@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if commands_in(text)])
+def test_commands_run(page, folder, monkeypatch):
+    (folder / "build").symlink_to(BUILD)
+    monkeypatch.setenv("PATH", f"{BUILD}{os.pathsep}{os.environ['PATH']}")
+    for command, shown in commands_in(PAGES[page]):
+        # A `head` may end the mobj before it with SIGPIPE, so a failure there shows by its silence.
+        printed = run("sh", "-c", made_quick(command)).stdout
+        assert printed or not shown or " record " in command, command
+        assert set(re.findall("^Object: .*", shown, re.M)) <= set(printed.splitlines()), command
+
+
+def test_every_sample_has_a_tutorial_with_commands():
+    for source in (ROOT / "samples").glob("*.c"):
+        commands = commands_in(PAGES[f"docs/tutorials/{source.stem}.md"])
+        assert any(f"build/samples/{source.stem}" in command for command, _ in commands)
+
+
+def prose(text):
+    return re.sub(r"^```.*?^```", "", text, flags=re.M | re.S)
+
+
+def anchors(path):
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
+            for heading in re.findall(r"^#+ (.*)", prose(path.read_text()), re.M)}
+
+
+def test_relative_links_resolve():
+    broken = []
+    for page, text in PAGES.items():
+        for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(text))):
+            name, _, anchor = link.partition("#")
+            target = (ROOT / page).parent / name if name else ROOT / page
+            if not target.exists() or anchor and anchor not in anchors(target):
+                broken.append((page, link))
+    assert not broken
