@@ -4,7 +4,7 @@ import random
 import pytest
 
 from diagnose_support import MS, contended, findings, first, kinds, made_up, notes, record_enough
-from harness import ROOT, needs_two_cpus, program, record, tool
+from harness import ROOT, needs_two_cpus, program, record, report, tool
 
 LINE = 0x10000
 
@@ -162,7 +162,11 @@ def test_sharing_in_a_program(case, kind, words):
                                   "trivial"])
 def test_no_false_alarm_in_a_program(case, monkeypatch):
     monkeypatch.setenv("MALLOC_ARENA_MAX", "1")  # so that both threads get one address
-    assert not {"false-sharing", "true-sharing"} & set(kinds(recorded(*case.split())))
+    file = recorded(*case.split())
+    assert not {"false-sharing", "true-sharing"} & set(kinds(file))
+    if case != "trivial":  # it does look like sharing
+        hottest = report(file, "VA_Line", "--metrics", "mem,threads", "--and", "KNOWN(VADDR)")
+        assert hottest["rows"][0]["threads"] == 2
 
 
 def test_single_threaded_sqlite3_gets_no_finding():

@@ -136,7 +136,7 @@ int main(int argc, char **argv) {
     };
     if (argc != 3)
         return 2;
-    seconds = atof(argv[2]);
+    seconds = strtod(argv[2], NULL);
     deadline = now() + seconds;
     pthread_barrier_init(&turn, NULL, 2);
     slots[0] = slots[1] = 1;

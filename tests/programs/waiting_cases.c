@@ -72,7 +72,7 @@ int main(int argc, char **argv) {
                  {"spin-lock", spin_in_libc}};
     if (argc != 3)
         return 2;
-    seconds = atof(argv[2]);
+    seconds = strtod(argv[2], NULL);
     deadline = now() + seconds;
     pthread_barrier_init(&step, NULL, THREADS);
     pthread_spin_init(&spin_lock, PTHREAD_PROCESS_PRIVATE);
