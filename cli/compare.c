@@ -130,7 +130,7 @@ static void print_grid(const struct comparison *comparison, size_t shown,
     }
     for (size_t i = 0; i < table->object_count; i++) {
         grid_add(&grid, "%s", table->objects[i].name);
-        text_add(&alignment, "l");
+        text_add(&alignment, "n");
     }
     if (is_text) {
         print_filter(stdout, table->filter);

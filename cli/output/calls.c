@@ -78,7 +78,7 @@ struct error *callers_show(FILE *out, const struct view_request *request) {
     AUTO_VIEW_GRID struct view_grid grid = {.costs = &view.stacks, .format = request->format};
     view_grid_cost_heading(&grid, "", true);
     view_grid_heading(&grid, "role", 'l');
-    view_grid_heading(&grid, "Function", 'l');
+    view_grid_heading(&grid, "Function", 'n');
     add_shares(&grid, request, &view.callers, "caller", "<Start>");
     add_role(&grid, &view.inclusive, "inclusive", view.function.name);
     add_role(&grid, &view.exclusive, "exclusive", view.function.name);
@@ -121,7 +121,7 @@ struct error *calltree_show(FILE *out, const struct view_request *request) {
     AUTO_VIEW_GRID struct view_grid grid = {.costs = &view.stacks, .format = request->format};
     view_grid_cost_heading(&grid, "i.", true);
     view_grid_heading(&grid, is_text ? "" : "depth", 'r');
-    view_grid_heading(&grid, "Function", 'l');
+    view_grid_heading(&grid, "Function", 'n');
     ARRAY_EACH(node, &view.nodes) {
         AUTO_FREE char *name = function_name(request, node->function, unnamed(node));
         view_grid_cost(&grid, &node->inclusive, true);

@@ -1,5 +1,7 @@
 #include "output/findings.h"
 
+#include "base/templates.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -110,7 +112,7 @@ static void print_exhibit(FILE *out, const struct exhibit *exhibit) {
                 continue;
             }
             grid_add(&grid, "%s", exhibit->columns[column]);
-            text_add(&alignment, form == AS_TEXT ? "l" : "r");
+            text_add(&alignment, form == AS_TEXT ? "n" : "r");
         }
     }
     grid.alignment = alignment.bytes;
@@ -154,12 +156,14 @@ static void print_finding(FILE *out, const struct diagnosis *diagnosis, size_t i
     const struct finding *finding = &diagnosis->findings.items[index];
     size_t width = min_u64(terminal_width(out), WIDEST_TEXT);
     bool colour = wants_colour(out);
+    AUTO_FREE char *object = abridge_templates(finding->object ?: "");
+    AUTO_FREE char *summary = abridge_templates(text_string(&finding->summary));
     fprintf(out, "%s%s%zu. %s%s%s%s  (%s, %.1f%% of %s)\n%*s", index ? "\n" : "",
             colour ? "\033[1m" : "", index + 1, finding_kind_names[finding->kind].label,
-            finding->object ? ": " : "", finding->object ?: "", colour ? "\033[m" : "",
+            finding->object ? ": " : "", object, colour ? "\033[m" : "",
             finding_kind_names[finding->kind].constant, 100 * finding->share, diagnosis->basis,
             INDENT, "");
-    print_wrapped(out, text_string(&finding->summary), INDENT, width);
+    print_wrapped(out, summary, INDENT, width);
     ARRAY_EACH(exhibit, &finding->exhibits)
         print_exhibit(out, exhibit);
     fprintf(out, "\n%*sFix: ", INDENT, "");

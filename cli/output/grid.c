@@ -1,5 +1,7 @@
 #include "output/output.h"
 
+#include "base/templates.h"
+
 #include <string.h>
 
 void csv_print_text(FILE *out, const char *text) {
@@ -66,13 +68,18 @@ void grid_print(FILE *out, const struct grid *grid, enum output_format format) {
         return;
     }
     AUTO_FREE size_t *widths = allocate(columns, sizeof *widths);
-    for (size_t i = 0; i < grid->cells.count; i++)
-        widths[i % columns] = max_u64(widths[i % columns], display_width(grid->cells.items[i]));
+    CLEANUP(string_list_deinit) string_list cells = {0};
+    for (size_t i = 0; i < grid->cells.count; i++) {
+        const char *cell = grid->cells.items[i];
+        bool is_name = grid->alignment[i % columns] == 'n';
+        ARRAY_PUSH(&cells, is_name ? abridge_templates(cell) : copy_string(cell));
+        widths[i % columns] = max_u64(widths[i % columns], display_width(cells.items[i]));
+    }
     bool colour = wants_colour(out);
     for (size_t first = 0; first + columns <= grid->cells.count; first += columns) {
         bool bold = colour && first == 0 && !grid->headless;
         fputs(bold ? "\033[1m" : "", out);
-        print_row(out, grid->alignment, grid->cells.items + first, widths, colour);
+        print_row(out, grid->alignment, cells.items + first, widths, colour);
         fputs(bold ? "\033[m\n" : "\n", out);
     }
 }

@@ -85,8 +85,8 @@ struct error *layout_show(FILE *out, const struct view_request *request) {
         "reads", "writes", "threads", "line", "offset", "size", is_text ? "" : "depth"};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         view_grid_heading(&grid, numbers[i], 'r');
-    view_grid_heading(&grid, "Field", 'l');
-    view_grid_heading(&grid, "Type", 'l');
+    view_grid_heading(&grid, "Field", 'n');
+    view_grid_heading(&grid, "Type", 'n');
     uint64_t line = 0;
     ARRAY_EACH(row, &view.rows) {
         if (is_text && line_of(&view, row->bit_offset) > line)

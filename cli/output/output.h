@@ -58,7 +58,7 @@ void text_add_bar(struct text *text, double share);
 
 // A grid of text cells, printed with its columns aligned.
 struct grid {
-    const char *alignment; // a letter for each column: l, r, or b for a bar
+    const char *alignment; // a letter for each column: l, r, b for a bar, or n for names
     string_list cells;     // row by row; the first row is the heading
     bool headless;         // but not in this one
 };

@@ -105,7 +105,7 @@ static void print_text(FILE *out, const struct table *table, bool numbered) {
                              table->lead_metric);
     for (size_t object = 0; object < table->object_count; object++) {
         grid_add(&grid, "%s", table->objects[object].name);
-        text_add(&alignment, "l");
+        text_add(&alignment, "n");
     }
     grid_add(&grid, "%s", "");
     metric_cells_add(&grid, table->metrics, table->metric_count, table->lead_metric, NULL);

@@ -7,13 +7,20 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+// A program may forbid itself the cycle counter (PR_SET_TSC), which the vDSO's clock reads.
+static uint64_t time_from_kernel(void) {
+    struct timespec now;
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
 void begin_message(struct agent_message *message, enum agent_message_kind kind) {
     static const struct agent_message empty;
     copy_bytes(message, &empty, sizeof empty);
     message->kind = kind;
     message->pid = agent.pid;
     message->tid = this_thread.tid;
-    message->time = monotonic_now();
+    message->time = kind == AGENT_WAIT ? monotonic_now() : time_from_kernel();
     message->state.cpu = sched_getcpu();
     message->state.thread_pointer = (uintptr_t)__builtin_thread_pointer();
 }

@@ -1,2 +1,2 @@
 engine_sources += files(
-  'error.c', 'library.c', 'map.c', 'memory.c', 'text.c')
+  'error.c', 'library.c', 'map.c', 'memory.c', 'templates.c', 'text.c')

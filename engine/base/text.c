@@ -135,6 +135,12 @@ bool starts_with(const char *string, const char *prefix) {
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
+bool starts_with_any(const char *string, const char *const *prefixes) {
+    while (*prefixes && !starts_with(string, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
 bool ends_with(const char *string, const char *suffix) {
     size_t length = strlen(string), suffix_length = strlen(suffix);
     return length >= suffix_length && strcmp(string + length - suffix_length, suffix) == 0;

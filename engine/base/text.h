@@ -34,6 +34,9 @@ MUST_CHECK struct error *text_read_descriptor(struct text *text, int file, const
 // A whole string as a decimal or 0x number.
 bool parse_number(const char *string, uint64_t *number);
 bool starts_with(const char *string, const char *prefix);
+bool starts_with_any(const char *string, const char *const *prefixes); // the list ends in NULL
+#define STARTS_WITH_ANY(string, ...)                                                               \
+    starts_with_any(string, (const char *const[]){__VA_ARGS__, NULL})
 bool ends_with(const char *string, const char *suffix);
 const char *file_name_of(const char *path);
 

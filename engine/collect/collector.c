@@ -26,6 +26,7 @@ void collector_destroy(struct collector *collector) {
     pages_destroy(collector->pages);
     program_destroy(collector->program);
     map_deinit(&collector->futex_kinds);
+    map_deinit(&collector->lock_calls);
     error_destroy(collector->failure);
     free(collector);
 }

@@ -37,6 +37,7 @@ struct collector {
     struct pages *pages;
     struct states *states;     // or NULL
     struct map futex_kinds;    // (space, address) -> the wait_kind that a stack has shown
+    struct map lock_calls;     // a wait's stack -> what end_stack_at_lock_call made of it
     struct map awaited_stacks; // (tid, TSTAMP) -> the stack of a sample that is being resampled
     struct collector_totals totals;
     struct error *failure; // the first of the writer's

@@ -50,6 +50,12 @@ static void pass_derived(struct locator *locator, enum entry_kind kind, struct t
         access->has_address = false;
         access->reason = REASON_UNMAPPED;
     }
+    if (access->has_address &&
+        space_is_agents_access(thread_space(thread), access->pc, access->address)) {
+        *access =
+            (struct isa_access){.pc = access->pc, .access_known = true, .reason = REASON_NO_ACCESS};
+        event_unset(&capture->event, COLUMN_SIZE);
+    }
     event_unset(&capture->event, COLUMN_REASON);
     isa_fill_event(access, &capture->event);
     find_page(locator, capture);

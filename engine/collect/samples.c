@@ -1,6 +1,7 @@
 #include "collect/samples.h"
 
 #include "collect/host.h"
+#include "collect/lock_calls.h"
 
 #include <string.h>
 
@@ -95,12 +96,24 @@ void collect_resampled(struct collector *collector, const struct sighting *sight
     write_sample(collector, &event);
 }
 
+// The agent cannot end the wait of a thread that is killed. Returns whether any of it is left.
+static bool end_wait_with_thread(const struct thread_row *thread, struct event *wait) {
+    uint64_t start = wait->values[COLUMN_TSTAMP], end = start + wait->values[COLUMN_EVT_TIME];
+    uint64_t excess = end - min_u64(end, max_u64(thread->ended, start));
+    wait->values[COLUMN_EVT_TIME] -= excess;
+    wait->values[COLUMN_WAIT_TIME] -= excess;
+    return start < thread->ended;
+}
+
 void collect_wait(struct collector *collector, const struct sighting *sighting) {
     struct event event;
     struct thread *thread = collector_thread(collector, sighting, &event);
     struct stack_sample stack = sighting_stack(sighting);
+    if (!end_wait_with_thread(catalog_thread(collector->catalog, thread_id(thread)), &event))
+        return;
     stack.starts_at_return = true;
     thread_name_stack(thread, &stack, &event);
+    end_stack_at_lock_call(collector, &event);
     name_data(collector, thread, sighting, &event);
     collector_write(collector, &event);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "collect/host.h"
+#include "collect/lock_calls.h"
 #include "collect/pages.h"
 #include "collect/samples.h"
 
@@ -10,71 +11,12 @@
 #include <sys/syscall.h>
 
 enum {
-    LOCK_CALL_DEPTH = 4, // how far from the system call a lock function is looked for
     REMEMBERED_FUTEXES = 16384,
     FUTEX_LOCK_PI_2 = 13,
 };
 
-static const struct lock_function {
-    const char *part_of_name;
-    enum wait_kind kind;
-} lock_functions[] = {
-    {"lll_lock_wait", WAIT_MUTEX},
-    {"pthread_mutex_", WAIT_MUTEX},
-    {"Mutex::lock_contended", WAIT_MUTEX},
-    {"pthread_rwlock_rdlock", WAIT_READ_LOCK},
-    {"pthread_rwlock_timedrdlock", WAIT_READ_LOCK},
-    {"pthread_rwlock_clockrdlock", WAIT_READ_LOCK},
-    {"RwLock::read_contended", WAIT_READ_LOCK},
-    {"pthread_rwlock_", WAIT_WRITE_LOCK},
-    {"RwLock::write_contended", WAIT_WRITE_LOCK},
-    {"new_sem_wait", WAIT_SEMAPHORE},
-    {"sem_timedwait", WAIT_SEMAPHORE},
-    {"sem_clockwait", WAIT_SEMAPHORE},
-    {"pthread_barrier_wait", WAIT_BARRIER},
-    {"gomp_barrier_wait", WAIT_BARRIER},
-    {"gomp_team_barrier_wait", WAIT_BARRIER},
-    {"pthread_cond_", WAIT_CONDITION},
-    {"Condvar::wait", WAIT_CONDITION},
-    {"Parker::park", WAIT_CONDITION},
-    {"thread::park", WAIT_CONDITION},
-    {"_M_futex_wait_until", WAIT_CONDITION}, // std::future
-    {"runtime.notesleep", WAIT_CONDITION},   // Go's idle threads
-    {"runtime.notetsleep", WAIT_CONDITION},
-    {"pthread_join", WAIT_JOIN},
-    {"pthread_clockjoin", WAIT_JOIN},
-    {"pthread_timedjoin", WAIT_JOIN},
-};
-
-static const struct lock_function *lock_function_at(const struct catalog *catalog, uint64_t stack) {
-    const char *name = stack_leaf_function(catalog, stack)->name;
-    for (size_t index = 0; index < COUNT_OF(lock_functions); index++)
-        if (strstr(name, lock_functions[index].part_of_name))
-            return &lock_functions[index];
-    return NULL;
-}
-
 static uint64_t caller_of(const struct catalog *catalog, uint64_t stack) {
     return catalog_stack(catalog, stack)->caller;
-}
-
-// Makes the lock function's caller the leaf, as it is in a wait that the agent traced.
-static const struct lock_function *drop_lock_frames(const struct catalog *catalog,
-                                                    struct event *event) {
-    uint64_t stack = event_get(event, COLUMN_STACK, 0);
-    const struct lock_function *innermost = NULL;
-    for (size_t depth = 0; stack && !innermost && depth < LOCK_CALL_DEPTH; depth++) {
-        innermost = lock_function_at(catalog, stack);
-        stack = caller_of(catalog, stack);
-    }
-    while (innermost && stack && lock_function_at(catalog, stack))
-        stack = caller_of(catalog, stack);
-    if (innermost &&
-        caller_of(catalog, stack)) { // else no more than a cut-off stack's root is left
-        event_set(event, COLUMN_STACK, stack);
-        event_unset(event, COLUMN_PC);
-    }
-    return innermost;
 }
 
 // glibc joins by waiting, without the private flag, for a word that holds the other thread's id.
@@ -88,12 +30,12 @@ static bool is_join(const struct collector *collector, const struct thread *thre
 static enum wait_kind kind_of_wait(struct collector *collector, const struct thread *thread,
                                    uint32_t operation, uint32_t expected, struct event *event) {
     uint64_t space = event->values[COLUMN_SPACE], address = event->values[COLUMN_VADDR];
-    const struct lock_function *function = drop_lock_frames(collector->catalog, event);
-    if (function) {
+    enum wait_kind shown = end_stack_at_lock_call(collector, event);
+    if (shown != WAIT_FUTEX) {
         if (collector->futex_kinds.count >= REMEMBERED_FUTEXES)
             map_deinit(&collector->futex_kinds);
-        map_insert(&collector->futex_kinds, space, address, NULL)->number = function->kind;
-        return function->kind;
+        map_insert(&collector->futex_kinds, space, address, NULL)->number = shown;
+        return shown;
     }
     uint32_t command = operation & FUTEX_CMD_MASK;
     if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI_2)

@@ -15,12 +15,27 @@ static uint64_t region_row(struct catalog *catalog, enum region_kind kind, const
     return catalog_intern_region(catalog, &(struct region_row){kind, name});
 }
 
+// The kernel reports the first growth of the heap as plain anonymous memory.
+static bool is_heap(struct space *space, const struct mapping *mapping) {
+    if (mapping->kind != MAPPING_ANONYMOUS)
+        return mapping->kind == MAPPING_HEAP;
+    if (!space->heap_start && space_is_running(space))
+        space->heap_start = procfs_heap_start(space->pid);
+    if (space->heap_start >= mapping->start && space->heap_start < mapping->end)
+        return true;
+    uint64_t arena; // such a heap starts with a pointer to just after the header of one
+    uint64_t start = mapping->start & -(uint64_t)ARENA_BYTES;
+    return mapping->end - start <= ARENA_BYTES && space_read(space, start, &arena, sizeof arena) &&
+           arena % ARENA_BYTES && arena % ARENA_BYTES <= ARENA_HEADER_LIMIT;
+}
+
 static uint64_t mapping_row(struct space *space, struct mapping *mapping) {
     static const char *const paths[] = {
         [MAPPING_ANONYMOUS] = "", [MAPPING_HEAP] = "[heap]", [MAPPING_STACK] = "[stack]"};
     if (mapping->row)
         return mapping->row;
     const struct module *module = mapping->module;
+    enum mapping_kind kind = is_heap(space, mapping) ? MAPPING_HEAP : mapping->kind;
     struct mapping_row row = {.space = space->id,
                               .start = mapping->start,
                               .end = mapping->end,
@@ -28,7 +43,7 @@ static uint64_t mapping_row(struct space *space, struct mapping *mapping) {
                               .device = module ? module->device : 0,
                               .inode = module ? module->inode : 0,
                               .shared = mapping->shared,
-                              .path = module ? module->path : paths[mapping->kind]};
+                              .path = module ? module->path : paths[kind]};
     return mapping->row = catalog_intern_mapping(space->program->catalog, &row);
 }
 
@@ -43,20 +58,6 @@ static uint64_t zeroed_data_row(struct space *space, const struct mapping *mappi
                               .path = place->module->path};
     row.offset = segment->p_offset + row.start - segment_start;
     return catalog_intern_mapping(space->program->catalog, &row);
-}
-
-// The kernel reports the first growth of the heap as plain anonymous memory.
-static bool is_heap(struct space *space, const struct mapping *mapping) {
-    if (mapping->kind != MAPPING_ANONYMOUS)
-        return mapping->kind == MAPPING_HEAP;
-    if (!space->heap_start && space_is_running(space))
-        space->heap_start = procfs_heap_start(space->pid);
-    if (space->heap_start >= mapping->start && space->heap_start < mapping->end)
-        return true;
-    uint64_t arena; // such a heap starts with a pointer to just after the header of one
-    uint64_t start = mapping->start & -(uint64_t)ARENA_BYTES;
-    return mapping->end - start <= ARENA_BYTES && space_read(space, start, &arena, sizeof arena) &&
-           arena % ARENA_BYTES && arena % ARENA_BYTES <= ARENA_HEADER_LIMIT;
 }
 
 static uint64_t mapping_region(struct space *space, struct mapping *mapping) {
@@ -165,6 +166,8 @@ void thread_name_data(struct thread *thread, const struct data_clues *clues, str
     struct data_clues checked = clues ? *clues : (struct data_clues){0};
     if (checked.block && access.address - checked.block->start >= checked.block->size)
         checked.block = NULL;
+    checked.is_lock = event_get(event, COLUMN_ORIGIN, ORIGIN_EXACT) == ORIGIN_LOCK &&
+                      event_get(event, COLUMN_WAIT_KIND, WAIT_FUTEX) != WAIT_JOIN;
     struct datum_row datum = {0};
     if (access.address >> 63)
         datum.region = region_row(catalog, REGION_KERNEL, "kernel");

@@ -17,6 +17,7 @@ struct data_clues {
     bool has_base;          // the instruction at PC forms its address from a base register:
     unsigned base_register; // perf's number for it
     int64_t displacement;   // and the constant that it adds
+    bool is_lock;           // so the callers of the code in `user` know more of it than that does
 };
 
 // From VADDR (and PC and SIZE, where known), sets MAPPING, DATUM and BLOCK. Does nothing without

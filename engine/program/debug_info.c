@@ -326,15 +326,24 @@ static bool find_parent(struct debug_info *info, Dwarf_Die die, Dwarf_Die *paren
     return found && dwarf_die_addr_die(info->dwarf, found->parent, parent);
 }
 
+static const char *stand_in_name(Dwarf_Die *die) {
+    if (dwarf_tag(die) == DW_TAG_namespace)
+        return "(anonymous namespace)";
+    Dwarf_Die member;
+    DIE_EACH_CHILD(&member, die) {
+        if (starts_with(dwarf_diename(&member) ?: "", "operator()"))
+            return "{lambda}";
+    }
+    return "{unnamed}";
+}
+
 static void add_name(struct debug_info *info, Dwarf_Die *die, struct text *name, unsigned depth) {
     Dwarf_Die parent;
     if (depth < REFERENCE_LIMIT && find_parent(info, *die, &parent)) {
         add_name(info, &parent, name, depth + 1);
         text_add(name, "::");
     }
-    text_add(name, dwarf_diename(die)
-                       ?: dwarf_tag(die) == DW_TAG_namespace ? "(anonymous namespace)"
-                                                             : "{unnamed}");
+    text_add(name, dwarf_diename(die) ?: stand_in_name(die));
 }
 
 char *debug_info_name(struct debug_info *info, Dwarf_Die *die) {

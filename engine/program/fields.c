@@ -2,6 +2,7 @@
 #include "program/types.h"
 
 #include "base/text.h"
+#include "store/library_types.h"
 
 enum {
     CHOICE_LIMIT = 8,  // members listed where several may be meant
@@ -12,20 +13,8 @@ struct access_span {
     uint64_t offset, size;
 };
 
-// A programmer thinks of these as one value, whatever a library keeps inside them.
-static bool is_opaque(const struct type *type) {
-    static const char *const prefixes[] = {
-        "std::atomic",       "std::__atomic_base<",     "std::mutex", "std::recursive_mutex",
-        "std::shared_mutex", "std::condition_variable", "pthread_",   "sem_t",
-        "atomic_flag",       "core::sync::atomic::"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (starts_with(type->name, prefixes[i]))
-            return true;
-    return false;
-}
-
-static bool has_fields(const struct type *type) {
-    return type->members.count && !is_opaque(type);
+bool type_has_fields(const struct type *type) {
+    return type->members.count && !type_is_one_value(type->name);
 }
 
 static bool covers(const struct member *member, struct access_span span) {
@@ -58,7 +47,7 @@ static enum fit member_fit(const struct member *member, struct access_span span,
         span.offset %= type->element->size;
     if (type->kind == TYPE_STRUCT && !type->members.count && type->size <= 1)
         return FIT_NONE;
-    if (!has_fields(type))
+    if (!type_has_fields(type))
         return !span.offset && span.size == type->size ? FIT_EXACT : FIT_LOOSE;
     enum fit best = FIT_NONE;
     ARRAY_EACH(inner, &type->members) {
@@ -121,11 +110,6 @@ static void add_padding(struct text *name, const struct type *type, uint64_t off
     field->size = end - first;
 }
 
-// std::array and Rust's cells add a level that the source does not show.
-static bool is_transparent(const struct type *type) {
-    return starts_with(type->name, "std::array<") || starts_with(type->name, "core::cell::");
-}
-
 static struct type *strip_arrays(struct type *type, struct access_span *span, struct text *name) {
     for (; type->element && type->element->size; type = type->element) {
         span->offset %= type->element->size;
@@ -136,7 +120,7 @@ static struct type *strip_arrays(struct type *type, struct access_span *span, st
 
 static void descend(struct type *type, struct access_span span, struct text *name,
                     struct field_row *field) {
-    for (field->size = type->size; has_fields(type);) {
+    for (field->size = type->size; type_has_fields(type);) {
         struct choice choice = choose(type, span);
         if (choice.count != 1) {
             if (choice.count)
@@ -146,7 +130,7 @@ static void descend(struct type *type, struct access_span span, struct text *nam
             return;
         }
         const struct member *member = choice.members[0];
-        if (*member->name && !is_transparent(type))
+        if (*member->name && !type_is_transparent(type->name))
             text_format(name, ".%s", member->name);
         span = inside(member, span);
         type = strip_arrays(member->type, &span, name);
@@ -191,22 +175,17 @@ bool type_is_open_ended(const struct type *type) {
     return last && last->kind == TYPE_ARRAY && !last->size;
 }
 
-static bool is_library_wrapping(const struct type *type) {
-    return starts_with(type->name, "std::_") || starts_with(type->name, "std::pair<") ||
-           starts_with(type->name, "alloc::sync::") || starts_with(type->name, "alloc::rc::");
-}
-
 struct type *type_payload(struct type *type, uint64_t *offset) {
     struct access_span span = {*offset, 0};
     struct type *inner = type;
-    while (is_library_wrapping(inner)) {
+    while (type_is_wrapping(inner->name)) {
         struct choice choice = choose(inner, span);
         if (choice.count != 1)
             return type;
         span = inside(choice.members[0], span);
         inner = choice.members[0]->type;
     }
-    if (!has_fields(inner))
+    if (!type_has_fields(inner))
         return type;
     *offset = span.offset;
     return inner;

@@ -71,14 +71,13 @@ static bool ends_like_allocator(const char *function) {
 }
 
 bool is_allocator_name(const char *function) {
-    static const char *const prefixes[] = {
-        "operator new", "std::",   "__gnu_cxx::", "alloc::",       "<alloc::",
-        "core::",       "<core::", "<std::",      "<T as alloc::", "hashbrown::",
-        "__rust_",      "__rdl_",  "__rustc::",   "_obstack_",     "__libc_alloc_buffer"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (starts_with(function, prefixes[i]))
-            return true;
-    return strstr(function, "::operator new") || ends_like_allocator(function);
+    return STARTS_WITH_ANY(function, "operator new",
+                           "std::", "__gnu_cxx::", "alloc::", "<alloc::", "core::", "<core::",
+                           "<std::", "<T as alloc::", "hashbrown::", "<hashbrown::", "__rust_",
+                           "__rdl_", "__rustc::", "_obstack_", "__libc_alloc_buffer",
+                           "AllocateHeap") || // the last is the JVM's
+           strstr(function, "::operator new") ||
+           ends_like_allocator(function);
 }
 
 // The innermost frame at a call that is not an allocator's, or 0. `instruction` gets the call.
@@ -289,12 +288,25 @@ static uint64_t name_block(struct space *space, const struct heap_block *block,
     return known->row;
 }
 
+// A lock is known by its address, which only a block can give a name.
+static uint64_t holder_of_lock(struct space *space, struct typed_object object) {
+    struct catalog *catalog = space->program->catalog;
+    struct block_row row = {.space = space->id,
+                            .start = object.start,
+                            .size = object.type->size,
+                            .type = type_row(catalog, object.type)};
+    return catalog_intern_block(catalog, &row);
+}
+
 uint64_t name_dynamic_data(struct space *space, const struct data_clues *clues,
                            struct data_access access, struct datum_row *datum) {
-    struct typed_object object = find_pointed_object(space, clues, access.pc, access.address);
+    struct typed_object object = clues->is_lock
+                                     ? find_object_with_lock(space, clues, access.address)
+                                     : find_pointed_object(space, clues, access.pc, access.address);
     if (clues->block)
         return name_block(space, clues->block, object, access, datum);
-    if (object.type && object.type->members.count)
-        name_object(space->program->catalog, object, false, access, datum);
-    return 0;
+    if (!object.type || !object.type->members.count)
+        return 0;
+    name_object(space->program->catalog, object, false, access, datum);
+    return clues->is_lock ? holder_of_lock(space, object) : 0;
 }

@@ -136,8 +136,9 @@ static struct instruction_row describe(struct catalog *catalog, const struct sym
                                        uint64_t address) {
     struct module_row module = {.path = JIT_MODULE};
     if (!symbol)
-        module.hint = "generated code is named from /tmp/perf-PID.map; run node with "
-                      "--perf-basic-prof, java with -XX:+DumpPerfMapAtExit or python with -X perf";
+        module.hint =
+            "generated code is named from /tmp/perf-PID.map; run node with "
+            "--perf-basic-prof or python with -X perf; for java, run `jcmd PID Compiler.perfmap`";
     struct instruction_row row = {.module = catalog_intern_module(catalog, &module),
                                   .address = address};
     row.frame = plain_frame(catalog, row.module, symbol ? symbol->name : NULL, address);

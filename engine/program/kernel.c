@@ -87,6 +87,8 @@ static uint64_t read_symbols(struct kernel *kernel) {
         symbol.size = strchr("tTwW", line[1]) && strcmp(symbol.name, "_etext") != 0;
         if (kernel->reference && !strcmp(symbol.name, kernel->reference))
             reference = symbol.start;
+        // A system call without arguments has its 32-bit entry at the same address.
+        symbol.is_local |= starts_with(symbol.name, "__ia32_");
         if (!starts_with(symbol.name, "__pfx_")) // padding before a function
             ARRAY_PUSH(&kernel->symbols, symbol);
     }

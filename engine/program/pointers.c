@@ -1,12 +1,15 @@
 #include "program/pointers.h"
 
+#include "base/text.h"
 #include "program/frame_rules.h"
 #include "program/stored_pointers.h"
+#include "program/unwind.h"
 
 #include <dwarf.h>
 
 enum {
-    RESULT_REACH = 16, // bytes after a call within which its result is given to a variable
+    RESULT_REACH = 16,    // bytes after a call within which its result is given to a variable
+    LOCK_CALL_DEPTH = 10, // frames from a wait outwards: the agent's, the library's and a few more
     X86_CALL = 0xe8,
     X86_INDIRECT = 0xff,
 };
@@ -127,28 +130,22 @@ void offer_pointer(struct typed_object *best, const struct data_clues *clues, ui
             best, (struct typed_object){target, address - (address - value) % target->size, true});
 }
 
-// `pointed` gets the objects that the variables point to, whether or not they hold the address.
-static struct typed_object by_values(struct space *space, const struct data_clues *clues,
-                                     uint64_t address, holder_list *pointed) {
-    const struct architecture *architecture = space->program->architecture;
-    struct typed_object best = {0};
-    struct machine_state state;
-    struct code_place place;
-    if (!machine_state_init(&state, architecture, &clues->user) ||
-        !find_place(space, state.registers[architecture->pc], &place))
-        return best;
+// Offers the variables at one place in the code for `best`. `pointed` gets the objects that they
+// point to, whether or not those hold the address.
+static void offer_variables(struct space *space, struct code_place place,
+                            const struct machine_state *state, const struct data_clues *clues,
+                            uint64_t address, struct typed_object *best, holder_list *pointed) {
     const struct pointer_list *list = pointers_at(place);
-    struct frame_bases bases =
-        list->count ? find_bases(architecture, place, &state) : (struct frame_bases){0};
+    struct frame_bases bases = list->count ? find_bases(space->program->architecture, place, state)
+                                           : (struct frame_bases){0};
     for (const struct pointer *pointer = list->pointers; pointer < list->pointers + list->count;
          pointer++) {
         uint64_t value;
-        if (!expression_contents(pointer->location, &state, bases, &value))
+        if (!expression_contents(pointer->location, state, bases, &value))
             continue;
-        offer_pointer(&best, clues, address, pointer->target, value);
+        offer_pointer(best, clues, address, pointer->target, value);
         ARRAY_PUSH(pointed, {place.module, pointer->target, value});
     }
-    return best;
 }
 
 // For a load that has overwritten its pointer, whose value the address then gives back.
@@ -175,14 +172,57 @@ static struct typed_object by_base_register(struct space *space, const struct da
 struct typed_object find_pointed_object(struct space *space, const struct data_clues *clues,
                                         uint64_t pc, uint64_t address) {
     AUTO_ARRAY holder_list holders = {0};
-    struct typed_object best = by_values(space, clues, address, &holders);
+    const struct architecture *architecture = space->program->architecture;
+    struct typed_object best = {0};
+    struct machine_state state;
+    struct code_place place;
+    if (machine_state_init(&state, architecture, &clues->user) &&
+        find_place(space, state.registers[architecture->pc], &place))
+        offer_variables(space, place, &state, clues, address, &best, &holders);
     struct typed_object other = by_base_register(space, clues, pc, address);
     if (other.type)
         keep_outermost(&best, other);
-    struct code_place place;
     if ((!best.type || !best.type->members.count) && find_place(space, pc, &place))
         offer_stored_pointers(space, &holders, clues, pc, address, &best);
     return best;
+}
+
+// Unlike pthread_mutex_t, or a base class of std::mutex.
+static bool is_programs_own(const struct type *type) {
+    return type && type_has_fields(type) && !STARTS_WITH_ANY(type->name, "std::_", "__", "new_sem");
+}
+
+struct typed_object find_object_with_lock(struct space *space, const struct data_clues *clues,
+                                          uint64_t address) {
+    const struct architecture *architecture = space->program->architecture;
+    struct typed_object best = {0};
+    struct machine_state state;
+    if (!machine_state_init(&state, architecture, &clues->user))
+        return best;
+    for (unsigned depth = 0; depth < LOCK_CALL_DEPTH; depth++) {
+        uint64_t pc = state.registers[architecture->pc] - (depth > 0);
+        AUTO_ARRAY holder_list holders = {0};
+        struct code_place place;
+        if (find_place(space, pc, &place)) {
+            offer_variables(space, place, &state, clues, address, &best, &holders);
+            if (!is_programs_own(best.type))
+                offer_stored_pointers(space, &holders, clues, pc, address, &best);
+        }
+        if (is_programs_own(best.type) || !unwind_to_caller(space, pc, &state))
+            break;
+    }
+    return is_programs_own(best.type) ? best : (struct typed_object){0};
+}
+
+static struct type *first_template_argument(struct module *module, Dwarf_Die *function) {
+    Dwarf_Die child, origin;
+    if (die_reference(function, DW_AT_abstract_origin, &origin))
+        function = &origin;
+    DIE_EACH_CHILD(&child, function) {
+        if (dwarf_tag(&child) == DW_TAG_template_type_parameter)
+            return type_of(module, &child);
+    }
+    return NULL;
 }
 
 struct type *allocator_type(struct space *space, uint64_t return_address) {
@@ -193,6 +233,11 @@ struct type *allocator_type(struct space *space, uint64_t return_address) {
     find_scopes(place, &scopes);
     for (size_t i = scopes.count; i-- > 0;) {
         const char *name = dwarf_diename(&scopes.items[i]);
+        struct type *made = name && starts_with(name, "make_unique<")
+                                ? first_template_argument(place.module, &scopes.items[i])
+                                : NULL;
+        if (made && made->size)
+            return made;
         if (!name || strcmp(name, "allocate") != 0)
             continue;
         AUTO_FREE char *whole = debug_info_name(place.module->debug_info, &scopes.items[i]);

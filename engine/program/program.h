@@ -86,5 +86,7 @@ void program_map(struct program *program, uint32_t pid, const struct mapping_rep
 // Whether a mapping holds the address. A miss in a live process reads /proc again, at a bounded
 // rate, since the kernel does not report mremap.
 bool space_holds(struct space *space, uint64_t address);
+// Whether the instruction at `pc` is the agent's, and the address in its data or its channel.
+bool space_is_agents_access(const struct space *space, uint64_t pc, uint64_t address);
 // Reads a live process's memory as it is now. False when not all of it could be read.
 bool space_read(struct space *space, uint64_t address, void *bytes, size_t size);

@@ -2,6 +2,7 @@
 #include "program/tracker.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "program/jit.h"
 #include "program/procfs.h"
 #include "program/stored_pointers.h"
@@ -196,6 +197,13 @@ struct mapping *space_find_code(struct space *space, uint64_t address) {
 
 bool space_holds(struct space *space, uint64_t address) {
     return space_find_or_refresh(space, address);
+}
+
+bool space_is_agents_access(const struct space *space, uint64_t pc, uint64_t address) {
+    const struct mapping *code = space_find(space, pc), *data = space_find(space, address);
+    if (!code || !code->module || !code->module->is_agent || !data || !data->module)
+        return false;
+    return data->module->is_agent || starts_with(data->module->path, "/SYSV");
 }
 
 bool space_read(struct space *space, uint64_t address, void *bytes, size_t size) {

@@ -5,10 +5,11 @@
 
 enum {
     HOLDER_LIMIT = 24,
-    HOLDER_BYTES = 512, // of each, that are looked at
-    VISIT_LIMIT = 512,  // members and elements in each
-    CODE_REACH = 1024,  // bytes round the instruction in which globals are sought
-    MISS_LIMIT = 6,     // in a row, after which an instruction is no longer worth the reads
+    HOLDER_BYTES = 512,   // of each, that are looked at
+    VISIT_LIMIT = 512,    // members and elements in each
+    CODE_REACH = 1024,    // bytes round the instruction in which globals are sought
+    LOCK_REACH = 1 << 16, // bytes from the start of a struct to a lock in it
+    MISS_LIMIT = 6,       // in a row, after which an instruction is no longer worth the reads
     REMEMBERED_LIMIT = 1 << 14,
 };
 
@@ -72,12 +73,14 @@ static void offer_word(struct scan *scan, struct type *pointer, uint64_t offset)
     uint64_t value;
     memcpy(&value, scan->bytes + offset, sizeof value);
     bool agrees = clues->block ? value - clues->block->start < clues->block->size
-                               : clues->has_base && value + clues->displacement == scan->address;
+                  : clues->is_lock
+                      ? scan->address - value < LOCK_REACH
+                      : clues->has_base && value + clues->displacement == scan->address;
     bool may_follow = value >= PAGE_BYTES && scan->holders->count < HOLDER_LIMIT;
     struct type *target = agrees || may_follow ? type_target(scan->module, pointer) : NULL;
     if (target && agrees)
         offer_pointer(scan->best, clues, scan->address, target, value);
-    else if (target && target->kind != TYPE_SCALAR)
+    if (target && may_follow && target->kind != TYPE_SCALAR && (!agrees || !scan->best->type))
         ARRAY_PUSH(scan->holders, {scan->module, target, value});
 }
 

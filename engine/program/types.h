@@ -33,6 +33,8 @@ uint64_t type_row(struct catalog *catalog, struct type *type);
 // Sets the datum's type and field, for `size` bytes (0 if not known) at `offset` in an object.
 void name_field(struct catalog *catalog, struct type *type, const char *object, uint64_t offset,
                 uint64_t size, struct datum_row *datum);
+// Whether it is a struct or a union whose members are worth naming.
+bool type_has_fields(const struct type *type);
 // Whether an object of type `inner` lies at `offset` in one of type `outer`.
 bool type_contains(const struct type *outer, uint64_t offset, const struct type *inner);
 // Whether it ends in an array of no length, which takes the rest of its block.

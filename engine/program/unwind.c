@@ -130,3 +130,8 @@ void unwind(struct space *space, const struct machine_state *sampled, bool start
     }
     result->is_complete = last == STEP_OUTERMOST;
 }
+
+bool unwind_to_caller(struct space *space, uint64_t address, struct machine_state *state) {
+    const struct mapping *mapping = space_find_code(space, address);
+    return mapping && step(space->program->architecture, mapping, address, state) == STEP_CALLED;
+}

@@ -14,3 +14,6 @@ struct unwound {
 
 void unwind(struct space *space, const struct machine_state *sampled, bool starts_at_return,
             struct unwound *result);
+// One step, from the frame that runs the code at `address`. False when there is no caller to be
+// had.
+bool unwind_to_caller(struct space *space, uint64_t address, struct machine_state *state);

@@ -1,5 +1,7 @@
 #include "query/field_path.h"
 
+#include "store/library_types.h"
+
 #include <inttypes.h>
 
 static int compare_members(const void *left_id, const void *right_id, void *catalog) {
@@ -100,7 +102,7 @@ static bool step_into_struct(struct text *path, const struct member_index *index
         text_format(path, ".%s..%s", first->name, last->name);
         return false;
     }
-    if (is_named(first))
+    if (is_named(first) && !type_is_transparent(catalog_type(index->catalog, part->type)->name))
         text_format(path, ".%s", first->name);
     enter(part, first->type, first->bit_offset / 8, member_size(index->catalog, first, part));
     return !first->bit_size || !catalog_type(index->catalog, first->type)->size ||
@@ -122,6 +124,8 @@ static bool step(struct text *path, const struct member_index *index, struct blo
         return step_into_array(path, index->catalog, part, type->element);
     if (type->size && part->size / 2 >= type->size && !has_flexible_end(index, part->type))
         return step_into_array(path, index->catalog, part, part->type);
+    if (type_is_one_value(type->name))
+        return !part->is_lock && end_with_offset(path, part);
     if (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION)
         return step_into_struct(path, index, part);
     return end_with_offset(path, part);
@@ -130,6 +134,16 @@ static bool step(struct text *path, const struct member_index *index, struct blo
 void add_field_path(struct text *path, struct member_index *index, struct block_part part) {
     if (!index->is_built)
         build_index(index);
-    while (step(path, index, &part))
-        continue;
+    bool is_wrapped =
+        !part.is_variable && type_is_wrapping(catalog_type(index->catalog, part.type)->name);
+    while (step(path, index, &part)) {
+        const struct type_row *type = catalog_type(index->catalog, part.type);
+        if (!is_wrapped || type_is_wrapping(type->name))
+            continue;
+        is_wrapped = false;
+        if (type->kind == TYPE_STRUCT && !type_is_one_value(type->name)) {
+            text_deinit(path);
+            text_add(path, type->name);
+        }
+    }
 }

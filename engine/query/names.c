@@ -122,6 +122,7 @@ static bool visit_block(void *context, const struct extent *extent) {
                            .size = extent->last - extent->first + 1,
                            .first = max_u64(lookup->first, extent->first) - extent->first,
                            .last = min_u64(lookup->last, extent->last) - extent->first,
+                           .is_variable = block->variable,
                            .is_lock = lookup->is_lock,
                        });
     if (!block->variable && block->site)

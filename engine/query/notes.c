@@ -75,7 +75,8 @@ static const struct {
     [REASON_KERNEL] = {"ran in the kernel", "--source hardware sees kernel addresses"},
     [REASON_OVERWRITTEN] = {"overwrote their address register", "--source hardware finds them"},
     [REASON_JUMP_TARGET] = {"follow a jump", "--source hardware finds them"},
-    [REASON_NO_CODE] = {"are in code that could not be read", "--source hardware needs no code"},
+    [REASON_NO_CODE] = {"are in code whose functions are not known",
+                        "JIT code needs a perf map while it runs, or --source hardware"},
     [REASON_THREAD_LOCAL] = {"are thread-local", "--heap or --sync supplies the thread pointer"},
     [REASON_UNSUPPORTED] = {"are at instructions that mobj does not model",
                             "--source hardware finds them"},
@@ -130,6 +131,8 @@ static const char *why_token_is_unknown(const struct notes *notes, enum token_id
     case TOKEN_ALLOC_SITE:
         return has_heap ? "addresses in no heap block; see --by Region"
                         : "allocations were not followed; record with --heap";
+    case TOKEN_REASON:
+        return "samples that do have an address; see --by Origin";
     case TOKEN_SOBJ:
         return "events that neither wait for a lock nor spin or act atomically on one";
     case TOKEN_SOURCE_LINE:

@@ -44,14 +44,15 @@ def test_a_global_lock_is_counted_once(options):
 @pytest.mark.parametrize("way", WAYS[:2])
 def test_the_lock_inside_rand_is_found(way):
     in_libc = 'FNAME("rand(om)?|.*lll_lock_wait_private") SOME IN STACK'
+    in_futex = f'IS_KERNEL && {within("do_futex")} && {within("roll_dice")}'
     for seconds in (0.5, 5):  # on a busy machine the threads seldom meet
         record_in(way, sample("hidden_lock"), "--seconds", seconds)
-        if total("waits", in_libc) >= 10:
+        if total("waits", in_libc) >= 10 and (way != "sampled" or total("events", in_futex)):
             break
     assert "libc" in next(iter(rows("Region", "waits")))
     if way == "sampled":
         assert total("waits", f'{in_libc} && {within("roll_dice")}') >= total("waits") / 2
-        assert total("events", f'IS_KERNEL && {within("do_futex")} && {within("roll_dice")}') > 0
+        assert total("events", in_futex) > 0
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -69,7 +70,7 @@ def test_a_stall_shows_the_lock_and_its_sleeping_holder(way):
 
 def check_the_deadlock():
     assert set(rows("Lock,Function", "sync", "WAIT_TIME > 150ms")) == {
-        ("held_mutex", "await_mutex"), ("held_rwlock+0x8", "await_rwlock")}
+        ("held_mutex", "await_mutex"), ("held_rwlock", "await_rwlock")}
     for function, kind in [("mutex", "MUTEX"), ("rwlock", "READ_LOCK"), ("condition", "CONDITION"),
                            ("thread", "JOIN")]:
         waiting = f'IS_WAIT && {within("await_" + function)} && WAIT_TIME > 150ms'

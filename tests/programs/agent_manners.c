@@ -11,6 +11,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -238,6 +239,14 @@ static void own_signals(void) {
     SHOW(sem_timedwait(&never, &past));
 }
 
+// Reading the cycle counter, as the vDSO's clock does, now raises SIGSEGV.
+static void without_cycle_counter(void) {
+    prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 30; clock() < end;)
+        continue;
+    prctl(PR_SET_TSC, PR_TSC_ENABLE);
+}
+
 static void *masked_and_blocking(void *unused) {
     sigset_t all, none, pending;
     sigfillset(&all);
@@ -323,6 +332,7 @@ int main(void) {
     cancellation();
     allocation();
     own_signals();
+    without_cycle_counter();
     in_thread(masked_and_blocking, NULL);
     foreign_stack();
     forks();

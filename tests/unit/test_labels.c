@@ -92,7 +92,8 @@ TEST(addresses_are_field_paths) {
     assert_address(0x3000, "buffer");
     assert_address(0x3fff, "buffer+0xfff");
     assert_address(0x4008, "main.misses");
-    assert_address(0x4010, "main.lock.__data.__lock");
+    assert_address(0x4010, "main.lock");
+    assert_address(0x4018, "main.lock+0x8");
     assert_name(name_of_lock(names, ANY_SPACE, 0x4010), "main.lock");
     assert_address(0x4038, "main.value");
     assert_address(0x4040, "main.ready..state");

@@ -1,5 +1,7 @@
 #include "query/views/costs.h"
 
+#include "base/templates.h"
+
 #include <string.h>
 
 static bool is_recorded(struct analysis *analysis, const char *metric) {
@@ -114,8 +116,12 @@ void stack_frames(const struct catalog *catalog, uint64_t stack, frame_list *fra
     }
 }
 
-// Whether `name` is the function's name without some of its scope, its parameters, or both.
+// Whether `name` is the function's name as a table shows it, or without some of its scope, its
+// parameters, or both.
 static bool is_short_for(const char *full, const char *name) {
+    AUTO_FREE char *as_shown = abridge_templates(full);
+    if (strcmp(as_shown, name) == 0)
+        return true;
     for (const char *at = full; *name && (at = strstr(at, name)); at++) {
         char next = at[strlen(name)];
         bool in_parameters =
