@@ -16,9 +16,9 @@ def record_in(way, *command, options=()):
     need("wait-polling")
     if way == "sampled":
         need("wait-stacks", "all")
-        return run(MOBJ, "record", "-o", FILE, *options, *command)
+        return run(MOBJ, "record", "-f", "-o", FILE, *options, *command)
     source = ("--source", "signal") if way == "polled" else ()
-    return as_ordinary_user(open_build() / "mobj", "record", "-o", FILE, *source, *options,
+    return as_ordinary_user(open_build() / "mobj", "record", "-f", "-o", FILE, *source, *options,
                             *command)
 
 
