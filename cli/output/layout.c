@@ -51,7 +51,10 @@ static void add_row(struct view_grid *grid, const struct view_request *request,
     grid_add(&grid->grid, last > first ? "%" PRIu64 "..%" PRIu64 : "%" PRIu64, first, last);
     add_bits(&grid->grid, row->bit_offset);
     add_bits(&grid->grid, row->bit_size);
-    grid_add(&grid->grid, is_text ? "" : "%zu", row->depth);
+    if (is_text)
+        grid_add(&grid->grid, "%s", "");
+    else
+        grid_add(&grid->grid, "%zu", row->depth);
     grid_add(&grid->grid, "%*s%s", is_text ? 2 * (int)row->depth : 0, "",
              !row->name   ? "<hole>"
              : *row->name ? row->name

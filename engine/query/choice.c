@@ -107,7 +107,7 @@ static struct error *add_metrics(struct plan *plan, const char *list, bool lenie
         name += strspn(name, " \t");
         size_t place;
         struct error *error =
-            *name && strcasecmp(name, "name") ? add_metric(plan, name, &place) : NULL;
+            *name && strcasecmp(name, "name") != 0 ? add_metric(plan, name, &place) : NULL;
         if (error && !lenient)
             return error;
         error_destroy(error);

@@ -125,6 +125,10 @@ struct error *selector_seek(struct selector *selector, size_t chunk) {
 }
 
 bool selector_next(struct selector *selector, struct batch *batch) {
+    if (selector->position == selector->count) {
+        *batch = (struct batch){0};
+        return false;
+    }
     *batch = (struct batch){
         .reader = selector->reader,
         .rows = selector->keeps_all ? NULL : selector->rows + selector->position,
@@ -132,5 +136,5 @@ bool selector_next(struct selector *selector, struct batch *batch) {
         .count = min_u64(BATCH_ROWS, selector->count - selector->position),
     };
     selector->position += batch->count;
-    return batch->count > 0;
+    return true;
 }

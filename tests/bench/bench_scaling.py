@@ -21,7 +21,8 @@ def run():
                       for key, value in query.items()}
             less, more = compare(mobj_query(small, **query), mobj_query(large, **longer), runs=3)
             rows.append((name.replace("40 s", "40%"), f"{less.seconds * 1e3:.0f}",
-                         f"{more.seconds * 1e3:.0f}", f"{more.seconds / FACTOR / less.seconds:.2f}x",
+                         f"{more.seconds * 1e3:.0f}",
+                         f"{more.seconds / FACTOR / less.seconds:.2f}x",
                          f"{less.peak_mb:.0f}", f"{more.peak_mb:.0f}"))
     finally:
         large.unlink()

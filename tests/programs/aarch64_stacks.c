@@ -28,11 +28,13 @@ static void write_sample(const mcontext_t *context) {
         uint64_t registers[33], size;
         char stack[COPY_LIMIT];
     } sample;
-    memcpy(sample.registers, context->regs, sizeof sample.registers); // sp and pc follow
-    sample.size = (uintptr_t)__libc_stack_end - context->sp;
+    // By place and not by name, so that any machine can lint this: x0 to x30, sp, pc.
+    memcpy(sample.registers, (const uint64_t *)context + 1, sizeof sample.registers);
+    uint64_t stack_pointer = sample.registers[31];
+    sample.size = (uintptr_t)__libc_stack_end - stack_pointer;
     if (sample.size > COPY_LIMIT)
         _exit(1);
-    memcpy(sample.stack, (void *)context->sp, sample.size);
+    memcpy(sample.stack, (void *)stack_pointer, sample.size);
     if (write(1, &sample, sizeof sample) != sizeof sample)
         _exit(1);
 }

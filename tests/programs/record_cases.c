@@ -66,7 +66,8 @@ static long huge_kilobytes(void) {
     long kilobytes = 0;
     FILE *file = fopen("/proc/self/smaps_rollup", "r");
     while (file && fgets(line, sizeof line, file))
-        sscanf(line, "AnonHugePages: %ld", &kilobytes);
+        if (strstr(line, "AnonHugePages:") == line)
+            kilobytes = strtol(strchr(line, ':') + 1, NULL, 10);
     return kilobytes;
 }
 
@@ -154,7 +155,7 @@ int main(int argc, char **argv) {
     if (strcmp(name, "obey") == 0 && pthread_create(&thread, NULL, obey_in_thread, NULL) == 0)
         pthread_join(thread, NULL);
     else if (strcmp(name, "count") == 0)
-        count_for(&first_count, atof(argv[2]));
+        count_for(&first_count, strtod(argv[2], NULL));
     else if (strcmp(name, "crowd") == 0)
         crowd();
     else if (strcmp(name, "children") == 0)
