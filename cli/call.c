@@ -87,6 +87,14 @@ const char *call_value(const struct call *call, const char *name) {
     return option ? option->value : NULL;
 }
 
+char *call_list(const struct call *call, const char *name) {
+    struct text list = {0};
+    ARRAY_EACH(option, &call->options)
+        if (strcmp(option->name, name) == 0)
+            text_format(&list, "%s%s", list.bytes ? "," : "", option->value);
+    return list.bytes;
+}
+
 struct error *call_number(const struct call *call, const char *name, uint64_t least, uint64_t most,
                           uint64_t *number) {
     const char *value = call_value(call, name);
@@ -100,8 +108,8 @@ struct error *call_seconds(const struct call *call, const char *name, uint64_t *
     static const struct {
         const char *suffix;
         uint64_t nanoseconds;
-    } units[] = {{"", SECOND}, {"s", SECOND},      {"ms", MILLISECOND}, {"us", MICROSECOND},
-                 {"ns", 1},    {"m", 60 * SECOND}, {"h", 3600 * SECOND}};
+    } units[] = {{"", SECOND}, {"s", SECOND},      {"ms", MILLISECOND},  {"us", MICROSECOND},
+                 {"ns", 1},    {"m", 60 * SECOND}, {"min", 60 * SECOND}, {"h", 3600 * SECOND}};
     const char *value = call_value(call, name);
     if (!value)
         return NULL;

@@ -153,7 +153,8 @@ static struct error *run_compare(struct call *call) {
     TRY(reading_open(call, call->operands + BEFORE, 1, &before));
     TRY(reading_open(call, call->operands + AFTER, 1, &after));
     CLEANUP(string_list_deinit) string_list objects = {0}, notes = {0};
-    TRY(split_objects(call_value(call, "by"), &objects, &before.query));
+    AUTO_FREE char *by = call_list(call, "by");
+    TRY(split_objects(by, &objects, &before.query));
     CLEANUP(comparison_deinit) struct comparison comparison = {0};
     TRY(comparison_init(&comparison, (struct analysis *[]){before.analysis, after.analysis},
                         before.query));

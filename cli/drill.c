@@ -1,6 +1,7 @@
 #include "query/filter.h"
 #include "reading.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -21,7 +22,8 @@ static bool costs_more(const struct table *table, size_t row, size_t other) {
     union metric_value value = table->rows[row].values[table->lead_metric];
     union metric_value other_value = table->rows[other].values[table->lead_metric];
     return table->metrics[table->lead_metric].form == METRIC_RATIO
-               ? value.ratio > other_value.ratio
+               ? value.ratio > other_value.ratio ||
+                     (isnan(other_value.ratio) && !isnan(value.ratio))
                : value.count > other_value.count;
 }
 
@@ -37,7 +39,8 @@ static char *top_clause(const struct table *table) {
 // A table in order of time or name may have left its costliest row out.
 static struct error *find_top_clause(struct analysis *analysis, struct query query,
                                      const struct table *shown, char **clause) {
-    bool has_top = shown->groups == shown->row_count || !(shown->sorted_by_key || query.reverse);
+    bool has_top =
+        shown->groups == shown->row_count || !(shown->sorted_by_key || shown->is_reversed);
     *clause = has_top ? top_clause(shown) : NULL;
     if (*clause || shown->groups == shown->row_count)
         return NULL;

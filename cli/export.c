@@ -49,7 +49,11 @@ static void add_column(struct export *export, const char *heading, const char *e
 
 static struct error *add_object(struct export *export, const char *text) {
     const struct object *object = objects_find(analysis_objects(export->analysis), text);
-    const char *name = object ? object->name : text, *term = object ? object->term : text;
+    const char *name = object ? object->name : text;
+    // As a key, -1 is unknown.
+    AUTO_FREE char *term =
+        object ? copy_string(object->term)
+               : format_string("KNOWN(%s) ? (%s) : " UNKNOWN_EXPRESSION, text, text);
     struct labeler *labeler = NULL;
     TRY(labeler_create(export->analysis, text, &labeler));
     AUTO_FREE char *key = format_string("%s%s", name, token_find(name) ? "_key" : "");
@@ -64,6 +68,14 @@ static struct error *add_object(struct export *export, const char *text) {
     return NULL;
 }
 
+static struct error *add_metric(struct export *export, const char *metric) {
+    AUTO_FREE char *expression = NULL;
+    TRY(metric_expression(export->analysis, metric, &expression));
+    AUTO_FREE char *heading = format_string("cost_%s", metric);
+    add_column(export, heading, expression, NULL);
+    return NULL;
+}
+
 static struct error *choose_columns(const struct call *call, struct export *export) {
     for (size_t i = 0; i < COUNT_OF(exported_tokens); i++)
         add_column(export, exported_tokens[i], exported_tokens[i], NULL);
@@ -72,18 +84,15 @@ static struct error *choose_columns(const struct call *call, struct export *expo
     struct labeler *counters = NULL;
     TRY(labeler_create(export->analysis, "COUNTER", &counters));
     add_column(export, "COUNTER_NAME", "COUNTER", counters);
-    CLEANUP(string_list_deinit) string_list objects = {0}, metrics = {0};
-    ARRAY_EACH(option, &call->options)
-        if (strcmp(option->name, "by") == 0 || strcmp(option->name, "metrics") == 0)
-            TRY(split_list(option->value, option->name[0] == 'b' ? &objects : &metrics));
+    AUTO_FREE char *by = call_list(call, "by"), *metrics = call_list(call, "metrics");
+    CLEANUP(string_list_deinit) string_list objects = {0};
+    if (by)
+        TRY(split_list(by, &objects));
     ARRAY_EACH(object, &objects)
         TRY(add_object(export, *object));
-    ARRAY_EACH(metric, &metrics) {
-        AUTO_FREE char *expression = NULL;
-        TRY(metric_expression(export->analysis, *metric, &expression));
-        AUTO_FREE char *heading = format_string("cost_%s", *metric);
-        add_column(export, heading, expression, NULL);
-    }
+    for (char *rest = metrics, *metric; (metric = strsep(&rest, ",: "));)
+        if (*metric)
+            TRY(add_metric(export, metric));
     return NULL;
 }
 
@@ -168,6 +177,7 @@ static struct error *run_export(struct call *call) {
     TRY(call_choice(call, "format", (const char *const[]){"csv", "folded", NULL}, &is_folded));
     AUTO_READING struct reading reading = {.has_own_formats = true};
     TRY(reading_open(call, call->operands, call->operand_count, &reading));
+    say_missing_events(reading.analysis);
     return (is_folded ? export_folded : export_csv)(call, &reading);
 }
 

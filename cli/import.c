@@ -13,7 +13,9 @@ static struct error *run_import(struct call *call) {
     TRY(import_file(call->operands[0], output, call_has(call, "force"), &result));
     say("imported %s samples, %s with an address, into %s", show_count(result.samples).text,
         show_count(result.with_address).text, output);
-    say("next: mobj report %s --by %s", output, result.with_address ? "VA_Line" : "Thread");
+    AUTO_TEXT struct text word = {0};
+    text_add_shell_word(&word, output);
+    say("next: mobj report %s --by %s", word.bytes, result.with_address ? "VA_Line" : "Thread");
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "reading.h"
 
 #include "importing.h"
+#include "query/caveats.h"
 #include "query/filter.h"
 #include "temporary.h"
 
@@ -50,7 +51,8 @@ static struct error *find_newest(string_list *files) {
     struct timespec newest_time = {0};
     for (struct dirent *entry; (entry = readdir(folder));) {
         struct stat status;
-        if (!ends_with(entry->d_name, ".mobj") || stat(entry->d_name, &status))
+        if (!ends_with(entry->d_name, ".mobj") || stat(entry->d_name, &status) ||
+            !S_ISREG(status.st_mode))
             continue;
         int order = !newest ? 1
                             : THREE_WAY(status.st_mtim.tv_sec, newest_time.tv_sec)
@@ -159,6 +161,12 @@ void say_warnings(struct analysis *analysis) {
     ARRAY_EACH(warning, warnings)
         say("%s", *warning);
     string_list_deinit(warnings);
+}
+
+void say_missing_events(const struct analysis *analysis) {
+    CLEANUP(string_list_deinit) string_list notes = {0};
+    note_missing_events(analysis, &notes);
+    print_notes(stderr, &notes, FORMAT_CSV);
 }
 
 // The length of the first item: up to a comma that is outside all brackets and quotes.

@@ -30,6 +30,8 @@ void reading_deinit(struct reading *reading);
 
 // Says the analysis's new warnings on stderr.
 void say_warnings(struct analysis *analysis);
+// For output that has no place for notes: says on stderr which events it lacks.
+void say_missing_events(const struct analysis *analysis);
 
 // Appends the items of a list such as `Vaddr,BITS(PADDR,7,6)`.
 MUST_CHECK struct error *split_list(const char *list, string_list *items);

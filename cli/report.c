@@ -49,15 +49,11 @@ static struct error *run_report(struct call *call) {
     if (!chosen)
         return error_usage("say what to report on, such as --by VA_Line, --by Function or "
                            "--timeline; `mobj objects` lists the objects");
-    // Several --by are one list.
-    AUTO_TEXT struct text name = {0};
-    ARRAY_EACH(option, &call->options)
-        if (chosen == options && strcmp(option->name, chosen->name) == 0)
-            text_format(&name, "%s%s", name.bytes ? "," : "", option->value);
+    AUTO_FREE char *objects = call_list(call, "by");
     AUTO_READING struct reading reading = {0};
     TRY(reading_open(call, call->operands, call->operand_count, &reading));
     struct view_request request = {reading.analysis, &reading.query,
-                                   name.bytes ?: call_value(call, chosen->name), reading.format};
+                                   objects ?: call_value(call, chosen->name), reading.format};
     return showers[chosen - options](stdout, &request);
 }
 

@@ -89,6 +89,7 @@ static struct error *run_sql(struct call *call) {
     TRY(sql_session_create(reading.analysis, reading.filter, &session));
     AUTO_STATEMENT sqlite3_stmt *statement = NULL;
     TRY(prepare(sql_session_database(session), sql, &statement));
+    say_missing_events(reading.analysis);
     int result = reading.format == FORMAT_JSON ? print_json(statement)
                                                : print_grid(statement, reading.format);
     return result == SQLITE_DONE

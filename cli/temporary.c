@@ -40,7 +40,8 @@ void remove_at_exit(const char *path) {
 }
 
 const char *temporary_path(const char *name) {
-    AUTO_FREE char *folder = format_string("%s/mobj-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+    const char *parent = getenv("TMPDIR");
+    AUTO_FREE char *folder = format_string("%s/mobj-XXXXXX", parent && *parent ? parent : "/tmp");
     if (!mkdtemp(folder))
         return NULL;
     remove_at_exit(folder);

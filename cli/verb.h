@@ -58,6 +58,10 @@ void call_deinit(struct call *call);
 
 bool call_has(const struct call *call, const char *name);
 const char *call_value(const struct call *call, const char *name); // the last one, or NULL
+// The values of an option that may be given again, parted by commas; NULL for none. The caller
+// frees it.
+char *call_list(const struct call *call, const char *name);
+
 // These leave the result as it is when the option was not given.
 MUST_CHECK struct error *call_number(const struct call *call, const char *name, uint64_t least,
                                      uint64_t most, uint64_t *number);

@@ -2,10 +2,14 @@
 
 #include "base/templates.h"
 
+#include <ctype.h>
 #include <string.h>
 
 void csv_print_text(FILE *out, const char *text) {
-    bool is_number = text[0] == '-' && !text[1 + strspn(text + 1, "0123456789.")];
+    char *end = NULL;
+    if (text[0] == '-' && isdigit((unsigned char)text[1]))
+        (void)strtod(text, &end);
+    bool is_number = end && !*end;
     bool is_formula = text[0] && strchr("=+-@", text[0]) && !is_number;
     if (!is_formula && !strpbrk(text, ",\"\r\n")) {
         fputs(text, out);

@@ -127,7 +127,8 @@ static void print_text(FILE *out, const struct table *table, bool numbered) {
         fprintf(out, "(%s of %s rows; %s shows all)\n", show_count(table->row_count).text,
                 show_count(table->groups).text, numbered ? "`limit 0`" : "--limit 0");
     else if (table->object_count && !table->row_count)
-        fputs(*table->filter ? "(no event passes the filter)\n" : "(no events)\n", out);
+        fprintf(out, "(no event%s adds to these metrics)\n",
+                *table->filter ? " that passes the filter" : "");
 }
 
 static void print_csv(FILE *out, const struct table *table) {

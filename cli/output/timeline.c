@@ -124,16 +124,13 @@ static void print_rows(FILE *out, const struct catalog *catalog, const struct ti
 }
 
 static void print_text(FILE *out, const struct catalog *catalog, const struct timeline *timeline) {
-    if (*timeline->filter) {
-        AUTO_FREE char *filter = printable_copy(timeline->filter);
-        fprintf(out, "Filter: %s\n", filter);
-    }
+    if (*timeline->filter)
+        print_filter(out, timeline->filter);
     if (timeline->threads)
         print_rows(out, catalog, timeline);
     else
         fputs("Timeline: no events\n", out);
-    ARRAY_EACH(note, &timeline->notes)
-        fprintf(out, "%s\n", *note);
+    print_notes(out, &timeline->notes, FORMAT_TEXT);
 }
 
 static void print_csv(FILE *out, const struct catalog *catalog, const struct timeline *timeline) {
@@ -158,8 +155,7 @@ static void print_csv(FILE *out, const struct catalog *catalog, const struct tim
             fputc('\n', out);
         }
     }
-    ARRAY_EACH(note, &timeline->notes)
-        say("%s", *note);
+    print_notes(out, &timeline->notes, FORMAT_CSV);
 }
 
 static json_t *row_to_json(const struct timeline *timeline, const struct timeline_row *row) {
@@ -192,7 +188,7 @@ static json_t *thread_to_json(const struct catalog *catalog, const struct timeli
 }
 
 json_t *timeline_to_json(const struct catalog *catalog, const struct timeline *timeline) {
-    json_t *states = json_array(), *rows = json_array(), *notes = json_array();
+    json_t *states = json_array(), *rows = json_array();
     for (enum thread_state state = 0; state < STATE_COUNT; state++)
         if (state_is_shown(timeline, state))
             json_array_append_new(states, json_pack("{s:s, s:s, s:s#}", "name",
@@ -201,14 +197,13 @@ json_t *timeline_to_json(const struct catalog *catalog, const struct timeline *t
                                                     &state_glyphs[state], 1));
     for (size_t index = 0; index < timeline->row_count; index++)
         json_array_append_new(rows, thread_to_json(catalog, timeline, &timeline->rows[index]));
-    ARRAY_EACH(note, &timeline->notes)
-        json_array_append_new(notes, json_name(*note));
+
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "filter",
                      json_name(timeline->filter), "from", json_count(timeline->range.from), "to",
                      json_count(timeline->range.to), "bin_width", json_count(timeline->bin_width),
                      "bin_count", json_count(timeline->bin_count), "states", states, "threads",
                      json_count(timeline->threads), "rows", rows, "all",
-                     row_to_json(timeline, &timeline->all), "notes", notes);
+                     row_to_json(timeline, &timeline->all), "notes", json_names(&timeline->notes));
 }
 
 static size_t bins_for(FILE *out, enum output_format format) {

@@ -120,8 +120,14 @@ struct error *run_or(struct session *session, const char *arguments) {
 }
 
 struct error *run_filters(struct session *session, const char *arguments) {
-    if (*arguments)
+    AUTO_FREE char *expression = unquoted_copy(arguments);
+    if (*expression)
         return run_set(session, arguments);
+    if (*arguments) { // er_print's way to drop the filter
+        session_select(session,
+                       (struct viewpoint){"", current(session)->threads, current(session)->cpus});
+        return NULL;
+    }
     print_filter(session->out, session->filter);
     return NULL;
 }

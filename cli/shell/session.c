@@ -92,7 +92,7 @@ static struct error *run_line(struct session *session, const struct line *line) 
     session_list_words(session, &words);
     struct error *error;
     if (strchr(line->command, ',')) {
-        error = run_word(session, line->command, &(struct line){.arguments = ""});
+        error = run_object(session, line->source.text + line->command_span.start);
     } else {
         size_t index;
         TRY(resolve(&words, line, &index));

@@ -61,7 +61,7 @@ static void list_columns(struct sql_session *session) {
         CLEANUP(error_cleanup)
         struct error *error = metric_expression(session->analysis, metrics[i].name, &expression);
         if (!error)
-            add_column(session, name, metrics[i].recorded ? expression : "1/0");
+            add_column(session, name, expression);
     }
 }
 

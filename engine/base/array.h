@@ -55,6 +55,11 @@ static inline void string_list_deinit(string_list *list) {
 
 #define THREE_WAY(left, right) (((left) > (right)) - ((left) < (right)))
 
+// For sorting numbers, or items that start with one.
+static inline int compare_numbers(const void *left, const void *right) {
+    return THREE_WAY(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 static inline uint64_t min_u64(uint64_t left, uint64_t right) {
     return left < right ? left : right;
 }

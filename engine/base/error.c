@@ -4,15 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FORMATTED(format)                                                                          \
-    ({                                                                                             \
-        va_list arguments_;                                                                        \
-        va_start(arguments_, format);                                                              \
-        char *text_ = format_string_v(format, arguments_);                                         \
-        va_end(arguments_);                                                                        \
-        text_;                                                                                     \
-    })
-
 static struct error *error_create(enum error_kind kind, int system_code, char *message) {
     struct error *error = NEW(struct error);
     *error = (struct error){kind, system_code, message};

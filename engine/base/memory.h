@@ -44,6 +44,16 @@ __attribute__((returns_nonnull)) char *format_string(const char *format, ...) PR
 __attribute__((returns_nonnull)) char *format_string_v(const char *format, va_list arguments)
     PRINTF_LIKE(1, 0);
 
+// In a function whose last named parameter is `format`: its text, which the caller frees.
+#define FORMATTED(format)                                                                          \
+    ({                                                                                             \
+        va_list arguments_;                                                                        \
+        va_start(arguments_, format);                                                              \
+        char *text_ = format_string_v(format, arguments_);                                         \
+        va_end(arguments_);                                                                        \
+        text_;                                                                                     \
+    })
+
 void free_pointed(void *pointer_to_pointer);
 void close_pointed(const int *descriptor); // ignores a negative one
 void fclose_pointed(FILE **file);

@@ -89,10 +89,6 @@ static inline double fraction(double part, double whole) {
     return whole > 0 ? part / whole : 0;
 }
 
-static inline int compare_numbers(const void *left, const void *right) {
-    return THREE_WAY(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 // Each kind, in the order in which they run: an earlier one claims what a later would repeat.
 MUST_CHECK struct error *find_stalls(struct survey *survey);
 MUST_CHECK struct error *find_lock_contention(struct survey *survey);

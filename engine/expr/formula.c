@@ -20,6 +20,20 @@ struct formula *formula_as_key(const struct formula *formula) {
     return formula_extract(&graph, graph_unary(&graph, OP_KEY, value), formula->expanded);
 }
 
+struct formula *formula_excluding(enum token_id token, number_list *values) {
+    ARRAY_SORT(values, compare_numbers);
+    uint64_t *pairs = allocate(2 * values->count, sizeof *pairs);
+    for (size_t i = 0; i < 2 * values->count; i++)
+        pairs[i] = values->items[i / 2];
+    CLEANUP(lookup_cleanup) struct lookup *listed = lookup_create(pairs, NULL, 2 * values->count);
+    CLEANUP(graph_deinit) struct graph graph = {0};
+    node_id value = graph_leaf(&graph, OP_TOKEN, token);
+    node_id is_known = graph_unary(&graph, OP_KNOWN, value);
+    node_id is_listed =
+        graph_binary(&graph, OP_BOTH, is_known, graph_lookup(&graph, OP_MEMBER, value, listed));
+    return formula_extract(&graph, graph_with(&graph, OP_EQUAL, is_listed, 0), 0);
+}
+
 void formula_destroy(struct formula *formula) {
     if (formula)
         graph_deinit(&formula->graph);

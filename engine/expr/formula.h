@@ -27,6 +27,8 @@ MUST_CHECK struct error *formula_create(const struct syntax *syntax,
                                         const struct formula_scope *scope, struct formula **out);
 // The formula as a key: the same, but unknown where it is -1.
 struct formula *formula_as_key(const struct formula *formula);
+// True unless the token has one of these values, of which there is at least one. Sorts them.
+struct formula *formula_excluding(enum token_id token, number_list *values);
 void formula_destroy(struct formula *formula);
 DEFINE_CLEANUP(formula)
 

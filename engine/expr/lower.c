@@ -99,7 +99,8 @@ static struct error *lower_matches(struct lowering *lowering, uint32_t argument,
         truths[id] = pattern_matches(pattern, table == TABLE_FUNCTIONS
                                                   ? catalog_function(catalog, id)->name
                                                   : catalog_variable(catalog, id)->name);
-    *term = (struct term){.type = TERM_MATCHES, .matches = lookup_create(NULL, truths, count)};
+    *term = (struct term){
+        .type = TERM_MATCHES, .matches = lookup_create(NULL, truths, count), .table = table};
     if (catalog && !term->matches->range.max)
         ARRAY_PUSH(
             lowering->scope->warnings,

@@ -11,7 +11,7 @@ enum {
 enum term_type {
     TERM_VALUE,   // `node`
     TERM_STACK,   // STACK, STACKL or STACKI: `token`
-    TERM_MATCHES, // FNAME or DNAME: `matches` has a truth for each id
+    TERM_MATCHES, // FNAME or DNAME: `matches` has a truth for each id of `table`
     TERM_SYNTAX,  // a list, a range or a string, which its user reads from the tree
 };
 
@@ -20,6 +20,7 @@ struct term { // what a node of the tree stands for
     node_id node;
     const struct token *token;
     struct lookup *matches;
+    enum catalog_table table;
 };
 
 struct lowering {

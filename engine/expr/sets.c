@@ -1,6 +1,8 @@
 // Tests between lists, ranges and the matches of patterns.
 #include "expr/sets.h"
 
+#include "expr/range.h"
+
 enum {
     COMPARISONS_LIMIT = 4096, // that one test is written out to
     PAIRS_COMPARED = 4,       // more are searched
@@ -30,7 +32,7 @@ static struct error *add_members(struct lowering *lowering, uint32_t index, stru
     }
     if (term->type == TERM_STACK)
         return LOWERING_ERROR(lowering, node->span, "the stack cannot be a member of a list");
-    struct member member = {node->span, term->matches, term->node, term->node};
+    struct member member = {node->span, term->matches, term->node, term->node, term->table};
     if (node->kind == SYNTAX_RANGE)
         TRY(add_range(lowering, node, &member));
     ARRAY_PUSH(&set->members, member);
@@ -53,10 +55,6 @@ bool member_is_constant(const struct graph *graph, const struct member *member) 
                                graph_is_constant(graph, member->high, &value));
 }
 
-static int compare_pairs(const void *left, const void *right) {
-    return THREE_WAY(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static void add_pair(number_list *pairs, uint64_t low, uint64_t high) {
     ARRAY_PUSH(pairs, low);
     ARRAY_PUSH(pairs, high);
@@ -75,7 +73,7 @@ void set_pairs(const struct graph *graph, const struct member *members, size_t c
                      graph_node(graph, member->high)->value);
     }
     if (all.count)
-        qsort(all.items, all.count / 2, 2 * sizeof *all.items, compare_pairs);
+        qsort(all.items, all.count / 2, 2 * sizeof *all.items, compare_numbers);
     pairs->count = 0;
     for (size_t i = 0; i < all.count; i += 2) {
         uint64_t *reach = pairs->count ? &pairs->items[pairs->count - 1] : NULL;
@@ -195,12 +193,47 @@ static bool has_only_single_values(const struct set *set) {
     return true;
 }
 
+// Whether each member of the set is a constant, or is made from an id of the table.
+static bool holds_ids_of(const struct graph *graph, const struct set *set,
+                         enum catalog_table table) {
+    if (set->stack)
+        return set->stack->table == table;
+    AUTO_FREE bool *from_id = allocate(graph->nodes.count, sizeof *from_id);
+    for (node_id id = 0; id < graph->nodes.count; id++) {
+        const struct node *node = graph_node(graph, id);
+        from_id[id] = node->op == OP_TOKEN && tokens[node->value].table == table;
+        for (int i = node->op == OP_CHOOSE; i < operand_count(node->op); i++)
+            from_id[id] |= from_id[node->operands[i]];
+    }
+    ARRAY_EACH(member, &set->members)
+        if (member->matches
+                ? member->table != table
+                : !from_id[member->low] && !range_is_fixed(graph_node(graph, member->low)->range))
+            return false;
+    return true;
+}
+
+// A pattern gives ids, which an address or another table's id would equal only by chance.
+static struct error *check_patterns(struct lowering *lowering, const struct set *set,
+                                    const struct set *other) {
+    ARRAY_EACH(member, &set->members)
+        if (member->matches && !holds_ids_of(&lowering->graph, other, member->table))
+            return LOWERING_ERROR(
+                lowering, other->span, "%s",
+                member->table == TABLE_FUNCTIONS
+                    ? "this holds no functions; test FNAME() against LEAF, SYMBOL or STACK"
+                    : "this holds no data objects; test DNAME() against DOBJ");
+    return NULL;
+}
+
 struct error *lower_membership(struct lowering *lowering, const struct syntax_node *test,
                                node_id *truth) {
     CLEANUP(set_deinit) struct set left = {0};
     CLEANUP(set_deinit) struct set right = {0};
     TRY(read_set(lowering, test->operands[0], &left));
     TRY(read_set(lowering, test->operands[1], &right));
+    TRY(check_patterns(lowering, &left, &right));
+    TRY(check_patterns(lowering, &right, &left));
     if (left.stack || right.stack)
         return lower_stack_test(lowering, test->kind, &left, &right, truth);
     if (test->kind == SYNTAX_ORDERED_IN)

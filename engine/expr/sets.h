@@ -7,6 +7,7 @@ struct member {
     struct span span;
     const struct lookup *matches; // FNAME or DNAME; else the values from `low` to `high`
     node_id low, high;
+    enum catalog_table table; // whose ids `matches` has
 };
 
 struct set {

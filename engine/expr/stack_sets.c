@@ -92,17 +92,13 @@ static struct error *decide(struct search *search, enum syntax_kind kind, bool s
     return NULL;
 }
 
-static struct error *check_members(struct lowering *lowering, const struct token *stack,
-                                   const struct set *set) {
+static struct error *check_members(struct lowering *lowering, const struct set *set) {
     if (set->stack)
         return LOWERING_ERROR(lowering, set->span, "only one side of the test can be the stack");
     ARRAY_EACH(member, &set->members) {
         if (!member_is_constant(&lowering->graph, member))
             return LOWERING_ERROR(lowering, member->span,
                                   "the stack can be tested only against constants and FNAME()");
-        if (member->matches && stack->table != TABLE_FUNCTIONS)
-            return LOWERING_ERROR(lowering, member->span,
-                                  "%s holds no names; test FNAME() against STACK", stack->name);
     }
     return NULL;
 }
@@ -113,7 +109,7 @@ struct error *lower_stack_test(struct lowering *lowering, enum syntax_kind kind,
     struct search search = {.lowering = lowering,
                             .stack = left->stack ? left->stack : right->stack,
                             .set = left->stack ? right : left};
-    TRY(check_members(lowering, search.stack, search.set));
+    TRY(check_members(lowering, search.set));
     TRY(lower_count_search(lowering, search.set->span));
     const struct catalog *catalog = lowering->scope->catalog;
     search.stack_count = catalog ? catalog_last_id(catalog, TABLE_STACKS) + 1 : 1;

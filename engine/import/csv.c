@@ -90,6 +90,8 @@ static const char *read_counter(struct catalog *catalog, struct csv_cell cell, u
             return "is not a counter's name; use up to 127 letters, digits and _";
         name[i] = (char)tolower((unsigned char)cell.bytes[i]);
     }
+    if (counter_name_is_reserved(name))
+        return "is a name that mobj uses itself; rename the counter";
     *id = catalog_intern_counter(catalog, &(struct counter_row){name, name});
     return *id > COUNTERS_LIMIT ? "is one counter more than the limit of 256" : NULL;
 }

@@ -96,8 +96,9 @@ static bool skip_line(struct csv_reader *reader) {
     return reader->start < reader->end;
 }
 
-// The header is the row that names the most known columns, by any delimiter.
-static bool find_header(struct csv_reader *reader, struct csv_row *row) {
+// The header is the row that names the most known columns, by any delimiter. `rival` gets the line
+// of an earlier row that looks like a header too.
+static bool find_header(struct csv_reader *reader, struct csv_row *row, uint64_t *rival) {
     size_t most = 0;
     struct csv_reader line = *reader;
     do {
@@ -106,6 +107,8 @@ static bool find_header(struct csv_reader *reader, struct csv_row *row) {
             struct csv_reader copy = line;
             size_t known = csv_reader_peek(&copy, row) ? count_known_names(row) : 0;
             if (known > most) {
+                if (most > 1 && reader->line < line.line)
+                    *rival = reader->line;
                 most = known;
                 *reader = line;
             }
@@ -158,11 +161,18 @@ struct error *csv_header_read(struct csv_reader *reader, struct csv_row *row,
         return error_new("%s is empty; give a perf.data, or CSV with a header row", file);
     if (memchr(reader->buffer, 0, min_u64(reader->end, 512)))
         return error_new("%s is neither a perf.data nor text; unpack it, or save it as CSV", file);
-    if (!find_header(reader, row))
+    uint64_t rival = 0;
+    if (!find_header(reader, row, &rival))
         return error_new("%s has no header row in its first %d lines; name the columns, such as "
                          "time,addr,cpu,tid,weight, parted by commas, semicolons or tabs",
                          file, TITLE_ROWS_LIMIT);
     TRY(csv_reader_next(reader, row));
+    if (rival)
+        ARRAY_PUSH(notes,
+                   format_string("took line %" PRIu64
+                                 " as the header, and skipped all above it, though line %" PRIu64
+                                 " names columns too; import each table by itself",
+                                 row->line, rival));
     header->width = row->count;
     for (size_t i = 0; i < row->count; i++) {
         AUTO_FREE char *name =

@@ -20,5 +20,5 @@ struct import_source {
 
 struct import_summary {
     uint64_t samples, with_address, lost;
-    string_list warnings; // printable; each is also kept in the experiment. The caller frees it.
+    string_list warnings; // for the caller to say, and to free
 };

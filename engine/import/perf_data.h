@@ -11,7 +11,7 @@ enum {
 // Whether a file's first bytes are those of a perf.data, even of a kind that the import refuses.
 bool perf_data_recognize(const void *bytes, size_t size);
 
-// Adds the events, the catalog and the facts. Each warning is also a note in the experiment. The
+// Adds the events, the catalog and the facts. Each warning is also kept in the experiment. The
 // caller finishes the writer.
 MUST_CHECK struct error *perf_data_import(const struct import_source *source, struct writer *writer,
                                           struct import_summary *summary);

@@ -54,10 +54,6 @@ static bool mark_table(struct function *function, const struct isa_code *code, s
     return found;
 }
 
-static int compare_numbers(const void *left, const void *right) {
-    return THREE_WAY(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 bool mark_jump_tables(struct function *function, const struct isa_code *code,
                       const struct isa_function *source, number_list *references) {
     bool found = false;

@@ -1,6 +1,7 @@
 #include "perf/event_names.h"
 
 #include "base/text.h"
+#include "store/catalog.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -32,11 +33,6 @@ const struct generic_event generic_events[] = {
     {"cpu-migrations", "migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS},
 };
 const size_t generic_event_count = COUNT_OF(generic_events);
-
-static const char *const built_in_metrics[] = {
-    "samples", "stores",  "cpu",       "mem",     "weight", "sync", "idle", "waits",
-    "longest", "blocked", "preempted", "threads", "cpus",   "cpi",  "name",
-};
 
 static bool is_spelled(const char *word, const char *name) {
     for (; *word && *name; word++, name++)
@@ -77,9 +73,8 @@ char *event_metric_spelling(const char *name) {
         text_format(&metric, "%s%c", after_gap ? "_" : "", letter);
         after_gap = false;
     }
-    for (size_t i = 0; i < COUNT_OF(built_in_metrics); i++)
-        if (!strcmp(text_string(&metric), built_in_metrics[i]))
-            text_add(&metric, "_events");
+    if (counter_name_is_reserved(text_string(&metric)))
+        text_add(&metric, "_events");
     return metric.length ? text_take(&metric) : copy_string("event");
 }
 

@@ -130,8 +130,8 @@ struct error *comparison_init(struct comparison *comparison,
             ARRAY_PUSH(&comparison->tables[side].notes,
                        copy_string("rows without a name are matched by their key, which may have "
                                    "moved between the runs"));
-    struct ordering ordering = {comparison, query.sort && strcasecmp(query.sort, "name") == 0,
-                                query.reverse};
+    bool by_name = query.sort && strcasecmp(query.sort + (*query.sort == '-'), "name") == 0;
+    struct ordering ordering = {comparison, by_name, comparison->tables[BEFORE].is_reversed};
     if (comparison->rows.count)
         qsort_r(comparison->rows.items, comparison->rows.count, sizeof *comparison->rows.items,
                 compare_rows, &ordering);

@@ -1,5 +1,5 @@
 engine_sources += files(
-  'analysis.c', 'arena.c', 'call_sums.c', 'choice.c', 'comparison.c', 'extents.c', 'field_path.c',
+  'analysis.c', 'arena.c', 'call_sums.c', 'caveats.c', 'choice.c', 'comparison.c', 'extents.c', 'field_path.c',
   'filter.c', 'gather.c', 'groups.c', 'headroom.c', 'heatmap.c', 'inclusive.c', 'labels.c',
   'measure.c', 'metrics.c', 'names.c', 'notes.c', 'objects.c', 'objects_rc.c', 'objects_startup.c',
   'packing.c', 'pass.c', 'plan.c', 'query.c', 'ranking.c', 'row_names.c', 'scan.c', 'selection.c',

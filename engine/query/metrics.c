@@ -344,7 +344,7 @@ struct error *metric_expression(struct analysis *analysis, const char *metric, c
         if (quantity->kind == QUANTITY_MEM)
             TRY(agree_on_unit(experiment, expid, &unit));
     if (!quantity->recorded)
-        *expression = copy_string("0");
+        *expression = copy_string(UNKNOWN_EXPRESSION);
     else if (quantity->kind == QUANTITY_COUNTER)
         *expression = format_string("(KNOWN(COUNTER) && COUNTER == %" PRIu64 " ? " PERIOD " : 0)",
                                     quantity->counter);

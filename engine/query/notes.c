@@ -1,5 +1,6 @@
 #include "query/notes.h"
 
+#include "query/caveats.h"
 #include "query/objects.h"
 #include "store/facts.h"
 
@@ -12,26 +13,6 @@ struct notes {
     const struct catalog *catalog;
     struct table *table;
 };
-
-PRINTF_LIKE(2, 3) static void note(const struct notes *notes, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = format_string_v(format, arguments);
-    va_end(arguments);
-    AUTO_FREE char *printable = printable_copy(text);
-    ARRAY_EACH(earlier, &notes->table->notes)
-        if (!strcmp(*earlier, printable))
-            return;
-    ARRAY_PUSH(&notes->table->notes, TAKE(printable));
-}
-
-static struct shown show_share(uint64_t part, uint64_t whole) {
-    struct shown shown = {"under 1%"};
-    double percent = 100.0 * (double)part / (double)whole;
-    if (percent >= 1)
-        snprintf(shown.text, sizeof shown.text, "%.0f%%", percent);
-    return shown;
-}
 
 static uint64_t module_of(const struct catalog *catalog, const struct shape *shape, uint64_t key) {
     if (shape_is(shape, TOKEN_MODULE))
@@ -105,9 +86,9 @@ static bool explain_missing_addresses(const struct notes *notes) {
         remedy = remedy ? remedy : reason_texts[most].remedy;
         counts[most] = 0;
     }
-    note(notes, "<Unknown>: %s %s no data address: %s%s%s. See --by Reason.",
-         show_count(total).text, total == 1 ? "sample has" : "samples have", text_string(&causes),
-         remedy ? "; " : "", remedy ? remedy : "");
+    note_add(&notes->table->notes, "<Unknown>: %s %s no data address: %s%s%s. See --by Reason.",
+             show_count(total).text, total == 1 ? "sample has" : "samples have",
+             text_string(&causes), remedy ? "; " : "", remedy ? remedy : "");
     return true;
 }
 
@@ -159,9 +140,9 @@ static bool explain_token(const struct notes *notes, enum token_id token) {
     enum column column = tokens[token].column;
     bool is_absent = column != COLUMN_COUNT && !has_column(notes, column);
     if (why)
-        note(notes, "<Unknown>: %s.", why);
+        note_add(&notes->table->notes, "<Unknown>: %s.", why);
     else if (is_absent)
-        note(notes, "<Unknown>: %s was not recorded.", tokens[token].name);
+        note_add(&notes->table->notes, "<Unknown>: %s was not recorded.", tokens[token].name);
     return why || is_absent;
 }
 
@@ -171,7 +152,7 @@ static void explain_unknown(const struct notes *notes, size_t object) {
     if (shape_uses_data_address(shape)) {
         const char *why = fact_text(notes->catalog, 0, FACT_WHY_NO_VADDR);
         if (why)
-            note(notes, "<Unknown>: %s.", why);
+            note_add(&notes->table->notes, "<Unknown>: %s.", why);
         if (why && !has_column(notes, COLUMN_VADDR))
             return;
         bool lacks_frames = shape->uses[TOKEN_PADDR] && !has_column(notes, COLUMN_PADDR);
@@ -181,21 +162,17 @@ static void explain_unknown(const struct notes *notes, size_t object) {
         if (shape->uses[token])
             is_explained |= explain_token(notes, token);
     if (!is_explained)
-        note(notes, "<Unknown>: events for which %s has no value%s.",
-             notes->table->objects[object].name,
-             shape->token && !shape->is_guarded ? "" : ", or is -1");
+        note_add(&notes->table->notes, "<Unknown>: events for which %s has no value%s.",
+                 notes->table->objects[object].name,
+                 shape->token && !shape->is_guarded ? "" : ", or is -1");
 }
 
 static void note_resampling(const struct notes *notes) {
     const struct tallies *tallies = &notes->gathering->tallies;
-    if (tallies->resampled_cost)
-        note(notes,
-             "Resampled: %s of %s has the address of a later run of its instruction, which favours "
-             "frequent addresses over costly ones. 'ORIGIN != RESAMPLED' leaves that out.",
-             show_share(tallies->resampled_cost, tallies->cost).text,
-             tallies_use_lead_metric(notes->plan)
-                 ? notes->table->metrics[notes->table->lead_metric].name
-                 : "the table");
+    note_resampled_share(&notes->table->notes, tallies->resampled_cost, tallies->cost,
+                         tallies_use_lead_metric(notes->plan)
+                             ? notes->table->metrics[notes->table->lead_metric].name
+                             : "the table");
 }
 
 static void note_physical_addresses(const struct notes *notes, size_t object) {
@@ -203,20 +180,22 @@ static void note_physical_addresses(const struct notes *notes, size_t object) {
     if (!shape->uses[TOKEN_PADDR] || !has_column(notes, COLUMN_PADDR))
         return;
     if (fact_number(notes->catalog, 0, FACT_VIRTUAL_MACHINE, 0))
-        note(notes, "This was a virtual machine, so PADDR is guest-physical: cache sets above the "
-                    "page size may not be the host's.");
+        note_add(&notes->table->notes,
+                 "This was a virtual machine, so PADDR is guest-physical: cache sets above the "
+                 "page size may not be the host's.");
     const struct object *defined =
         objects_find(analysis_objects(notes->plan->analysis), notes->plan->query->by[object]);
     if (defined && defined->is_built_in && !strcmp(defined->name, "L3_Set"))
-        note(notes, "L3_Set is nominal: a sliced L3 hashes addresses over its slices.");
+        note_add(&notes->table->notes,
+                 "L3_Set is nominal: a sliced L3 hashes addresses over its slices.");
 }
 
 static void note_hint(const struct notes *notes, uint64_t id) {
     const struct module_row *module = catalog_module(notes->catalog, id);
     if (strstr(module->hint, file_name_of(module->path)))
-        note(notes, "%s", module->hint);
+        note_add(&notes->table->notes, "%s", module->hint);
     else
-        note(notes, "%s: %s", file_name_of(module->path), module->hint);
+        note_add(&notes->table->notes, "%s: %s", file_name_of(module->path), module->hint);
 }
 
 static void note_missing_metric(const struct notes *notes, size_t place) {
@@ -226,14 +205,16 @@ static void note_missing_metric(const struct notes *notes, size_t place) {
     if (!metric_is_recorded(metrics, place)) {
         const struct quantity *missing =
             quantity->recorded ? &metrics->quantities[metric->divisor] : quantity;
-        note(notes, "%s was not recorded: %s.", metric->name, quantity_remedy(missing->kind));
+        note_add(&notes->table->notes, "%s was not recorded: %s.", metric->name,
+                 quantity_remedy(missing->kind));
         return;
     }
     size_t files = experiment_file_count(notes->experiment);
     for (uint64_t expid = 1; files > 1 && expid <= files; expid++) {
         if (!quantity_is_recorded(notes->experiment, expid, quantity->kind)) {
-            note(notes, "%s was not recorded in every file: %s adds nothing to it.", metric->name,
-                 experiment_path(notes->experiment, expid));
+            note_add(&notes->table->notes,
+                     "%s was not recorded in every file: %s adds nothing to it.", metric->name,
+                     experiment_path(notes->experiment, expid));
             return;
         }
     }
@@ -243,25 +224,9 @@ static void note_other_locks(const struct notes *notes) {
     if (!notes->plan->key_count || !shape_is(notes->plan->shapes, TOKEN_SOBJ) ||
         notes->plan->query->metrics || notes->table->groups)
         return;
-    note(notes, "No thread waited for a lock. --metrics cpu shows spin locks and atomics, and "
-                "--metrics idle shows conditions and joins.");
-}
-
-static void note_recording(const struct notes *notes, uint64_t expid) {
-    bool is_alone = experiment_file_count(notes->experiment) == 1;
-    const char *path = is_alone ? "The recording" : experiment_path(notes->experiment, expid);
-    uint64_t lost = fact_number(notes->catalog, expid, FACT_LOST, 0);
-    uint64_t kept_from = fact_number(notes->catalog, expid, FACT_KEPT_FROM, 0);
-    if (!fact_number(notes->catalog, expid, FACT_COMPLETE, 0))
-        note(notes, "%s is incomplete: it is still being made, or its recorder was killed.", path);
-    if (lost)
-        note(notes, "%s lost %s records, so its costs are too low; record at a lower rate.", path,
-             show_count(lost).text);
-    if (fact_number(notes->catalog, expid, FACT_THROTTLED, 0))
-        note(notes, "%s was throttled by the kernel; record at a lower rate.", path);
-    if (kept_from)
-        note(notes, "%s has only the events from %s on, as --keep-last asked.", path,
-             show_duration(kept_from).text);
+    note_add(&notes->table->notes,
+             "No thread waited for a lock. --metrics cpu shows spin locks and atomics, and "
+             "--metrics idle shows conditions and joins.");
 }
 
 void notes_write(const struct gathering *gathering, const struct row_findings *findings,
@@ -276,18 +241,19 @@ void notes_write(const struct gathering *gathering, const struct row_findings *f
         note_missing_metric(&notes, i);
     note_resampling(&notes);
     if (findings->mixed_rows)
-        note(&notes,
-             "%s %s address spaces, in which equal virtual addresses are different memory; add the "
-             "object Process or ASID, or filter on one.",
-             show_count(findings->mixed_rows).text,
-             findings->mixed_rows == 1 ? "row mixes" : "rows mix");
+        note_add(
+            &table->notes,
+            "%s %s address spaces, in which equal virtual addresses are different memory; add the "
+            "object Process or ASID, or filter on one.",
+            show_count(findings->mixed_rows).text,
+            findings->mixed_rows == 1 ? "row mixes" : "rows mix");
     for (size_t i = 0; i < plan->key_count; i++)
         note_physical_addresses(&notes, i);
     for (size_t i = 0; i < HINTED_MODULES_LIMIT && findings->hinted_modules[i]; i++)
         note_hint(&notes, findings->hinted_modules[i]);
     if (gathering->has_too_many_buckets)
-        note(&notes, "Empty buckets are left out, since there are over a million of them.");
+        note_add(&table->notes,
+                 "Empty buckets are left out, since there are over a million of them.");
     note_other_locks(&notes);
-    for (uint64_t expid = 1; expid <= experiment_file_count(notes.experiment); expid++)
-        note_recording(&notes, expid);
+    note_missing_events(plan->analysis, &table->notes);
 }

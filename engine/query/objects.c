@@ -229,11 +229,16 @@ const char *objects_default_sort(const struct objects *objects) {
     return objects->default_sort;
 }
 
-bool objects_keep_all_descendants(const struct objects *objects) {
-    return !objects->drops_descendants;
-}
-
-bool objects_keep_descendant(const struct objects *objects, const char *name) {
-    return !objects->drops_descendants ||
-           (objects->kept_descendants && pattern_matches(objects->kept_descendants, name));
+void objects_list_left_out(const struct objects *objects, number_list *processes) {
+    if (!objects->drops_descendants || !objects->experiment)
+        return;
+    const struct catalog *catalog = experiment_catalog(objects->experiment);
+    AUTO_FREE uint64_t *uids = process_uids(catalog);
+    for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_PROCESSES); id++) {
+        const struct process_row *process = catalog_process(catalog, id);
+        if (process->parent && uids[id] != NO_NUMBER &&
+            !(objects->kept_descendants &&
+              pattern_matches(objects->kept_descendants, process->name)))
+            ARRAY_PUSH(processes, uids[id]);
+    }
 }

@@ -73,6 +73,5 @@ MUST_CHECK struct error *objects_run(struct objects *objects, const char *direct
 const char *objects_default_metrics(const struct objects *objects);
 const char *objects_default_sort(const struct objects *objects);
 
-// en_desc: whether all descendant processes are read, and else whether one of this name is.
-bool objects_keep_all_descendants(const struct objects *objects);
-bool objects_keep_descendant(const struct objects *objects, const char *name);
+// Appends the PROCESS_UID of each descendant process that en_desc leaves out.
+void objects_list_left_out(const struct objects *objects, number_list *processes);

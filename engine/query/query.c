@@ -58,6 +58,7 @@ static void describe_table(const struct run *run, struct table *table) {
         table->objects[i] = describe_object(plan, i);
     table->metric_count = plan->metrics.count;
     table->sorted_by_key = plan->order != ORDER_METRIC;
+    table->is_reversed = plan->reverse;
     table->lead_metric = plan->lead_metric;
     for (size_t i = 0; i < plan->metrics.count; i++)
         table->metrics[i] = (struct table_metric){

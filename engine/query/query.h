@@ -72,6 +72,7 @@ struct table {
     size_t metric_count;
     size_t lead_metric; // the one that bars and "the top row" go by
     bool sorted_by_key; // by name or in time order, and not by the lead metric
+    bool is_reversed;   // by the query, by a leading - in its sort, or by dsort
     char *filter;       // "" for none
     uint64_t groups;    // before offset and limit
     struct table_row *rows;

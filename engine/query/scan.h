@@ -41,7 +41,9 @@ MUST_CHECK struct error *scan_parallel(struct analysis *analysis,
                                        const struct scan_request *request, scan_visitor *visit,
                                        void *context);
 
-// An expression for what each event adds to an additive metric (0 for nothing), to use as a column.
-// The caller frees it.
+#define UNKNOWN_EXPRESSION "(1/0)"
+
+// An expression for what each event adds to an additive metric, to use as a column: 0 for nothing,
+// and unknown where the metric was not recorded. The caller frees it.
 MUST_CHECK struct error *metric_expression(struct analysis *analysis, const char *metric,
                                            char **expression);

@@ -6,23 +6,10 @@
 #include <string.h>
 
 // The condition that en_desc sets, or NULL when it leaves out no process.
-static char *descendant_condition(const struct analysis *analysis) {
-    const struct objects *objects = analysis_objects(analysis);
-    if (objects_keep_all_descendants(objects))
-        return NULL;
-    const struct catalog *catalog = analysis_catalog(analysis);
-    uint64_t last = catalog_last_id(catalog, TABLE_PROCESSES);
-    AUTO_FREE uint64_t *uids = process_uids(catalog);
-    AUTO_TEXT struct text left_out = {0};
-    for (uint64_t id = 1; id <= last; id++) {
-        const struct process_row *process = catalog_process(catalog, id);
-        if (process->parent && uids[id] != NO_NUMBER &&
-            !objects_keep_descendant(objects, process->name))
-            text_format(&left_out, "%s%" PRIu64, left_out.length ? "," : "", uids[id]);
-    }
-    if (!left_out.length)
-        return NULL;
-    return format_string("!KNOWN(PROCESS_UID) || !(PROCESS_UID IN (%s))", text_string(&left_out));
+static struct formula *descendant_condition(const struct analysis *analysis) {
+    AUTO_ARRAY number_list left_out = {0};
+    objects_list_left_out(analysis_objects(analysis), &left_out);
+    return left_out.count ? formula_excluding(TOKEN_PROCESS_UID, &left_out) : NULL;
 }
 
 static bool may_hold_any(const struct selector *selector, size_t chunk) {
@@ -38,17 +25,20 @@ struct error *selection_init(struct selection *selection, struct analysis *analy
                              const char *filter) {
     selection->analysis = analysis;
     selection->experiment = analysis_experiment(analysis);
-    AUTO_FREE char *descendants = descendant_condition(analysis);
-    struct expr_request requests[2];
-    bool has_filter = filter && *filter;
-    if (has_filter)
-        requests[selection->condition_count++] = (struct expr_request){filter, ROLE_VALUE};
+    CLEANUP(formula_cleanup) struct formula *asked = NULL;
+    CLEANUP(formula_cleanup) struct formula *descendants = descendant_condition(analysis);
+    const struct formula *conditions[2];
+    if (filter && *filter) {
+        TRY(objects_formula(analysis_objects(analysis), (struct expr_request){filter, ROLE_VALUE},
+                            &asked));
+        conditions[selection->condition_count++] = asked;
+    }
     if (descendants)
-        requests[selection->condition_count++] = (struct expr_request){descendants, ROLE_VALUE};
+        conditions[selection->condition_count++] = descendants;
     if (selection->condition_count)
-        TRY(objects_compile(analysis_objects(analysis), requests, selection->condition_count,
-                            &selection->conditions));
-    if (has_filter)
+        selection->conditions =
+            expr_create(selection->experiment, conditions, selection->condition_count);
+    if (asked)
         selection->shape = expr_shape(selection->conditions, 0);
 
     CLEANUP(selector_deinit) struct selector selector = {0};

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "expr/tokens.h"
+#include "query/caveats.h"
 #include "query/timeline_events.h"
 
 #include <string.h>
@@ -293,10 +294,6 @@ static bool metric_is_recorded(struct analysis *analysis, const char *name) {
     return false;
 }
 
-static void add_note(struct timeline *timeline, const char *note) {
-    ARRAY_PUSH(&timeline->notes, copy_string(note));
-}
-
 static void describe_recording(struct analysis *analysis, struct timeline *timeline) {
     static const char *const metrics[STATE_COUNT] = {
         [STATE_RUNNING] = "cpu", [STATE_SPINNING] = "cpu",    [STATE_LOCK_WAIT] = "sync",
@@ -306,15 +303,17 @@ static void describe_recording(struct analysis *analysis, struct timeline *timel
         timeline->recorded[state] = metric_is_recorded(analysis, metrics[state]);
     timeline->marks_samples = !timeline->recorded[STATE_RUNNING];
     if (!recorded_time_range(analysis).to) {
-        add_note(timeline, "No event has a time, so there is no timeline.");
+        note_add(&timeline->notes, "No event has a time, so there is no timeline.");
         return;
     }
     if (timeline->marks_samples)
-        add_note(timeline, "CPU time was not recorded: \"running\" marks where there are samples.");
+        note_add(&timeline->notes,
+                 "CPU time was not recorded: \"running\" marks where there are samples.");
     if (!timeline->recorded[STATE_BLOCKED])
-        add_note(timeline, "Thread states were not recorded: time off the CPU is blank.");
+        note_add(&timeline->notes, "Thread states were not recorded: time off the CPU is blank.");
     else if (!timeline->recorded[STATE_LOCK_WAIT])
-        add_note(timeline, "Lock waits show as blocked; record with --sync to tell them apart.");
+        note_add(&timeline->notes,
+                 "Lock waits show as blocked; record with --sync to tell them apart.");
 }
 
 static struct error *fill_timeline(struct analysis *analysis,
@@ -343,7 +342,7 @@ static struct error *fill_timeline(struct analysis *analysis,
     TRY(scan_stretches(analysis, request->filter, NULL, timeline->range, bin_batch, &binning));
     gather_rows(&binning);
     if (saw_sampled_interval(&binning))
-        add_note(timeline,
+        note_add(&timeline->notes,
                  "Short intervals were sampled, so rows have gaps and totals are estimates.");
     return NULL;
 }
@@ -360,6 +359,7 @@ struct error *timeline_run(struct analysis *analysis, const struct timeline_requ
         TRY(analysis_check(analysis, request->filter));
     timeline->filter = copy_string(request->filter ? request->filter : "");
     describe_recording(analysis, timeline);
+    note_missing_events(analysis, &timeline->notes);
     struct error *error = fill_timeline(analysis, request, timeline);
     if (error)
         timeline_deinit(timeline);

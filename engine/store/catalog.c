@@ -147,3 +147,14 @@ uint64_t catalog_last_id(const struct catalog *catalog, enum catalog_table table
 const void *catalog_row(const struct catalog *catalog, enum catalog_table table, uint64_t id) {
     return row_at(catalog, table, id < catalog->tables[table].count ? id : 0);
 }
+
+bool counter_name_is_reserved(const char *name) {
+    static const char *const reserved[] = {
+        "samples", "stores",    "cpu",     "mem",  "weight", "sync", "idle", "waits", "longest",
+        "blocked", "preempted", "threads", "cpus", "events", "cpi",  "name", "keys",  "labels",
+    };
+    for (size_t i = 0; i < COUNT_OF(reserved); i++)
+        if (!strcmp(name, reserved[i]))
+            return true;
+    return false;
+}

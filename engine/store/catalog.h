@@ -61,6 +61,9 @@ struct counter_row {
     const char *event;
 };
 
+// Whether it is a built-in metric, a word of --sort, or a member of a row in JSON.
+bool counter_name_is_reserved(const char *name);
+
 struct process_row {
     uint64_t experiment, pid, parent, started;
     const char *name; // after its last exec

@@ -3,10 +3,15 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "store/database.h"
+#include "store/facts.h"
 #include "store/schema.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+enum {
+    TABLE_SQL_LIMIT = 1000
+};
 
 enum list_style {
     LIST_NAMES,
@@ -175,14 +180,45 @@ static struct error *check_members(const struct catalog *catalog) {
     return NULL;
 }
 
+// These texts become names of metrics and units, which are parsed and printed as mobj's own.
+static struct error *check_metric_words(const struct catalog *catalog, uint64_t expid) {
+    for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_COUNTERS); id++) {
+        const char *name = catalog_counter(catalog, id)->name;
+        if (!*name || name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")] ||
+            counter_name_is_reserved(name))
+            return damage_error("a counter has a name that no metric can have");
+    }
+    const char *unit = fact_text(catalog, expid, FACT_MEM_UNIT);
+    if (unit && strcmp(unit, "ns") != 0 && strcmp(unit, "cycles") != 0 &&
+        strcmp(unit, "samples") != 0)
+        return damage_error("mem is in no known unit");
+    return NULL;
+}
+
+// A computed column or a long default would let a few bytes of file cost any time and memory.
+static struct error *check_tables_are_plain(sqlite3 *database) {
+    AUTO_STATEMENT sqlite3_stmt *select = NULL;
+    TRY(database_prepare(database, "SELECT sql FROM sqlite_schema WHERE type LIKE 'table'",
+                         &select));
+    struct error *error = NULL;
+    while (statement_next(select, &error)) {
+        const char *sql = (const char *)sqlite3_column_text(select, 0);
+        if (sql && (strlen(sql) > TABLE_SQL_LIMIT || strchr(sql, '(') != strrchr(sql, '(')))
+            return damage_error("a table is not as mobj makes it");
+    }
+    return error;
+}
+
 struct error *catalog_load(struct catalog *catalog, sqlite3 *database, uint64_t expid, bool merge,
                            struct id_maps *maps) {
+    TRY(check_tables_are_plain(database));
     struct load load = {catalog, expid, merge, maps};
     for (enum catalog_table table = 0; table < TABLE_COUNT; table++)
         TRY(load_table(&load, table, database));
     TRY(check_chains(catalog, TABLE_STACKS, offsetof(struct stack_row, caller)));
     TRY(check_chains(catalog, TABLE_FRAMES, offsetof(struct frame_row, inlined_into)));
     TRY(check_chains(catalog, TABLE_TYPES, offsetof(struct type_row, element)));
+    TRY(check_metric_words(catalog, expid));
     return check_members(catalog);
 }
 

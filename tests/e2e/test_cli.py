@@ -136,6 +136,53 @@ def test_drill_takes_the_costliest_known_row(file):
     assert beyond_the_limit[1]["filter"] == "Seconds == 2"
 
 
+@pytest.mark.parametrize("order", [("--sort", "-mem"), ("--reverse",)])
+def test_a_reversed_order_holds_in_drill_and_compare(file, order):
+    steps = mobj_json("drill", file, "Vaddr", "Thread", "--limit", 1, *order)["steps"]
+    assert steps[1]["filter"] == "Vaddr == 0x1008"
+    after = imported(SAMPLES.replace(",50,", ",90,"), "after.mobj")
+    rows = mobj_json("compare", file, after, "--by", "Thread", "--by", "CPU", *order)["rows"]
+    assert [row["labels"] for row in rows] == [["12", "1"], ["11", "0"]]
+
+
+def test_drill_passes_over_a_ratio_without_a_value(file):
+    steps = mobj_json("drill", file, "Seconds", "Thread", "--metrics", "mem/samples",
+                      "--and", "WEIGHT < 10")["steps"]
+    assert steps[1]["filter"].endswith("(Seconds == 2)")
+
+
+def test_export_leaves_empty_what_is_not_known(file):
+    done = mobj("export", file, "--by", "CPUID-1", "--metrics", "mem:sync")
+    rows = list(csv.DictReader(io.StringIO(done.stdout)))
+    assert [(row["CPUID-1"], row["cost_mem"], row["cost_sync"]) for row in rows[:2]] == [
+        ("", "50", ""), ("0", "30", "")]
+
+
+def test_every_answer_says_that_a_file_is_incomplete(file):
+    with sqlite3.connect(file) as database:
+        database.execute("DELETE FROM facts WHERE name = 'complete'")
+    database.close()
+    for verb, *rest in (("report", "--by", "CPU"), ("report", "--calltree"), ("export",),
+                        ("report", "--timeline"), ("sql", "SELECT 1")):
+        done = mobj(verb, file, *rest)
+        assert "is incomplete" in done.stdout + done.stderr, rest
+
+
+def test_a_computed_column_is_refused(file):
+    database = sqlite3.connect(file)
+    database.executescript("DROP TABLE regions; CREATE TABLE regions(id INTEGER PRIMARY KEY, kind,"
+                           "name AS (hex(zeroblob(30000000))), checksum)")
+    database.close()
+    assert "not as mobj makes it" in mobj("info", file, status=1).stderr
+
+
+def test_import_does_not_misread_in_silence():
+    done = mobj("import", "-", "-o", "a.mobj", input="addr,counter_name\n1,keys\n", status=1)
+    assert "line 2, column 2 (counter_name): 'keys' is a name that mobj uses" in done.stderr
+    done = mobj("import", "-", "-o", "b.mobj", input="addr,tid\n1,2\naddr,tid,cpu\n3,4,5\n")
+    assert "took line 3 as the header" in done.stderr and "line 1 names columns" in done.stderr
+
+
 def test_several_files_are_told_apart(file):
     shutil.copy(file, "second.mobj")
     table = mobj_json("report", file, "second.mobj", "--by", "Experiment", "--metrics", "threads")

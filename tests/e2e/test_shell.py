@@ -23,6 +23,14 @@ def test_rows_compose_and_undo_restores():
     assert [table["total"]["mem"] for table in shown] == [111, 101, 80, 101, 30, 20]
 
 
+def test_a_list_of_objects_is_read_to_the_end_of_its_line():
+    shown = tables(imported(SAMPLES), "Thread,VADDR >> 7", "Thread, CPU", "set CPUID == 0",
+                   'filters ""', "CPU,BITS(VADDR,7,6)")
+    assert [table["by"] for table in shown] == [
+        ["Thread", "VADDR >> 7"], ["Thread", "CPU"], ["CPU", "BITS(VADDR,7,6)"]]
+    assert shown[2]["filter"] == ""
+
+
 def test_settings_and_definitions_apply():
     (table,) = tables(imported(SAMPLES), "mobj_define Odd TID & 1  # a comment", "metrics samples",
                       "sort -name", "limit 1", "odd")

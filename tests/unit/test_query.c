@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "query/headroom.h"
 #include "query/scan.h"
+#include "query/views/layout.h"
 #include "store/facts.h"
 #include "support/made_up_experiment.h"
 #include "support/unit.h"
@@ -264,6 +265,21 @@ TEST(en_desc_leaves_out_descendants) {
     }
 }
 
+TEST(en_desc_takes_a_build_of_many_processes) {
+    struct writer *writer = begin_experiment("build.mobj");
+    struct catalog *catalog = writer_catalog(writer);
+    for (uint64_t i = 0; i < 20000; i++) {
+        struct process_row process = {0, 4000000 - i, 1, 0, i % 2 ? "cc1" : "as"};
+        struct thread_row thread = {0, catalog_add_process(catalog, &process), process.pid, 1};
+        add_events(writer, 1 + i % 2, KIND_CLOCK,
+                   {COLUMN_THREAD, catalog_add_thread(catalog, &thread)});
+    }
+    end_experiment(writer);
+    OPEN("build.mobj", "en_desc =cc1");
+    assert_rows("1=20000", BY("1"), .metrics = "samples");
+    assert_note("en_desc in an rc file leaves out 10,000 descendant processes", BY("1"));
+}
+
 TEST(notes_say_why_and_what_to_do) {
     write_server();
     OPEN("server.mobj", NULL);
@@ -275,6 +291,38 @@ TEST(notes_say_why_and_what_to_do) {
     assert_note("or is -1", BY("TID > 100 ? 1 : -1"));
     assert_no_notes(BY("Vaddr"), .filter = "ORIGIN == EXACT");
     assert_no_notes(BY("Thread"));
+}
+
+TEST(foreign_words_for_metrics_are_refused) {
+    const char *names[] = {"keys", "samples", "a,b", "\033[2J", "", "fine"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        AUTO_FREE char *file = format_string("words%zu.mobj", i);
+        struct writer *writer = begin_experiment(file);
+        catalog_add_counter(writer_catalog(writer), &(struct counter_row){names[i]});
+        fact_set_text(writer_catalog(writer), FACT_MEM_UNIT, "\xff");
+        end_experiment(writer);
+        const char *path = scratch_path(file);
+        struct experiment *experiment;
+        assert_fails(experiment_open(&path, 1, &experiment),
+                     i + 1 < COUNT_OF(names) ? "no metric can have" : "no known unit");
+    }
+}
+
+TEST(a_layout_gives_its_own_resampled_share) {
+    struct writer *writer = begin_experiment("layout.mobj");
+    struct catalog *catalog = writer_catalog(writer);
+    uint64_t type = catalog_add_type(catalog, &(struct type_row){"long", .size = 8});
+    uint64_t variable = catalog_add_variable(catalog, &(struct variable_row){0, "count", 8, type});
+    uint64_t datum = catalog_add_datum(catalog, &(struct datum_row){.variable = variable});
+    add_events(writer, 3, KIND_MEMORY, {COLUMN_DATUM, datum}, {COLUMN_ORIGIN, ORIGIN_EXACT});
+    add_events(writer, 1, KIND_MEMORY, {COLUMN_DATUM, datum}, {COLUMN_ORIGIN, ORIGIN_RESAMPLED});
+    add_events(writer, 9, KIND_MEMORY, {COLUMN_ORIGIN, ORIGIN_RESAMPLED});
+    end_experiment(writer);
+    OPEN("layout.mobj", NULL);
+    CLEANUP(layout_deinit) struct layout view = {0};
+    assert_ok(layout_init(&view, analysis, &QUERY(0), "count"));
+    assert_int_equal(view.fields.notes.count, 1);
+    assert_contains(view.fields.notes.items[0], "Resampled: 25% of mem");
 }
 
 TEST(notes_about_the_recording) {
@@ -373,7 +421,10 @@ int main(void) {
         cmocka_unit_test(inclusive_metrics_count_each_function_once),
         cmocka_unit_test(inclusive_metrics_match_a_search_of_random_stacks),
         cmocka_unit_test(en_desc_leaves_out_descendants),
+        cmocka_unit_test(en_desc_takes_a_build_of_many_processes),
         cmocka_unit_test(notes_say_why_and_what_to_do),
+        cmocka_unit_test(foreign_words_for_metrics_are_refused),
+        cmocka_unit_test(a_layout_gives_its_own_resampled_share),
         cmocka_unit_test(notes_about_the_recording),
         cmocka_unit_test(a_row_clause_selects_that_row),
         cmocka_unit_test(too_many_groups_suggest_a_coarser_object),

@@ -1,6 +1,7 @@
 #include "query/views/costs.h"
 
 #include "base/templates.h"
+#include "query/caveats.h"
 
 #include <string.h>
 
@@ -58,6 +59,7 @@ struct error *additive_table(struct analysis *analysis, const struct query *aske
     if (!asked->metrics)
         keep_costly_metrics(table);
     table->lead_metric = 0;
+    note_missing_events(analysis, &table->notes);
     if (table->metric_count > VIEW_METRICS_LIMIT)
         return error_usage("this view takes at most %d metrics", VIEW_METRICS_LIMIT);
     for (size_t i = 0; i < table->metric_count; i++)
@@ -75,12 +77,9 @@ struct error *stack_costs(struct analysis *analysis, const struct query *asked,
     const struct table_metric *lead = &stacks->metrics[0];
     for (size_t row = 0; row < stacks->row_count; row++)
         if (!stacks->rows[row].keys[0].known && stacks->rows[row].values[0].count)
-            ARRAY_PUSH(
-                &stacks->notes,
-                format_string("%.1f%% of %s has no stack; `mobj info` says what was recorded",
-                              100.0 * (double)stacks->rows[row].values[0].count /
-                                  (double)lead->total.count,
-                              lead->name));
+            note_add(&stacks->notes, "%s of %s has no stack; `mobj info` says what was recorded",
+                     show_share(stacks->rows[row].values[0].count, lead->total.count).text,
+                     lead->name);
     return NULL;
 }
 

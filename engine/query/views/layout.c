@@ -1,6 +1,7 @@
 #include "query/views/layout_rows.h"
 
 #include "base/map.h"
+#include "query/caveats.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -11,6 +12,7 @@ enum {
 enum {
     KEY_FIELD,
     KEY_VARIABLE,
+    KEY_RESAMPLED,
     KEY_THREAD,
     KEY_ACCESS
 };
@@ -32,10 +34,9 @@ static const char *without_keyword(const char *name) {
 static void offer(struct layout *view, struct subject *subject, struct subject found) {
     if (!subject->type)
         *subject = found;
-    else if (subject->type != found.type && !view->fields.notes.count)
-        ARRAY_PUSH(
-            &view->fields.notes,
-            copy_string("several layouts have this name; this is the first that was sampled"));
+    else if (subject->type != found.type)
+        note_add(&view->fields.notes,
+                 "several layouts have this name; this is the first that was sampled");
 }
 
 static struct error *find_subject(struct layout *view, const struct catalog *catalog,
@@ -135,6 +136,8 @@ static void attribute(struct layout *view, const struct member_index *index,
     if (subject->is_variable ? !is_subject(index->catalog, subject, keys[KEY_VARIABLE].value)
                              : !find_instance(index, field->type, subject->type, &offset))
         return;
+    if (table == &view->fields && keys[KEY_RESAMPLED].value)
+        view->resampled += table->rows[source].values[0].count;
     size_t holder = 0;
     for (size_t i = 0; i < view->rows.count; i++) {
         struct layout_row *row = &view->rows.items[i];
@@ -160,11 +163,12 @@ static void attribute(struct layout *view, const struct member_index *index,
 struct error *layout_init(struct layout *view, struct analysis *analysis, const struct query *query,
                           const char *name) {
     const struct catalog *catalog = analysis_catalog(analysis);
-    struct query grouping = {.by = {"DATA_FIELD", "DOBJ", "THREAD_UID", "IS_LOAD | IS_STORE << 1"},
-                             .by_count = 2};
+    struct query grouping = {.by = {"DATA_FIELD", "DOBJ", "ORIGIN == RESAMPLED", "THREAD_UID",
+                                    "IS_LOAD | IS_STORE << 1"},
+                             .by_count = KEY_RESAMPLED + 1};
     TRY(additive_table(analysis, query, grouping, "mem,sync,samples", &view->fields));
     AUTO_TABLE struct table counts = {0};
-    grouping.by_count = 4;
+    grouping.by_count = KEY_ACCESS + 1;
     TRY(additive_table(analysis, &(struct query){.filter = query->filter, .metrics = "samples"},
                        grouping, NULL, &counts));
     struct subject subject = {0};
@@ -181,6 +185,8 @@ struct error *layout_init(struct layout *view, struct analysis *analysis, const 
         attribute(view, &index, &subject, &view->fields, row, &threads);
     for (size_t row = 0; row < counts.row_count; row++)
         attribute(view, &index, &subject, &counts, row, &threads);
+    note_resampled_share(&view->fields.notes, view->resampled, view->rows.items[0].cost.of[0].count,
+                         view->fields.metrics[0].name);
     return NULL;
 }
 

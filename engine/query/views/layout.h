@@ -20,6 +20,7 @@ struct layout_row {
 
 struct layout {
     struct table fields; // for its metrics, totals, filter and notes
+    uint64_t resampled;  // of the whole's cost in the first metric
     uint64_t line_size;
     uint64_t line_offset;          // of the first byte in its cache line
     bool is_placed;                // else line_offset is assumed to be 0

@@ -1,6 +1,7 @@
 #include "query/views/listing_places.h"
 
 #include "base/map.h"
+#include "query/caveats.h"
 
 static void list_places(const struct listing *view, const struct catalog *catalog,
                         enum catalog_table table, place_list *places, struct map *positions) {
@@ -51,7 +52,7 @@ struct error *listing_places(struct listing *view, struct analysis *analysis,
 bool listing_note_failure(struct listing *view, struct error *error) {
     if (!error)
         return false;
-    ARRAY_PUSH(&view->stacks.notes, printable_copy(error->message));
+    note_add(&view->stacks.notes, "%s", error->message);
     error_destroy(error);
     return true;
 }
