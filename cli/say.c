@@ -5,10 +5,7 @@
 #include <string.h>
 
 void say(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *message = format_string_v(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *message = FORMATTED(format);
     AUTO_TEXT struct text safe = {0};
     text_add(&safe, "mobj: ");
     for (char *rest = message, *line; (line = strsep(&rest, "\n"));) {

@@ -8,10 +8,7 @@
 void parsing_fail(struct parsing *parsing, struct span span, const char *format, ...) {
     if (parsing->error)
         return;
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *message = format_string_v(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *message = FORMATTED(format);
     parsing->error = source_error(parsing->syntax->source, span, "%s", message);
 }
 

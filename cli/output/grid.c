@@ -25,10 +25,7 @@ void csv_print_text(FILE *out, const char *text) {
 }
 
 void grid_add(struct grid *grid, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *cell = format_string_v(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *cell = FORMATTED(format);
     ARRAY_PUSH(&grid->cells, printable_copy(cell));
 }
 

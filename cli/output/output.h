@@ -17,9 +17,6 @@ extern const char *const format_names[]; // ends with NULL
 void table_print(FILE *out, const struct table *table, enum output_format format, bool numbered);
 json_t *table_to_json(const struct table *table);
 
-// An object's cell in a text table: its key and label. The caller frees it.
-char *table_key_cell(const struct table *table, size_t row, size_t object);
-
 // A metric's value for people: 1.23 s, 4,096, 27.1, or "not recorded".
 struct shown show_metric(const struct table_metric *metric, union metric_value value);
 json_t *json_metric(const struct table_metric *metric, union metric_value value);
@@ -43,7 +40,6 @@ struct shown show_metric_exactly(const struct table_metric *metric, union metric
 void csv_print_text(FILE *out, const char *text);
 
 bool wants_colour(FILE *out);     // a terminal, unless NO_COLOR is set
-bool wants_unicode(void);         // the locale says UTF-8
 size_t terminal_width(FILE *out); // 100 where it is not a terminal
 size_t display_width(const char *printable);
 

@@ -32,7 +32,7 @@ static const char *label_of(const struct table *table, size_t row, size_t object
     return table->rows[row].labels ? table->rows[row].labels[object] : NULL;
 }
 
-char *table_key_cell(const struct table *table, size_t row, size_t object) {
+static char *table_key_cell(const struct table *table, size_t row, size_t object) {
     const char *label = label_of(table, row, object);
     struct shown key = table_key_text(table, row, object);
     if (!label || !*label || !table->rows[row].keys[object].known)

@@ -47,7 +47,7 @@ size_t display_width(const char *printable) {
     return width;
 }
 
-bool wants_unicode(void) {
+static bool wants_unicode(void) {
     static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *locale = getenv(variables[i]);

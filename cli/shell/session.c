@@ -80,10 +80,10 @@ static struct error *run_word(struct session *session, const char *word, const s
         if (strcmp(directive->name, word) == 0)
             return objects_run(analysis_objects(session->reading->analysis), word, line->arguments,
                                "the shell");
-    AUTO_FREE char *objects = format_string("%s%s", word, line->arguments);
     if (*line->arguments && line->arguments[0] != ',')
         return error_usage("an object's name takes nothing after it; for several, write %s,%s",
                            word, line->arguments);
+    AUTO_FREE char *objects = format_string("%s%s", word, line->arguments);
     return run_object(session, objects);
 }
 

@@ -2,7 +2,7 @@
 #include "shell/session.h"
 
 #include "grammar/lines.h"
-#include "listing.h"
+#include "output/definitions.h"
 
 #include <errno.h>
 #include <string.h>

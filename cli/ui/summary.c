@@ -1,7 +1,7 @@
 // Routes about what was opened and what may be asked of it.
 #include "ui/routes.h"
 
-#include "listing.h"
+#include "output/definitions.h"
 #include "output/findings.h"
 #include "output/info.h"
 #include "query/objects.h"

@@ -22,10 +22,7 @@ void text_add(struct text *text, const char *string) {
 }
 
 void text_format(struct text *text, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *string = format_string_v(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *string = FORMATTED(format);
     text_add(text, string);
 }
 

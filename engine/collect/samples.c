@@ -7,11 +7,7 @@
 
 const struct function_row *stack_leaf_function(const struct catalog *catalog, uint64_t stack) {
     uint64_t instruction = catalog_stack(catalog, stack)->instruction;
-    const struct frame_row *frame =
-        catalog_frame(catalog, catalog_instruction(catalog, instruction)->frame);
-    while (frame->inlined_into)
-        frame = catalog_frame(catalog, frame->inlined_into);
-    return catalog_function(catalog, frame->function);
+    return catalog_function(catalog, catalog_outermost_frame(catalog, instruction)->function);
 }
 
 static void write_sample(struct collector *collector, const struct event *event) {

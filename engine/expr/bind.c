@@ -52,20 +52,8 @@ static size_t row_count(const struct binder *binder, enum catalog_table table) {
 
 static uint64_t of_stack(const struct catalog *catalog, enum token_id token, uint64_t stack) {
     uint64_t id = catalog_stack(catalog, stack)->instruction;
-    const struct instruction_row *instruction = catalog_instruction(catalog, id);
-    const struct frame_row *frame = catalog_frame(catalog, instruction->frame);
-    while (token == TOKEN_SYMBOL && frame->inlined_into)
-        frame = catalog_frame(catalog, frame->inlined_into);
-    switch (token) {
-    case TOKEN_INSTRUCTION:
-        return id;
-    case TOKEN_MODULE:
-        return instruction->module;
-    case TOKEN_SOURCE_LINE:
-        return frame->line;
-    default:
-        return frame->function;
-    }
+    return code_key(catalog, token, id,
+                    catalog_frame(catalog, catalog_instruction(catalog, id)->frame));
 }
 
 static uint64_t of_datum(const struct catalog *catalog, enum token_id token, uint64_t id) {

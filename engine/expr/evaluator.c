@@ -1,16 +1,13 @@
 // Plans an expr for one chunk, and runs the plan on its batches.
+#include "base/simd.h"
 #include "expr/bind.h"
 #include "expr/kernels.h"
 #include "expr/range.h"
 
 #include <string.h>
 
-enum {
-    VECTOR_ALIGNMENT = 64
-};
-
 struct buffer {
-    _Alignas(VECTOR_ALIGNMENT) uint64_t values[BATCH_ROWS];
+    _Alignas(VECTOR_BYTES) uint64_t values[BATCH_ROWS];
     uint8_t known[BATCH_ROWS];
 };
 
@@ -140,8 +137,7 @@ static void make_plan(struct evaluator *evaluator, node_id root, struct plan *pl
             continue;
         slot->is_needed = false;
         ARRAY_PUSH(&plan->steps, id);
-        if (!slot->buffer &&
-            !(slot->buffer = aligned_alloc(VECTOR_ALIGNMENT, sizeof *slot->buffer)))
+        if (!slot->buffer && !(slot->buffer = aligned_alloc(VECTOR_BYTES, sizeof *slot->buffer)))
             out_of_memory();
         const struct node *node = graph_node(&evaluator->expr->graph, id);
         for (int i = 0; !range_is_fixed(slot->range) && i < vector_operands(evaluator, node); i++)

@@ -33,10 +33,10 @@ const struct token tokens[TOKEN_COUNT] = {
     TOKEN(PID, NUMBER, THREAD, "process id"),
     TOKEN(TID, NUMBER, THREAD, "the kernel's thread id", .alias = "LWPID"),
     TOKEN(THRID, NUMBER, THREAD, "1, 2, 3... in order of creation within a process"),
-    TOKEN(THREAD_UID, THREAD, THREAD, "TID, made unique across all the files loaded"),
-    TOKEN(PROCESS_UID, PROCESS, THREAD, "PID, made unique across all the files loaded"),
+    TOKEN(THREAD_UID, NUMBER, THREAD, "TID, made unique across all the files loaded"),
+    TOKEN(PROCESS_UID, NUMBER, THREAD, "PID, made unique across all the files loaded"),
     TOKEN(ASID, ROW, SPACE, "address space; new at fork and at exec", .table = TABLE_SPACES),
-    TOKEN(TSTAMP, TIME, TSTAMP, "ns since the experiment began"),
+    TOKEN(TSTAMP, NUMBER, TSTAMP, "ns since the experiment began"),
     TOKEN(ATSTAMP, NUMBER, TSTAMP, "the raw clock, ns"),
     TOKEN(EVT_TIME, DURATION, EVT_TIME, "length of this slice of an interval, ns"),
     TOKEN(PERIOD, NUMBER, PERIOD, "what a sample stands for: ns, or a number of events"),
@@ -134,4 +134,20 @@ uint64_t *thread_uids(const struct catalog *catalog) {
 
 uint64_t *process_uids(const struct catalog *catalog) {
     return unique_ids(catalog, TABLE_PROCESSES);
+}
+
+uint64_t code_key(const struct catalog *catalog, enum token_id token, uint64_t instruction,
+                  const struct frame_row *frame) {
+    switch (token) {
+    case TOKEN_LEAF:
+        return frame->function;
+    case TOKEN_SOURCE_LINE:
+        return frame->line;
+    case TOKEN_MODULE:
+        return catalog_instruction(catalog, instruction)->module;
+    case TOKEN_SYMBOL:
+        return catalog_outermost_frame(catalog, instruction)->function;
+    default:
+        return instruction;
+    }
 }

@@ -80,11 +80,8 @@ enum meaning {
     MEANS_VIRTUAL,  // a data address
     MEANS_PHYSICAL, //
     MEANS_CODE,     // an instruction's address
-    MEANS_TIME,     // ns since the experiment began
     MEANS_DURATION, // ns
     MEANS_BYTES,
-    MEANS_THREAD,     // a THREAD_UID: see thread_uids()
-    MEANS_PROCESS,    // a PROCESS_UID: see process_uids()
     MEANS_EXPERIMENT, // an EXPID
     MEANS_ROW,        // an id in the token's `table`
     MEANS_CONSTANT,   // an index into the token's `names`
@@ -125,3 +122,7 @@ static inline enum token_id token_id_of(const struct token *token) {
 // NO_NUMBER for a row that has none. The caller frees them.
 uint64_t *thread_uids(const struct catalog *catalog);
 uint64_t *process_uids(const struct catalog *catalog);
+
+// A code token's value in one frame of an instruction; 0 where it is unknown.
+uint64_t code_key(const struct catalog *catalog, enum token_id token, uint64_t instruction,
+                  const struct frame_row *frame);

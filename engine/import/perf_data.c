@@ -112,10 +112,7 @@ static struct error *handle_record(void *context, const struct raw_record *recor
 }
 
 static PRINTF_LIKE(2, 3) void warn(struct import *import, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    char *warning = format_string_v(format, arguments);
-    va_end(arguments);
+    char *warning = FORMATTED(format);
     fact_add_note(import->features.catalog, "%s", warning);
     ARRAY_PUSH(&import->summary->warnings, warning);
 }

@@ -156,10 +156,7 @@ struct error *perf_input_read_at(const struct perf_input *input, uint64_t offset
 }
 
 struct error *perf_damaged(uint64_t offset, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *cause = format_string_v(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *cause = FORMATTED(format);
     return error_new("damaged at offset %" PRIu64 " (0x%" PRIx64 "): %s; copy or record it again",
                      offset, offset, cause);
 }

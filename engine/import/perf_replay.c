@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 
 #define DAY (86400 * SECOND)
-#define SLICE (100 * MILLISECOND)
 
 enum {
     DAYS_LIMIT = 400,
@@ -157,7 +156,7 @@ static struct error *add_interval(struct perf_replay *replay, uint32_t tid, uint
     uint64_t began = state >> 1;
     if (!thread || thread_has_ended(thread) || end <= began)
         return NULL;
-    uint64_t slices = replay->slices + (end - began) / SLICE;
+    uint64_t slices = replay->slices + (end - began) / INTERVAL_SLICE;
     if (slices > SLICES_LIMIT + SLICES_PER_SWITCH * replay->totals.switches) {
         replay->totals.dropped_intervals = true;
         return NULL;

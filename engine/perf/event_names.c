@@ -50,7 +50,7 @@ const struct generic_event *generic_event_named(const char *name) {
     return NULL;
 }
 
-const struct generic_event *generic_event_of(const struct perf_event_attr *attr) {
+static const struct generic_event *generic_event_of(const struct perf_event_attr *attr) {
     // On a hybrid CPU the upper half of a hardware event's config names the kind of core.
     uint64_t config = attr->type == PERF_TYPE_HARDWARE ? (uint32_t)attr->config : attr->config;
     for (size_t i = 0; i < generic_event_count; i++)

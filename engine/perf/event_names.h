@@ -13,9 +13,8 @@ struct generic_event {
 extern const struct generic_event generic_events[];
 extern const size_t generic_event_count;
 
-// Letter case is ignored, and _ stands for -. Both return NULL for any other event.
+// Letter case is ignored, and _ stands for -. NULL for any other event.
 const struct generic_event *generic_event_named(const char *name);
-const struct generic_event *generic_event_of(const struct perf_event_attr *attr);
 
 // The caller frees what these two return: lower case letters, digits and _, and never the name of
 // a built-in metric. The first leaves out the PMU, modifiers and settings, so that

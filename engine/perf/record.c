@@ -151,7 +151,7 @@ static void take_sample(struct cursor *cursor, const struct perf_layout *layout,
     sample->data_source = take_word_if(cursor, type & PERF_SAMPLE_DATA_SRC);
     take_word_if(cursor, type & PERF_SAMPLE_TRANSACTION);
     if (type & PERF_SAMPLE_REGS_INTR)
-        sample->interrupt_registers = take_registers(cursor, layout->interrupt_register_mask);
+        take_registers(cursor, layout->interrupt_register_mask);
     sample->physical_address = take_word_if(cursor, type & PERF_SAMPLE_PHYS_ADDR);
     take_word_if(cursor, type & PERF_SAMPLE_CGROUP);
     sample->data_page_size = take_word_if(cursor, type & PERF_SAMPLE_DATA_PAGE_SIZE);
@@ -315,24 +315,4 @@ bool perf_record_peek_time(const struct perf_layout *layout, const void *bytes, 
     return layout->sample_type & PERF_SAMPLE_TIME &&
            peek_word(layout, bytes, size, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID,
                      TRAILER_FIELDS & ~(PERF_SAMPLE_TID | PERF_SAMPLE_TIME), time);
-}
-
-struct perf_call_chain perf_call_chain_split(const struct perf_record *record) {
-    struct perf_call_chain chain = {0};
-    struct perf_words all = record->sample.call_chain;
-    uint64_t context = perf_record_in_kernel(record) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-    for (size_t first = 0; first < all.count;) {
-        size_t end = first;
-        while (end < all.count && perf_word(all, end) < (uint64_t)PERF_CONTEXT_MAX)
-            end++;
-        struct perf_words part = {all.bytes + first * WORD, end - first};
-        if (context == (uint64_t)PERF_CONTEXT_KERNEL && !chain.kernel.count)
-            chain.kernel = part;
-        if (context == (uint64_t)PERF_CONTEXT_USER && !chain.user.count)
-            chain.user = part;
-        if (end < all.count)
-            context = perf_word(all, end);
-        first = end + 1;
-    }
-    return chain;
 }

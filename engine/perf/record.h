@@ -55,8 +55,8 @@ struct perf_sample { // a field that the record lacks is 0
     uint64_t ip, address, period, physical_address, data_source, data_page_size;
     uint64_t weight; // the memory latency alone, also for PERF_SAMPLE_WEIGHT_STRUCT
     struct perf_readings readings;
-    struct perf_words call_chain; // with its context markers; see perf_call_chain_split
-    struct perf_registers user_registers, interrupt_registers;
+    struct perf_words call_chain; // with its context markers
+    struct perf_registers user_registers;
     const uint8_t *user_stack; // from the stack pointer upwards
     size_t user_stack_size;    // the part that the kernel filled
 };
@@ -120,11 +120,3 @@ static inline bool perf_record_in_kernel(const struct perf_record *record) {
     return mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_CPUMODE_UNKNOWN &&
            mode != PERF_RECORD_MISC_GUEST_USER;
 }
-
-// The host's frames, innermost first and without markers. The first of each part is where
-// execution stopped, and the others are return addresses.
-struct perf_call_chain {
-    struct perf_words kernel, user;
-};
-
-struct perf_call_chain perf_call_chain_split(const struct perf_record *record);

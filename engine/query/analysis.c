@@ -6,6 +6,8 @@
 #include "query/scan.h"
 #include "query/workers.h"
 
+#include <string.h>
+
 struct analysis {
     struct experiment *experiment;
     struct objects *objects;
@@ -94,4 +96,13 @@ const struct metric_description *analysis_metrics(struct analysis *analysis, siz
         metrics_describe(analysis->experiment, &analysis->metrics);
     *count = analysis->metrics.count;
     return analysis->metrics.items;
+}
+
+bool analysis_has_metric(struct analysis *analysis, const char *metric) {
+    size_t count;
+    const struct metric_description *described = analysis_metrics(analysis, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(described[i].name, metric) == 0)
+            return described[i].recorded;
+    return false;
 }

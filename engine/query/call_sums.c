@@ -26,24 +26,6 @@ static void tree_deinit(struct tree *tree) {
     free(tree->occurrences);
 }
 
-uint64_t code_key(const struct catalog *catalog, enum token_id token, uint64_t instruction,
-                  const struct frame_row *frame) {
-    switch (token) {
-    case TOKEN_LEAF:
-        return frame->function;
-    case TOKEN_SOURCE_LINE:
-        return frame->line;
-    case TOKEN_MODULE:
-        return catalog_instruction(catalog, instruction)->module;
-    case TOKEN_SYMBOL:
-        while (frame->inlined_into)
-            frame = catalog_frame(catalog, frame->inlined_into);
-        return frame->function;
-    default:
-        return instruction;
-    }
-}
-
 static struct error *take_costs(void *context, unsigned worker, const uint64_t *slots,
                                 size_t count) {
     (void)worker;

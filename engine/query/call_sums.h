@@ -7,7 +7,3 @@
 
 // After the groups by stack are finished.
 MUST_CHECK struct error *add_call_sums(const struct gathering *gathering);
-
-// A code token's value in one frame of an instruction; 0 where it is unknown.
-uint64_t code_key(const struct catalog *catalog, enum token_id token, uint64_t instruction,
-                  const struct frame_row *frame);

@@ -1,12 +1,9 @@
 #include "query/choice.h"
 
+#include "query/names.h"
 #include "query/objects.h"
 
 #include <string.h>
-
-enum {
-    LARGEST_LINE = 256
-};
 
 static bool is_recorded(const struct plan *plan, enum quantity_kind kind) {
     return quantity_is_recorded(plan->metrics.experiment, 0, kind);

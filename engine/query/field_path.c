@@ -4,39 +4,6 @@
 
 #include <inttypes.h>
 
-static int compare_members(const void *left_id, const void *right_id, void *catalog) {
-    const struct member_row *left = catalog_member(catalog, *(const uint64_t *)left_id),
-                            *right = catalog_member(catalog, *(const uint64_t *)right_id);
-    return left->owner != right->owner ? THREE_WAY(left->owner, right->owner)
-                                       : THREE_WAY(left->bit_offset, right->bit_offset);
-}
-
-static void build_index(struct member_index *index) {
-    for (uint64_t id = 1; id <= catalog_last_id(index->catalog, TABLE_MEMBERS); id++)
-        ARRAY_PUSH(&index->members, id);
-    if (index->members.count)
-        qsort_r(index->members.items, index->members.count, sizeof(uint64_t), compare_members,
-                (void *)index->catalog);
-    index->is_built = true;
-}
-
-static const struct member_row *member_at(const struct member_index *index, size_t place) {
-    return catalog_member(index->catalog,
-                          place < index->members.count ? index->members.items[place] : 0);
-}
-
-static size_t first_member_of(const struct member_index *index, uint64_t type) {
-    size_t low = 0, high = index->members.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (member_at(index, middle)->owner < type)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 // A flexible array runs to the end of the block.
 static uint64_t member_size(const struct catalog *catalog, const struct member_row *member,
                             const struct block_part *part) {
@@ -85,8 +52,8 @@ static bool is_named(const struct member_row *member) {
 static bool step_into_struct(struct text *path, const struct member_index *index,
                              struct block_part *part) {
     const struct member_row *first = NULL, *last = NULL, *member;
-    for (size_t place = first_member_of(index, part->type);
-         (member = member_at(index, place))->owner == part->type; place++) {
+    for (size_t place = first_member(index, part->type);
+         (member = member_at(index, part->type, place)); place++) {
         uint64_t offset = member->bit_offset / 8, size = member_size(index->catalog, member, part);
         bool is_empty_base = member->is_base && size <= 1;
         if (size && !is_empty_base && offset <= part->last && offset + size > part->first) {
@@ -110,10 +77,9 @@ static bool step_into_struct(struct text *path, const struct member_index *index
 }
 
 static bool has_flexible_end(const struct member_index *index, uint64_t type) {
-    size_t end = first_member_of(index, type + 1);
-    const struct member_row *last = member_at(index, end - 1);
-    const struct type_row *last_type = catalog_type(index->catalog, last->type);
-    return last->owner == type && last_type->kind == TYPE_ARRAY && !last_type->size;
+    const struct member_row *last = member_at(index, type, first_member(index, type + 1) - 1);
+    const struct type_row *last_type = catalog_type(index->catalog, last ? last->type : 0);
+    return last_type->kind == TYPE_ARRAY && !last_type->size;
 }
 
 static bool step(struct text *path, const struct member_index *index, struct block_part *part) {
@@ -131,9 +97,7 @@ static bool step(struct text *path, const struct member_index *index, struct blo
     return end_with_offset(path, part);
 }
 
-void add_field_path(struct text *path, struct member_index *index, struct block_part part) {
-    if (!index->is_built)
-        build_index(index);
+void add_field_path(struct text *path, const struct member_index *index, struct block_part part) {
     bool is_wrapped =
         !part.is_variable && type_is_wrapping(catalog_type(index->catalog, part.type)->name);
     while (step(path, index, &part)) {

@@ -10,7 +10,6 @@
 enum {
     SHOWN_OWNERS = 3,
     LONG_LABEL = 60, // past this, further owners are only hinted at
-    LARGEST_LINE = 256,
 };
 
 #define KERNEL_START UINT64_C(0xffff000000000000)
@@ -40,14 +39,14 @@ struct lookup {
 
 struct names *names_create(const struct catalog *catalog) {
     struct names *names = NEW(struct names);
-    names->catalog = names->members.catalog = catalog;
+    names->catalog = catalog;
     return names;
 }
 
 void names_destroy(struct names *names) {
     ARRAY_FREE(&names->blocks);
     ARRAY_FREE(&names->mappings);
-    ARRAY_FREE(&names->members.members);
+    member_index_deinit(&names->members);
     free(names);
 }
 
@@ -71,6 +70,7 @@ static void build_index(struct names *names) {
     }
     extents_index(&names->blocks);
     extents_index(&names->mappings);
+    member_index_init(&names->members, names->catalog);
     names->is_indexed = true;
 }
 
@@ -92,14 +92,6 @@ static bool add_owner(struct lookup *lookup, struct text *name, uint64_t space,
     lookup->owners[lookup->owner_count++] =
         (struct owner){text_take(name), space, extent->first, extent->last};
     return lookup->owner_count <= SHOWN_OWNERS;
-}
-
-static const char *without_keyword(const char *type) {
-    static const char *const keywords[] = {"struct ", "class ", "union "};
-    for (size_t i = 0; i < COUNT_OF(keywords); i++)
-        if (starts_with(type, keywords[i]))
-            return type + strlen(keywords[i]);
-    return type;
 }
 
 static bool visit_block(void *context, const struct extent *extent) {

@@ -7,6 +7,10 @@
 
 #include "store/catalog.h"
 
+enum {
+    LARGEST_LINE = 256 // bytes; a longer range is a page, not a cache line
+};
+
 struct names; // analysis_names() has one
 
 struct names *names_create(const struct catalog *catalog);

@@ -4,6 +4,7 @@
 #include "query/metrics.h"
 #include "query/packing.h"
 #include "query/selection.h"
+#include "query/shapes.h"
 
 enum {
     BITMAP_BITS = 64
@@ -64,9 +65,3 @@ void plan_deinit(struct plan *plan);
 // A value of a metric, from a record or from totals that are laid out as one.
 union metric_value plan_metric_value(const struct plan *plan, size_t metric,
                                      const uint64_t *record);
-
-bool shape_is(const struct shape *shape, enum token_id token); // the token, plain
-bool shape_is_code(const struct shape *shape);                 // what a stack's frames have
-bool shape_is_time(const struct shape *shape);
-bool shape_is_virtual_address(const struct shape *shape); // or its line or page
-bool shape_uses_data_address(const struct shape *shape);  // or anything found from it

@@ -100,3 +100,5 @@ struct metric_description {
 
 // The metrics that may be asked for, counters included. The analysis owns the list.
 const struct metric_description *analysis_metrics(struct analysis *analysis, size_t *count);
+bool analysis_has_metric(struct analysis *analysis,
+                         const char *metric); // it is listed, and recorded

@@ -7,9 +7,7 @@
 
 static void add_instruction(struct text *name, const struct catalog *catalog, uint64_t id) {
     const struct instruction_row *instruction = catalog_instruction(catalog, id);
-    const struct frame_row *frame = catalog_frame(catalog, instruction->frame);
-    while (frame->inlined_into)
-        frame = catalog_frame(catalog, frame->inlined_into);
+    const struct frame_row *frame = catalog_outermost_frame(catalog, id);
     const char *function = catalog_function(catalog, frame->function)->name;
     bool is_in_symbol = *function && !strstr(function, "+0x") &&
                         instruction->code_start <= instruction->address &&

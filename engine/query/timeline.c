@@ -285,22 +285,13 @@ static void gather_rows(const struct binning *binning) {
         timeline->threads += thread_was_seen(binning, thread);
 }
 
-static bool metric_is_recorded(struct analysis *analysis, const char *name) {
-    size_t count;
-    const struct metric_description *metrics = analysis_metrics(analysis, &count);
-    for (size_t index = 0; index < count; index++)
-        if (!strcmp(metrics[index].name, name))
-            return metrics[index].recorded;
-    return false;
-}
-
 static void describe_recording(struct analysis *analysis, struct timeline *timeline) {
     static const char *const metrics[STATE_COUNT] = {
         [STATE_RUNNING] = "cpu", [STATE_SPINNING] = "cpu",    [STATE_LOCK_WAIT] = "sync",
         [STATE_IDLE] = "idle",   [STATE_BLOCKED] = "blocked", [STATE_PREEMPTED] = "preempted",
     };
     for (int state = 0; state < STATE_COUNT; state++)
-        timeline->recorded[state] = metric_is_recorded(analysis, metrics[state]);
+        timeline->recorded[state] = analysis_has_metric(analysis, metrics[state]);
     timeline->marks_samples = !timeline->recorded[STATE_RUNNING];
     if (!recorded_time_range(analysis).to) {
         note_add(&timeline->notes, "No event has a time, so there is no timeline.");

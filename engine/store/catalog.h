@@ -244,3 +244,13 @@ CATALOG_ACCESSORS(variable, TABLE_VARIABLES)
 CATALOG_ACCESSORS(site, TABLE_SITES)
 CATALOG_ACCESSORS(datum, TABLE_DATA)
 CATALOG_ACCESSORS(block, TABLE_BLOCKS)
+
+// The frame of the function that an instruction's code lies in, which is never an inlined one.
+static inline const struct frame_row *catalog_outermost_frame(const struct catalog *catalog,
+                                                              uint64_t instruction) {
+    const struct frame_row *frame =
+        catalog_frame(catalog, catalog_instruction(catalog, instruction)->frame);
+    while (frame->inlined_into)
+        frame = catalog_frame(catalog, frame->inlined_into);
+    return frame;
+}

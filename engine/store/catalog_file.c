@@ -189,7 +189,7 @@ static struct error *check_metric_words(const struct catalog *catalog, uint64_t 
             return damage_error("a counter has a name that no metric can have");
     }
     const char *unit = fact_text(catalog, expid, FACT_MEM_UNIT);
-    if (unit && strcmp(unit, "ns") != 0 && strcmp(unit, "cycles") != 0 &&
+    if (unit && *unit && strcmp(unit, "ns") != 0 && strcmp(unit, "cycles") != 0 &&
         strcmp(unit, "samples") != 0)
         return damage_error("mem is in no known unit");
     return NULL;

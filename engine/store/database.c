@@ -23,10 +23,7 @@ enum {
 };
 
 struct error *damage_error(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *what = format_string_v(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *what = FORMATTED(format);
     return error_new("the file is damaged (%s); copy or record it again", what);
 }
 

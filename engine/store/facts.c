@@ -27,15 +27,8 @@ void fact_set_number(struct catalog *catalog, const char *name, uint64_t number)
     set(catalog, &(struct fact_row){.name = name, .number = number});
 }
 
-void fact_add_number(struct catalog *catalog, const char *name, uint64_t more) {
-    fact_set_number(catalog, name, fact_number(catalog, 0, name, 0) + more);
-}
-
 void fact_add_note(struct catalog *catalog, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *note = format_string_v(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *note = FORMATTED(format);
     catalog_intern_fact(catalog, &(struct fact_row){.name = FACT_NOTE, .text = note});
 }
 

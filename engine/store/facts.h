@@ -35,7 +35,6 @@
 // For a producer. Setting a fact again replaces it; a note that is there already is not repeated.
 void fact_set_text(struct catalog *catalog, const char *name, const char *text);
 void fact_set_number(struct catalog *catalog, const char *name, uint64_t number);
-void fact_add_number(struct catalog *catalog, const char *name, uint64_t more);
 void fact_add_note(struct catalog *catalog, const char *format, ...) PRINTF_LIKE(2, 3);
 
 // `experiment` is an EXPID, or 0 for the first experiment that has the fact.

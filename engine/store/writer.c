@@ -10,8 +10,6 @@
 
 #include <inttypes.h>
 
-#define SLICE (100 * MILLISECOND)
-
 // Each commit writes the new events as a small chunk. When the buffer is sealed, one chunk of all
 // of it replaces those, so a long recording is read in few large pieces.
 struct writer {
@@ -44,10 +42,7 @@ static struct error *earlier_failure(const struct writer *writer) {
 }
 
 static PRINTF_LIKE(2, 3) struct error *run_sql(struct writer *writer, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *sql = format_string_v(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *sql = FORMATTED(format);
     return database_run(writer->database, sql);
 }
 
@@ -187,7 +182,8 @@ struct error *writer_add_interval(struct writer *writer, const struct event *eve
     if (end <= start && began < start)
         return NULL;
     do {
-        uint64_t stop = start + min_u64(end > start ? end - start : 0, SLICE - start % SLICE);
+        uint64_t stop =
+            start + min_u64(end > start ? end - start : 0, INTERVAL_SLICE - start % INTERVAL_SLICE);
         event_set(&slice, COLUMN_TSTAMP, start);
         event_set(&slice, COLUMN_EVT_TIME, stop - start);
         event_set(&slice, COLUMN_WAIT_TIME, stop - began);

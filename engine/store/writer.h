@@ -1,10 +1,13 @@
 // Writes an experiment file: events in column chunks, and the catalog as it grows.
 #pragma once
 
+#include "base/clock.h"
 #include "store/catalog.h"
 #include "store/event.h"
 
 #include <sys/types.h>
+
+#define INTERVAL_SLICE (100 * MILLISECOND) // intervals are cut at its multiples
 
 enum writer_mode {
     WRITER_LIVE,  // readers may open it meanwhile, and each commit survives a kill

@@ -7,6 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(objects_cleanup) struct objects *objects = NEW(struct objects);
     objects->warnings = &warnings;
     error_destroy(objects_load_text(objects, "input", (const char *)data, size));
-    objects_keep_descendant(objects, "worker");
+    if (objects->kept_descendants)
+        pattern_matches(objects->kept_descendants, "worker");
     return 0;
 }

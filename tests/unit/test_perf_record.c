@@ -66,12 +66,9 @@ TEST(decodes_every_sample_field) {
     assert_int_equal(perf_reading_at(&sample->readings, 1).value, 200);
     assert_true(perf_register(&sample->user_registers, 8, &value) && value == 1008);
     assert_false(perf_register(&sample->user_registers, 1, &value));
-    assert_true(perf_register(&sample->interrupt_registers, 1, &value) && value == 2001);
     assert_int_equal(sample->user_stack_size, 8);
     assert_int_equal(sample->user_stack[0], 0xaa);
-    struct perf_call_chain chain = perf_call_chain_split(&record);
-    assert_true(chain.kernel.count == 1 && perf_word(chain.kernel, 0) == 0xffff0001);
-    assert_true(chain.user.count == 2 && perf_word(chain.user, 1) == 0x402000);
+    assert_int_equal(perf_word(sample->call_chain, sample->call_chain.count - 1), 0x402000);
 }
 
 TEST(refuses_a_sample_cut_anywhere) {

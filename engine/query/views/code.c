@@ -21,14 +21,6 @@ static int compare_places(const void *left, const void *right, void *catalog) {
     return compare_stretches(a, b) ?: THREE_WAY(a->address, b->address);
 }
 
-static uint64_t symbol_of(const struct catalog *catalog,
-                          const struct instruction_row *instruction) {
-    const struct frame_row *frame = catalog_frame(catalog, instruction->frame);
-    while (frame->inlined_into)
-        frame = catalog_frame(catalog, frame->inlined_into);
-    return frame->function;
-}
-
 // A caller's address lies inside its call, so one instruction can have two places.
 static void add_place(const struct catalog *catalog, const struct place *place,
                       struct listing_line *line) {
@@ -61,7 +53,7 @@ static void add_stretch(struct listing *view, struct analysis *analysis, const s
                         size_t count) {
     const struct catalog *catalog = analysis_catalog(analysis);
     const struct instruction_row *first = catalog_instruction(catalog, places[0].id);
-    uint64_t symbol = symbol_of(catalog, first),
+    uint64_t symbol = catalog_outermost_frame(catalog, places[0].id)->function,
              last = catalog_instruction(catalog, places[count - 1].id)->address;
     AUTO_FREE char *name = name_of_row(catalog, TABLE_FUNCTIONS, symbol);
     AUTO_FREE char *module = name_of_row(catalog, TABLE_MODULES, first->module);

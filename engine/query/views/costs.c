@@ -5,15 +5,6 @@
 
 #include <string.h>
 
-static bool is_recorded(struct analysis *analysis, const char *metric) {
-    size_t count;
-    const struct metric_description *described = analysis_metrics(analysis, &count);
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(described[i].name, metric) == 0)
-            return described[i].recorded;
-    return false;
-}
-
 // A view shows both the exclusive and the inclusive cost, so i.cpu asks for the same as cpu.
 static void list_metrics(struct analysis *analysis, const char *list, bool recorded_only,
                          struct text *names) {
@@ -21,7 +12,7 @@ static void list_metrics(struct analysis *analysis, const char *list, bool recor
     for (char *rest = copy, *name; (name = strsep(&rest, ",: "));) {
         name += starts_with(name, "i.") || starts_with(name, "e.") ? 2 : 0;
         AUTO_FREE char *item = format_string(",%s,", name);
-        if (*name && (!recorded_only || is_recorded(analysis, name)) &&
+        if (*name && (!recorded_only || analysis_has_metric(analysis, name)) &&
             !strstr(text_string(names), item))
             text_add(names, item + (names->length > 0));
     }

@@ -23,14 +23,6 @@ struct subject {
     bool is_variable;
 };
 
-static const char *without_keyword(const char *name) {
-    static const char *const keywords[] = {"struct ", "class ", "union "};
-    for (size_t i = 0; i < COUNT_OF(keywords); i++)
-        if (starts_with(name, keywords[i]))
-            return name + strlen(keywords[i]);
-    return name;
-}
-
 static void offer(struct layout *view, struct subject *subject, struct subject found) {
     if (!subject->type)
         *subject = found;

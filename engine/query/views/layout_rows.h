@@ -1,15 +1,8 @@
 // Lays a type out as rows, from the catalog alone.
 #pragma once
 
+#include "query/members.h"
 #include "query/views/layout.h"
-
-struct member_index { // the catalog's members, by owner and offset
-    const struct catalog *catalog;
-    number_list ids;
-};
-
-void member_index_init(struct member_index *index, const struct catalog *catalog);
-void member_index_deinit(struct member_index *index);
 
 void layout_add_rows(struct layout *view, const struct member_index *index, const char *name,
                      uint64_t type);
