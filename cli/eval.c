@@ -13,7 +13,11 @@ static struct error *evaluate(struct objects *objects, const char *text,
     return NULL;
 }
 
-static struct error *unknown_token(const char *name) {
+static struct error *unknown_token(const struct objects *objects, const char *name) {
+    const struct object *object = objects_find(objects, name);
+    if (object)
+        return error_usage("%s is an object, not a token; give values to the tokens in %s",
+                           object->name, object->expression);
     struct nearest nearest = {.word = name};
     for (size_t i = 0; i < TOKEN_COUNT; i++)
         nearest_offer(&nearest, tokens[i].name);
@@ -31,7 +35,7 @@ static struct error *assign(struct objects *objects, const char *assignment,
     AUTO_FREE char *name = copy_substring(assignment, (size_t)(equals - assignment));
     const struct token *token = token_find(name);
     if (!token)
-        return unknown_token(name);
+        return unknown_token(objects, name);
     if (token->meaning == MEANS_SET)
         return error_usage(
             "%s comes only from an experiment; try the expression with `mobj report --filter`",

@@ -36,6 +36,16 @@ static view_shower *const showers[] = {
     show_table, callers_show, calltree_show, source_show, disasm_show, layout_show, show_timeline,
 };
 
+// An option that a view would pass over is an error, so that nobody misreads the result.
+static struct error *check_options_apply(const struct call *call, const char *view) {
+    if (strcmp(view, "by") != 0 && (call_has(call, "sort") || call_has(call, "reverse")))
+        return error_usage("--%s has an order of its own; --sort and --reverse go with --by", view);
+    if (strcmp(view, "timeline") == 0 && call_has(call, "metrics"))
+        return error_usage(
+            "--timeline shows states, not metrics; for a metric over time, use --by Seconds");
+    return NULL;
+}
+
 static struct error *run_report(struct call *call) {
     const struct option_spec *chosen = NULL;
     for (const struct option_spec *option = options; option->name; option++) {
@@ -49,6 +59,7 @@ static struct error *run_report(struct call *call) {
     if (!chosen)
         return error_usage("say what to report on, such as --by VA_Line, --by Function or "
                            "--timeline; `mobj objects` lists the objects");
+    TRY(check_options_apply(call, chosen->name));
     AUTO_FREE char *objects = call_list(call, "by");
     AUTO_READING struct reading reading = {0};
     TRY(reading_open(call, call->operands, call->operand_count, &reading));

@@ -1,4 +1,5 @@
 #include "grammar/source.h"
+#include "importing.h"
 #include "reading.h"
 #include "sql/events.h"
 #include "store/database.h"
@@ -81,7 +82,7 @@ static int print_grid(sqlite3_stmt *statement, enum output_format format) {
 
 static struct error *run_sql(struct call *call) {
     const char *sql = call->operand_count ? call->operands[call->operand_count - 1] : NULL;
-    if (!sql || ends_with(sql, ".mobj"))
+    if (!sql || ends_with(sql, ".mobj") || is_perf_data(sql))
         return error_usage("give a query last, such as 'SELECT count(*) FROM events'");
     AUTO_READING struct reading reading = {0};
     TRY(reading_open(call, call->operands, call->operand_count - 1, &reading));

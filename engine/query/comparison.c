@@ -14,7 +14,8 @@ static struct error *run_both(struct comparison *comparison,
     for (size_t i = 0; i < before->metric_count; i++)
         text_format(&metrics, "%s%s", i ? "," : "", before->metrics[i].name);
     query.metrics = text_string(&metrics);
-    TRY(query_run(analyses[AFTER], &query, &comparison->tables[AFTER]));
+    TRY(error_prefix(query_run(analyses[AFTER], &query, &comparison->tables[AFTER]), "%s",
+                     experiment_path(analysis_experiment(analyses[AFTER]), 1)));
     for (size_t i = 0; i < before->metric_count; i++) {
         const struct table_metric *old = &before->metrics[i], *new = &after->metrics[i];
         if (old->recorded && new->recorded && strcmp(old->unit, new->unit) != 0)

@@ -129,7 +129,10 @@ static char *address_label(const struct labeler *labeler, uint64_t key, struct s
     struct names *names = analysis_names(labeler->analysis);
     if (shape_is(&labeler->shape, TOKEN_SOBJ))
         return name_of_lock(names, spaces, key);
-    return name_of_range(names, spaces, key * labeler->shape.divisor, labeler->shape.divisor);
+    uint64_t start; // SQL's label() may be given any key
+    if (__builtin_mul_overflow(key, labeler->shape.divisor, &start))
+        return NULL;
+    return name_of_range(names, spaces, start, labeler->shape.divisor);
 }
 
 static char *value_label(const struct labeler *labeler, const struct token *token, uint64_t key) {

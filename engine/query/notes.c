@@ -239,6 +239,8 @@ void notes_write(const struct gathering *gathering, const struct row_findings *f
             explain_unknown(&notes, i);
     for (size_t i = 0; i < plan->metrics.count; i++)
         note_missing_metric(&notes, i);
+    if (plan->query->bare)
+        return;
     note_resampling(&notes);
     if (findings->mixed_rows)
         note_add(

@@ -152,8 +152,7 @@ static struct error *answer(struct analysis *analysis, const struct query *query
     describe_table(run, table);
     struct row_findings findings = {0};
     TRY(fill_rows(run, table, &findings));
-    if (!query->bare)
-        notes_write(&run->gathering, &findings, table);
+    notes_write(&run->gathering, &findings, table);
     return NULL;
 }
 

@@ -17,7 +17,7 @@ struct query {
     const char *sort;    // a metric or "name"; NULL for the default. Ties sort by key
     bool reverse;
     size_t offset, limit; // of the sorted rows; a limit of 0 is all
-    bool bare;            // no labels, notes or empty time buckets: for callers that compute
+    bool bare; // for callers that compute: no labels or empty buckets, and notes only on metrics
 };
 
 struct key {

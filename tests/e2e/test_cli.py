@@ -66,6 +66,9 @@ def test_completion(typed, offered):
     ("report run.mobj --by Vaddr --limit -1", 2, "whole number"),
     ("report run.mobj --by Vaddr --format xml", 2, "text, csv or json"),
     ("report run.mobj --by Vaddr --timeline", 2, "ask for one"),
+    ("report run.mobj --calltree --sort mem", 2, "go with --by"),
+    ("report run.mobj --timeline --metrics mem", 2, "--by Seconds"),
+    ("eval 1 VA_Line=3", 2, "is an object, not a token; give values to the tokens in VADDR>>6"),
     ("report run.mobj --callers nothing", 2, "no recorded stack"),
     ("report missing.mobj --by Vaddr", 1, "No such file"),
     ("report . --by Vaddr", 1, "not a regular file"),
@@ -166,6 +169,21 @@ def test_every_answer_says_that_a_file_is_incomplete(file):
                         ("report", "--timeline"), ("sql", "SELECT 1")):
         done = mobj(verb, file, *rest)
         assert "is incomplete" in done.stdout + done.stderr, rest
+
+
+def test_a_view_says_how_to_record_a_missing_metric(file):
+    notes = mobj_json("report", file, "--calltree", "--metrics", "sync")["notes"]
+    assert notes == ["sync was not recorded: record with --sync."]
+
+
+def test_compare_names_the_file_that_lacks_a_counter(file):
+    before = imported("kind,counter_name,period\nKIND_COUNTER,misses,5\n", "before.mobj")
+    done = mobj("compare", before, file, "--by", "CPU", status=2)
+    assert f"{file}: there is no metric 'misses'" in done.stderr
+
+
+def test_a_key_past_the_address_space_has_no_label(file):
+    assert mobj_json("sql", file, "SELECT label('VA_Line', -1)")["rows"] == [[None]]
 
 
 def test_a_computed_column_is_refused(file):
