@@ -135,6 +135,7 @@ static inline void leave_allocator(void) {
 }
 
 void log_begin(uint32_t parent_pid, uint64_t time);
+uint64_t log_fork(void); // returns its time; enters the allocator by itself
 void log_block(enum log_operation operation, const void *start, size_t size, uint64_t caller);
 void log_free(const void *start);
 void log_unmap(const void *start, size_t size);

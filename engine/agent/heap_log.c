@@ -112,12 +112,26 @@ static inline uint64_t *reserve(void) {
     return this_thread.chunk->words + this_thread.log_count;
 }
 
-void log_begin(uint32_t parent_pid, uint64_t time) {
+static void log_at(uint64_t time, uint64_t word) {
     if (!replace_chunk())
         return;
     append_stamp(time);
-    this_thread.chunk->words[this_thread.log_count] = log_word(LOG_BEGIN, parent_pid, 0);
+    this_thread.chunk->words[this_thread.log_count] = word;
     publish(1);
+}
+
+void log_begin(uint32_t parent_pid, uint64_t time) {
+    log_at(time, log_word(LOG_BEGIN, parent_pid, 0));
+}
+
+uint64_t log_fork(void) {
+    if (!enter_allocator())
+        return monotonic_now();
+    seal_chunk(); // so that all of this thread's blocks are older than the fork
+    uint64_t time = monotonic_now();
+    log_at(time, log_word(LOG_FORK, 0, 0));
+    leave_allocator();
+    return time;
 }
 
 void log_block(enum log_operation operation, const void *start, size_t size, uint64_t caller) {

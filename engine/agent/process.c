@@ -64,8 +64,7 @@ static void before_fork(void) {
     if (!agent_features())
         return;
     adopt_thread();
-    seal_chunk_of_thread(); // so that all of this thread's blocks are older than the fork
-    fork_time = monotonic_now();
+    fork_time = log_fork();
 }
 
 static void after_fork_in_child(void) {

@@ -106,6 +106,7 @@ enum log_operation {
     LOG_MAP,      // likewise
     LOG_UNMAP,    // address; then the size
     LOG_BEGIN,    // the pid whose blocks this process inherits, or 0 after exec
+    LOG_FORK,     // 0. A child will begin with this same stamp, whenever it gets to run
 };
 
 #define LOG_VALUE_MASK ((UINT64_C(1) << 56) - 1)

@@ -97,6 +97,16 @@ struct error *launch_hold(struct launch *launch, const struct launch_options *op
     return NULL;
 }
 
+static const char *likely_slip(const char *name) {
+    if (strchr(name, ' '))
+        return "; leave the quotes out, or use sh -c";
+    if (strchr(name, '='))
+        return "; put env before a variable";
+    if (!strcmp(name, "all") || !strcmp(name, "calibrate") || !name[strspn(name, "0123456789")])
+        return "; a value for --sync needs an equals sign";
+    return "";
+}
+
 static struct error *explain_failure(const char *name, struct child_failure failure) {
     errno = failure.code;
     if (failure.while_changing_user)
@@ -104,8 +114,9 @@ static struct error *explain_failure(const char *name, struct child_failure fail
                            name);
     bool is_here = access(name, F_OK) == 0;
     if (failure.code == ENOENT && !strchr(name, '/'))
-        return is_here ? error_new("cannot run %s: it is not in PATH; try ./%s", name, name)
-                       : error_new("cannot run %s: no such command in PATH", name);
+        return is_here
+                   ? error_new("cannot run %s: it is not in PATH; try ./%s", name, name)
+                   : error_new("cannot run %s: no such command in PATH%s", name, likely_slip(name));
     if (failure.code == ENOENT && is_here)
         return error_new("cannot run %s: its interpreter or dynamic loader is missing", name);
     errno = failure.code;

@@ -47,7 +47,7 @@ static void note_file(const struct experiment *experiment, uint64_t expid, strin
     if (fact_number(catalog, expid, FACT_THROTTLED, 0))
         note_add(notes, "%s was throttled by the kernel; record at a lower rate.", path);
     if (kept_from)
-        note_add(notes, "%s has only the events from %s on, as --keep-last asked.", path,
+        note_add(notes, "%s has all events only from %s on, as --keep-last asked.", path,
                  show_duration(kept_from).text);
 }
 

@@ -49,7 +49,8 @@ def test_the_program_inherits_what_mobj_did(command):
 
 @pytest.mark.parametrize("command, message", [
     ("no-such-command", "no such command"), ("./plain", "Permission denied"),
-    ("job", "try ./job"), ("./job", "interpreter")])
+    ("ls -l", "sh -c"), ("A=1", "env"), ("all", "--sync"), ("job", "try ./job"),
+    ("./job", "interpreter")])
 def test_a_command_that_cannot_start_leaves_no_file_and_replaces_none(command, message):
     Path("plain").write_text("")
     Path("job").write_text("#!/no/such/shell\n")

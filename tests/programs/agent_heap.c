@@ -92,6 +92,17 @@ static void *hand_off(void *argument) {
     return NULL;
 }
 
+// Registered before the agent's own handler, so a child is late as if it had to wait for a CPU.
+static void start_late(void) {
+    sleep_for(0.08);
+}
+
+static void delay_children(void) {
+    pthread_atfork(NULL, NULL, start_late);
+}
+
+__attribute__((section(".preinit_array"), used)) static void (*const early)(void) = delay_children;
+
 int main(int argc, char **argv) {
     const char *mode = argc > 1 ? argv[1] : "";
     if (strcmp(mode, "reuse") == 0) {

@@ -12,6 +12,7 @@
 _Static_assert(CHAIN_LIMIT == AGENT_CHAIN_LIMIT, "a block holds a whole chain");
 
 #define LOOK_INTERVAL (4 * MILLISECOND)
+#define LATEST_CHILD (2 * SECOND) // after its fork, which may have failed
 
 enum {
     OPEN_LIMIT = CHUNK_COUNT - 1024,
@@ -43,6 +44,7 @@ struct heap_reader {
     struct log_merge *merge;
     struct map processes; // pid -> struct heap_process
     struct heap_process *recent;
+    struct map forks; // (pid, time) -> the block table that awaits the child
     uint64_t trusted_from, next_sweep;
     int until_examined;
     size_t busy_count;
@@ -66,12 +68,37 @@ static void drop_process(struct heap_reader *reader, uint32_t pid) {
     reader->recent = NULL;
 }
 
+static struct block_table *take_fork(struct heap_reader *reader, uint32_t pid, uint64_t time) {
+    const struct map_entry *entry = map_find(&reader->forks, pid, time);
+    struct block_table *table = entry ? entry->pointer : NULL;
+    map_remove(&reader->forks, pid, time);
+    return table;
+}
+
+// The parent may free blocks that the child still has, before the child has logged anything.
+static void keep_for_child(struct heap_reader *reader, uint32_t pid,
+                           const struct block_table *table, uint64_t time) {
+    struct map_entry *entry = map_insert(&reader->forks, pid, time, NULL);
+    entry->pointer = entry->pointer ?: block_table_copy(table, time);
+}
+
+static void sweep_forks(struct heap_reader *reader, uint64_t time) {
+    AUTO_ARRAY ARRAY(struct map_entry) stale = {0};
+    for (struct map_entry *entry = NULL; (entry = map_next(&reader->forks, entry));)
+        if (entry->subkey + LATEST_CHILD < time)
+            ARRAY_PUSH(&stale, *entry);
+    ARRAY_EACH(entry, &stale)
+        block_table_destroy(take_fork(reader, (uint32_t)entry->key, entry->subkey));
+}
+
 static struct block_table *begin_process(struct heap_reader *reader, uint32_t pid,
                                          uint32_t parent_pid, uint64_t time) {
     const struct heap_process *parent = find_process(reader, parent_pid);
     struct heap_process *process = NEW(struct heap_process);
     process->pid = pid;
-    process->table = parent ? block_table_copy(parent->table, time) : block_table_create();
+    process->table = take_fork(reader, parent_pid, time)
+                         ?: parent ? block_table_copy(parent->table, time)
+                                   : block_table_create();
     drop_process(reader, pid);
     map_insert(&reader->processes, pid, 0, NULL)->pointer = process;
     return process->table;
@@ -94,6 +121,7 @@ static void sweep_processes(struct heap_reader *reader, uint64_t time) {
     }
     ARRAY_EACH(pid, &ended)
         drop_process(reader, (uint32_t)*pid);
+    sweep_forks(reader, time);
 }
 
 static _Atomic uint64_t *plain_site_slot(struct heap_reader *reader, uint64_t return_address) {
@@ -136,6 +164,8 @@ static void apply_run(void *context, struct log_run run) {
             block_table_free(table, entry.value, run.when);
         } else if (entry.operation == LOG_UNMAP) {
             block_table_unmap(table, entry.value, entry.size);
+        } else if (entry.operation == LOG_FORK) {
+            keep_for_child(reader, run.pid, table, run.when.latest);
         } else if (entry.operation == LOG_BEGIN) {
             table = begin_process(reader, run.pid, (uint32_t)entry.value, run.when.latest);
         }
@@ -186,6 +216,7 @@ static void *watch_log(void *context) {
 static void free_reader(struct heap_reader *reader) {
     sweep_processes(reader, UINT64_MAX);
     map_deinit(&reader->processes);
+    map_deinit(&reader->forks);
     log_merge_destroy(reader->merge);
     free(reader);
 }
