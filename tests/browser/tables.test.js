@@ -8,15 +8,22 @@ import { folder, mobj, noBrowser, reported, serve, sessionOn } from './harness.j
 const LINES = 5000;
 const BASE = 0xffff888000000000n; // past 2^53, where a JavaScript number would round it
 
+/** @param {string} name @param {string[]} lines */
+function importCsv(name, lines) {
+  writeFileSync(join(folder, `${name}.csv`), `${lines.join('\n')}\n`);
+  mobj('import', `${name}.csv`, '-o', `${name}.mobj`);
+  return `${name}.mobj`;
+}
+
 /** Line n has one sample of weight n + 1, in thread 10 + n % 4. */
 function importSamples() {
   if (noBrowser) return noBrowser;
   const rows = Array.from({ length: LINES }, (_, line) =>
     [BASE + BigInt(64 * line + 1), line + 1, 10 + (line % 4), line * 1e6].join(','),
   );
-  writeFileSync(join(folder, 'made.csv'), ['VADDR,WEIGHT,TID,TSTAMP', ...rows, ''].join('\n'));
+  importCsv('made', ['VADDR,WEIGHT,TID,TSTAMP', ...rows]);
   writeFileSync(join(folder, 'own.rc'), 'mobj_define Pair TID/2\n');
-  mobj('import', 'made.csv', '-o', 'made.mobj');
+
   return false;
 }
 
@@ -25,6 +32,21 @@ const addressOf = (line) => `0x${(BASE + BigInt(64 * line + 1)).toString(16)}`;
 
 describe('imported samples', { skip: importSamples() }, () => {
   const session = sessionOn('made.mobj', '--rc', 'own.rc');
+
+  /** @param {import('node:test').TestContext} t @param {string} name @param {string[]} lines */
+  async function openCsv(t, name, lines, fragment = '') {
+    const server = await serve(importCsv(name, lines));
+    t.after(server.stop);
+    return session.open(t, fragment, server.url);
+  }
+
+  it('gives no clean bill on too few samples', async (t) => {
+    const { page } = await openCsv(t, 'few', ['VADDR', '4096']);
+    assert.match(
+      await page.getByRole('region', { name: 'Findings' }).innerText(),
+      /Too few samples to tell/,
+    );
+  });
 
   it('pages, sorts and charts', async (t) => {
     const analyzer = await session.open(t, 'tab=object:Vaddr');
@@ -157,6 +179,20 @@ describe('imported samples', { skip: importSamples() }, () => {
     await analyzer.press('Clear');
     assert.equal(await selected.count(), 1);
     assert.equal(await analyzer.rows('Accesses').count(), 1);
+  });
+
+  it('draws every access to a line, though its table is cut', async (t) => {
+    const rows = Array.from(
+      { length: 300 },
+      (_, n) => `${4096 + (n % 60)},${10 + Math.floor(n / 60)}`,
+    );
+    const analyzer = await openCsv(t, 'line', ['VADDR,TID', ...rows], 'tab=line');
+    assert.equal(await analyzer.page.locator('.touch').count(), 300);
+    assert.equal(await analyzer.rows('Accesses').count(), 200);
+    assert.equal(
+      await analyzer.page.locator('.detail .notes').innerText(),
+      'The table has the costliest 200 of 300 accesses.',
+    );
   });
 
   it('leaves a slow question behind when the user moves on', async (t) => {

@@ -44,16 +44,17 @@ function findingLink({ kind, share, address, object, filter, summary, advice }) 
 
 /** @param {AbortSignal} signal */
 export async function findingsList(signal) {
-  /** @type {{findings: Finding[], share_of: string, notes: string[]}} */
+  /** @type {{findings: Finding[], share_of: string, enough_samples: boolean, notes: string[]}} */
   const answer = await ask('findings', {}, signal);
   const links = answer.findings.map(findingLink);
+  const none = answer.enough_samples
+    ? 'No findings. The tables below show where the time goes.'
+    : 'Too few samples to tell.';
   const rest = links.splice(OPEN_FINDINGS);
   return h(
     'div',
     {},
-    links.length
-      ? links
-      : prose('No costly sharing, lock contention, spinning, stall or imbalance was found.'),
+    links.length ? links : prose(none),
     rest.length > 0 &&
       h('details', {}, h('summary', {}, countOf(rest.length, 'smaller finding')), rest),
     notes([...(links.length ? [`Percentages are of ${answer.share_of}.`] : []), ...answer.notes]),

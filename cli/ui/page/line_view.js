@@ -19,18 +19,11 @@ import { body, foot, head, nothingFound } from './widgets.js';
 const LINES = 100;
 const ADDRESS_DIGITS = 4; // enough to tell apart lines with one label
 const NAMED_LINES = 3;
-const ACCESS_ROWS = 500;
+const TABLE_ROWS = 200;
+const PICTURE_ROWS = 1000;
 // Tokens, since an rc file may redefine any object; the brackets keep Vaddr from standing in.
-const ACCESS_KEYS = [
-  '(VADDR)',
-  'THREAD_UID',
-  'SIZE',
-  'IS_LOAD',
-  'IS_STORE',
-  'ACCESS_KIND',
-  'LEAF',
-  'SOURCE_LINE',
-];
+const PICTURE_KEYS = ['(VADDR)', 'THREAD_UID', 'SIZE', 'IS_LOAD', 'IS_STORE'];
+const TABLE_KEYS = [...PICTURE_KEYS, 'ACCESS_KIND', 'LEAF', 'SOURCE_LINE'];
 
 /** @param {Row} row @returns {import('./line_picture.js').Access} */
 function accessOf({ keys: [address, thread, size, reads, writes], labels: [field, name], values }) {
@@ -83,6 +76,21 @@ function accessTable(table) {
   );
 }
 
+/** @param {Table} table */
+function inByteOrder(table) {
+  const rows = [...table.rows].sort(
+    (left, right) => accessOf(left).offset - accessOf(right).offset,
+  );
+  return { ...table, rows };
+}
+
+/** @param {string} what @param {Table} table */
+function cutNote(what, { rows, groups }) {
+  return groups > rows.length
+    ? [`${what} has the costliest ${count(rows.length)} of ${count(groups)} accesses.`]
+    : [];
+}
+
 /** Several lines are laid over each other: shared memory has an address in each process. */
 async function lineDetail(
   /** @type {import('./types.js').Context} */ { ask },
@@ -91,22 +99,17 @@ async function lineDetail(
 ) {
   const metric = lines.metrics[0].name;
   const clause = `(${anyOf(chosen.map((row) => row.clause))}) && !KNOWN(EVT_TIME)`;
-  /** @type {Table} */
-  const table = await ask('table', {
-    filter: narrowedTo(clause),
-    by: ACCESS_KEYS,
-    metrics: metric,
-    sort: metric,
-    limit: ACCESS_ROWS,
-  });
-  const rows = [...table.rows].sort(
-    (left, right) => accessOf(left).offset - accessOf(right).offset,
-  );
+  /** @param {string[]} by @param {number} limit */
+  const askBy = async (by, limit) =>
+    inByteOrder(
+      await ask('table', { filter: narrowedTo(clause), by, metrics: metric, sort: metric, limit }),
+    );
+  const table = await askBy(TABLE_KEYS, TABLE_ROWS);
+  // The picture must not lose a cheap write, or a part of a cost, that the table leaves out.
+  const drawn = table.groups > TABLE_ROWS ? await askBy(PICTURE_KEYS, PICTURE_ROWS) : table;
   const starts = chosen.slice(0, NAMED_LINES).map(startOf).join(', ');
   const more = chosen.length > NAMED_LINES && ` and ${chosen.length - NAMED_LINES} more`;
-  const cut =
-    table.groups > rows.length &&
-    `; the costliest ${rows.length} of ${count(table.groups)} accesses`;
+
   return [
     h(
       'header',
@@ -115,14 +118,11 @@ async function lineDetail(
         'h2',
         {},
         chosen[0].labels[0] ?? 'Unnamed memory',
-        h('span', 'faint', ` at ${starts}`, more, cut),
+        h('span', 'faint', ` at ${starts}`, more),
       ),
     ),
-    body(
-      'bytes',
-      linePicture(rows.map(accessOf), table.metrics[0]),
-      accessTable({ ...table, rows }),
-    ),
+    body('bytes', linePicture(drawn.rows.map(accessOf), table.metrics[0]), accessTable(table)),
+    foot([...cutNote('The picture', drawn), ...cutNote('The table', table)]),
   ];
 }
 
