@@ -16,7 +16,7 @@ foreach name : [
     threaded += program
   endif
 endforeach
-alias_target('threaded', threaded) # what runs under ThreadSanitizer
+alias_target('threaded', threaded, agent_library) # what runs under ThreadSanitizer
 
 foreach name : ['address_oracle_tool', 'dataset_tool']
   executable(name, 'bench' / name + '.c', link_with: support, dependencies: testing)

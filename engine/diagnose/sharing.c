@@ -43,16 +43,17 @@ static uint64_t owner_of(const struct survey *survey, const struct line *line) {
     return hash_number(code->code_start + code->module) << 2 | 3;
 }
 
+static struct group *group_for(group_list *groups, const struct shared_line *shared) {
+    ARRAY_EACH(group, groups)
+        if (shared->owner && group->head.owner == shared->owner &&
+            group->head.kind == shared->kind && group->head.line->memory == shared->line->memory)
+            return group;
+    ARRAY_PUSH(groups, (struct group){*shared});
+    return &groups->items[groups->count - 1];
+}
+
 static void add_to_groups(group_list *groups, const struct shared_line *shared) {
-    struct group *group = groups->items, *end = groups->items + groups->count;
-    while (group < end &&
-           !(shared->owner && group->head.owner == shared->owner &&
-             group->head.kind == shared->kind && group->head.line->memory == shared->line->memory))
-        group++;
-    if (group == end) {
-        ARRAY_PUSH(groups, (struct group){*shared});
-        group = &groups->items[groups->count - 1];
-    }
+    struct group *group = group_for(groups, shared);
     ARRAY_PUSH(&group->numbers, shared->line->number);
     group->cost += shared->cost;
     group->time += shared->time;

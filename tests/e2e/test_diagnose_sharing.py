@@ -140,7 +140,10 @@ def test_the_sample_shows_each_field_thread_and_source_line():
 
 @needs_two_cpus
 def test_the_code_shows_a_store_that_drew_no_sample():
-    finding = first(contended("false_sharing"), "--filter", "!IS_STORE")
+    # gcc parts the increment into a load and a store, where clang makes it one instruction.
+    file = record_enough(program("../../samples/false_sharing.c"), "--seconds",
+                         options=("--rate", 4000))
+    finding = first(file, "--filter", "!IS_STORE")
     assert finding["kind"] == "false-sharing" and finding["evidence"]["writers"] >= 4
 
 

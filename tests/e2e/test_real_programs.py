@@ -31,7 +31,10 @@ def long_waits(by, metric="sync"):
 def test_a_cxx_wait_has_the_locks_field_and_the_programs_line(optimisation, options):
     if not options:
         need("wait-stacks")
-    record(program("library_locks.cc", optimisation), options=options)
+    for linger in 0.3, 2, 8:  # a slow recorder may not reach the wait while the program lives
+        record(program("library_locks.cc", optimisation), linger, options=options)
+        if "Pool.lock" in long_waits("Lock"):
+            break
     assert long_waits("Lock,Function") == {("Cache.guard", "Cache::put"), ("Pool.lock", "take_job"),
                                            ("Cache.index_guard", "Cache::count")}
     assert long_waits("SourceLine") > {line_of("library_locks.cc", "the mutex"),

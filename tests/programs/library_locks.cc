@@ -42,7 +42,7 @@ struct Tally {
     std::atomic<long> hits;
 };
 
-int main() {
+int main(int argc, char **argv) {
     auto cache = std::make_unique<Cache>();
     auto tally = std::make_shared<Tally>();
     pool = new Pool{0, PTHREAD_MUTEX_INITIALIZER};
@@ -63,5 +63,6 @@ int main() {
     pthread_mutex_unlock(&pool->lock);
     threads[1].join();
     threads[2].join();
-    std::this_thread::sleep_for(std::chrono::milliseconds(100)); // globals are read while it lives
+    if (argc > 1) // seconds to linger, since the recorder reads globals from the live process
+        std::this_thread::sleep_for(std::chrono::duration<double>(std::stod(argv[1])));
 }
