@@ -27,6 +27,24 @@
     for (__typeof__((array)->items + 0) item = (array)->items;                                     \
          item && item < (array)->items + (array)->count; item++)
 
+// How many items meet a condition on `item` that holds up to some place, by binary search.
+#define COUNT_LEADING(item, first, count, condition)                                               \
+    ({                                                                                             \
+        size_t low_ = 0, high_ = (count);                                                          \
+        while (low_ < high_) {                                                                     \
+            size_t middle_ = low_ + (high_ - low_) / 2;                                            \
+            __typeof__((first) + 0) item = (first) + middle_;                                      \
+            if (condition)                                                                         \
+                low_ = middle_ + 1;                                                                \
+            else                                                                                   \
+                high_ = middle_;                                                                   \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
+
+#define ARRAY_COUNT_LEADING(item, array, condition)                                                \
+    COUNT_LEADING(item, (array)->items, (array)->count, condition)
+
 #define ARRAY_SORT(array, compare)                                                                 \
     ((array)->count ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare)       \
                     : (void)0)

@@ -14,14 +14,8 @@ static int compare_lapses(const void *left_item, const void *right_item) {
 
 static uint64_t preempted_before(const struct lapse *lapses, size_t count,
                                  const struct line_sample *sample) {
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_lapses(&lapses[middle], &(struct lapse){sample->thread, sample->time}) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    struct lapse moment = {sample->thread, sample->time};
+    size_t low = COUNT_LEADING(lapse, lapses, count, compare_lapses(lapse, &moment) <= 0);
     return low && lapses[low - 1].thread == sample->thread ? lapses[low - 1].so_far : 0;
 }
 

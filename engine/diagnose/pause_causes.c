@@ -116,14 +116,7 @@ static struct error *explain_by_intervals(const struct survey *survey, const cha
 }
 
 static struct pause *pause_at(const pause_list *pauses, uint64_t time) {
-    size_t low = 0, high = pauses->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (pauses->items[middle].end < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = ARRAY_COUNT_LEADING(pause, pauses, pause->end < time);
     return low < pauses->count && pauses->items[low].start <= time ? &pauses->items[low] : NULL;
 }
 

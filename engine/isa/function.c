@@ -21,14 +21,7 @@ struct sweep {
 };
 
 uint32_t function_place_at(const struct function *function, int64_t offset) {
-    uint32_t low = 0, high = function->count;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (function->places[middle].offset < offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    uint32_t low = COUNT_LEADING(place, function->places, function->count, place->offset < offset);
     return low < function->count && function->places[low].offset == offset ? low : NO_PLACE;
 }
 

@@ -69,14 +69,7 @@ static int compare_ranges(const void *left_item, const void *right_item) {
 
 static bool find_range(const struct debug_info *info, const range_table *table, uint64_t address,
                        Dwarf_Die *die) {
-    size_t low = 0, high = table->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (table->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = ARRAY_COUNT_LEADING(range, table, range->start <= address);
     return low && address < table->items[low - 1].end &&
            dwarf_die_addr_die(info->dwarf, table->items[low - 1].die, die);
 }

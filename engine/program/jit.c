@@ -78,14 +78,8 @@ static FILE *open_map(const struct space *space, const char *path) {
 
 // A later line replaces the earlier ones that it overlaps.
 static void add_symbol(symbol_table *table, struct symbol symbol) {
-    size_t first = 0, after = table->count;
-    while (first < after) {
-        size_t middle = (first + after) / 2;
-        if (table->items[middle].start + table->items[middle].size <= symbol.start)
-            first = middle + 1;
-        else
-            after = middle;
-    }
+    size_t first = ARRAY_COUNT_LEADING(old, table, old->start + old->size <= symbol.start);
+    size_t after = first;
     while (after < table->count && table->items[after].start < symbol.start + symbol.size)
         after++;
     ARRAY_RESERVE(table, table->count + 1);

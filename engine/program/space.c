@@ -52,15 +52,7 @@ bool space_is_running(const struct space *space) {
 }
 
 size_t space_position(const struct space *space, uint64_t address) {
-    size_t low = 0, high = space->mappings.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (space->mappings.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ARRAY_COUNT_LEADING(mapping, &space->mappings, mapping->end <= address);
 }
 
 static struct mapping *first_overlap(const struct space *space, uint64_t start, uint64_t last) {

@@ -35,14 +35,7 @@ void symbol_table_sort(symbol_table *table) {
 }
 
 const struct symbol *symbol_table_find(const symbol_table *table, uint64_t address) {
-    size_t low = 0, high = table->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (table->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = ARRAY_COUNT_LEADING(symbol, table, symbol->start <= address);
     for (size_t back = 1; back <= low && back <= NESTING_LIMIT; back++)
         if (address - table->items[low - back].start < table->items[low - back].size)
             return &table->items[low - back];

@@ -96,15 +96,7 @@ struct error *traced_waits_collect(struct analysis *analysis, const char *filter
 }
 
 size_t traced_waits_search(const traced_waits *waits, uint64_t thread_uid, uint64_t time) {
-    size_t low = 0, high = waits->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct traced_wait *wait = &waits->items[middle];
-        if (wait->thread_uid < thread_uid ||
-            (wait->thread_uid == thread_uid && wait->range.to <= time))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ARRAY_COUNT_LEADING(wait, waits,
+                               wait->thread_uid < thread_uid ||
+                                   (wait->thread_uid == thread_uid && wait->range.to <= time));
 }

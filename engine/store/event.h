@@ -69,7 +69,7 @@ enum origin {
     ORIGIN_RECOMPUTED,
     ORIGIN_RESAMPLED,
     ORIGIN_IMPORTED, // a CSV row that does not say
-    ORIGIN_LOCK,     // the argument of a lock call or a futex
+    ORIGIN_LOCK,     // the argument of a lock call or a futex, or the word that a spin loop polls
     ORIGIN_COUNT
 };
 

@@ -190,16 +190,8 @@ void block_table_free(struct block_table *table, uint64_t start, struct span whe
 
 // The first mapping that ends after the address.
 static size_t mapping_after(const struct block_table *table, uint64_t address) {
-    size_t low = 0, high = table->mappings.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const struct live_block *mapping = &table->mappings.items[middle];
-        if (mapping->start + mapping->size <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ARRAY_COUNT_LEADING(mapping, &table->mappings,
+                               mapping->start + mapping->size <= address);
 }
 
 // Puts `mapping`, or with a chain of 0 nothing, in place of what its range held.
