@@ -5,18 +5,12 @@ support = static_library('support',
   'support/unit.c',
   dependencies: testing)
 
-threaded = []
 foreach name : [
   'agent_link', 'block_table', 'drain', 'expr', 'hardware_plan', 'heatmap', 'isa_aarch64',
   'isa_bits', 'isa_oracle', 'isa_x86_64', 'labels', 'language', 'names', 'perf_record', 'query',
   'query_property', 'recording_limits', 'resample', 'store', 'templates', 'timeline', 'tracker']
-  program = executable('test_' + name, 'unit/test_' + name + '.c',
-    link_with: support, dependencies: testing)
-  if name in ['agent_link', 'drain', 'query', 'query_property', 'store']
-    threaded += program
-  endif
+  executable('test_' + name, 'unit/test_' + name + '.c', link_with: support, dependencies: testing)
 endforeach
-alias_target('threaded', threaded, agent_library) # what runs under ThreadSanitizer
 
 foreach name : ['address_oracle_tool', 'dataset_tool']
   executable(name, 'bench' / name + '.c', link_with: support, dependencies: testing)

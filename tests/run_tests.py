@@ -1,4 +1,8 @@
-"""Runs the suites that `./run test` has built, and ends with one count of them all."""
+"""Runs the suites that `./run test` has configured, and ends with one count of them all.
+
+Tests that sample a program run one at a time. Work that only computes (sanitizer builds, linters,
+property tests) runs beside them at idle priority, so it takes only the CPU time that they leave.
+"""
 import collections
 import json
 import os
@@ -13,22 +17,14 @@ from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[1]
 TIMEOUT = 1200
+PROPERTY_TESTS = {"test_expr", "test_query_property"}
+THREADED_TESTS = "test_agent_link", "test_drain", "test_query", "test_query_property", "test_store"
 SANITIZER_SETTINGS = {
     "MOBJ_SANITIZED": "1",
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
     "TSAN_OPTIONS": "halt_on_error=1",
 }
-counts = collections.Counter()
-failures = []
-
-
-def record(outcome, name, detail=""):
-    counts[outcome] += 1
-    if outcome == "failed":
-        failures.append(name)
-        print(f"FAILED {name}\n{detail[-8000:]}", flush=True)
-    elif outcome == "skipped":
-        print(f"skipped {name}: {detail}", flush=True)
+Result = collections.namedtuple("Result", "outcome name detail", defaults=[""])
 
 
 def execute(*command, **settings):
@@ -46,26 +42,53 @@ def execute(*command, **settings):
 
 def check(name, *command, **settings):
     status, output = execute(*command, **settings)
-    record("failed" if status else "passed", name, output)
+    return [Result("failed" if status else "passed", name, output)]
 
 
-def read_tap(name, status, output):
-    """Counts a TAP stream. A program that fails with no failed test, or runs none, counts too."""
-    failed_before, reason, seen = counts["failed"], "", False
+def has_failure(results):
+    return any(result.outcome == "failed" for result in results)
+
+
+def accounted(results, name, status, output):
+    """A program that fails with no failed test, or runs none, counts as a failure too."""
+    if (status or not results) and not has_failure(results):
+        return [*results, Result("failed", name, output)]
+    return results
+
+
+def tap(name, *command, **settings):
+    status, output = execute(*command, **settings)
+    results, reason = [], ""
     for line in output.splitlines():
         if line.startswith("# skipped: "):
             reason = line[len("# skipped: "):]
-        result = re.match(r"\s*(not )?ok \d+ (?:- )?(.*?)(?:# SKIP (.*))?$", line)
-        if not result:
-            continue
-        seen = True
-        if result[3] is not None:  # cmocka puts the test's name where TAP has the reason
-            test, why = (result[2], result[3]) if result[2] else (result[3], reason)
-            record("skipped", f"{name} {test}", why)
+        match = re.match(r"\s*(not )?ok \d+ (?:- )?(.*?)(?:# SKIP (.*))?$", line)
+        if match and match[3] is not None:  # cmocka puts the test's name where TAP has the reason
+            test, why = (match[2], match[3]) if match[2] else (match[3], reason)
+            results.append(Result("skipped", f"{name} {test}", why))
+        elif match:
+            results.append(Result("failed" if match[1] else "passed", f"{name} {match[2]}", output))
+    return accounted(results, name, status, output)
+
+
+def pytest(build, prefix=(), **settings):
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder) / "results.xml"
+        status, output = execute(*prefix, sys.executable, "-m", "pytest", "-q", "tests/e2e",
+                                 f"--junitxml={report}", "-p", "no:cacheprovider", "--tb=short",
+                                 MOBJ_BUILD=str(ROOT / build), **settings)
+        cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
+    results = []
+    for case in cases:
+        name = f"{build}/{case.get('classname').split('.')[-1]} {case.get('name')}"
+        problems = case.findall("failure") + case.findall("error")
+        if problems:
+            results.append(Result("failed", name, problems[0].text or ""))
+        elif case.find("skipped") is not None:
+            results.append(Result("skipped", name, case.find("skipped").get("message")))
         else:
-            record("failed" if result[1] else "passed", f"{name} {result[2]}", output)
-    if (status or not seen) and counts["failed"] == failed_before:
-        record("failed", name, output)
+            results.append(Result("passed", name))
+    return accounted(results, f"{build}/pytest", status, output)
 
 
 def sources(*patterns):
@@ -88,47 +111,7 @@ def tidy():
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         complaints = [output for status, output in pool.map(tidy_one, sources("*.c", "*.cc"))
                       if status]
-    record("failed" if complaints else "passed", "clang-tidy", "".join(complaints))
-
-
-def lint():
-    check("clang-format", "clang-format", "--dry-run", "-Werror", *sources("*.[ch]", "*.cc"))
-    check("layers", sys.executable, "tests/check_layers.py")
-    check("shellcheck", "shellcheck", "-x", "run", ".ci/run", "samples/demo", *ROOT.glob("tools/*"))
-    check("flake8", sys.executable, "-m", "flake8", "tests")
-    check("eslint and tsc", "npm", "run", "--silent", "lint")
-    tidy()
-
-
-def unit(build="build", prefix=(), programs=None, **settings):
-    for name in programs or [source.stem for source in sources("test_*.c")]:
-        read_tap(f"{build}/{name}", *execute(*prefix, ROOT / build / "tests" / name,
-                                             CMOCKA_MESSAGE_OUTPUT="TAP", **settings))
-
-
-def e2e(build="build", prefix=(), **settings):
-    with tempfile.TemporaryDirectory() as folder:
-        results = Path(folder) / "results.xml"
-        status, output = execute(*prefix, sys.executable, "-m", "pytest", "-q", "tests/e2e",
-                                 f"--junitxml={results}", "-p", "no:cacheprovider",
-                                 MOBJ_BUILD=str(ROOT / build), **settings)
-        cases = list(ElementTree.parse(results).iter("testcase")) if results.exists() else []
-    failed_before = counts["failed"]
-    for case in cases:
-        name = f"{build}/{case.get('classname').split('.')[-1]} {case.get('name')}"
-        problems = case.findall("failure") + case.findall("error")
-        if problems:
-            record("failed", name, problems[0].text or "")
-        elif case.find("skipped") is not None:
-            record("skipped", name, case.find("skipped").get("message"))
-        else:
-            record("passed", name)
-    if status and counts["failed"] == failed_before:
-        record("failed", f"{build}/pytest", output)
-
-
-def browser():
-    read_tap("browser", *execute("npm", "test", "--silent", MOBJ_BUILD=str(ROOT / "build")))
+    return [Result("failed" if complaints else "passed", "clang-tidy", "".join(complaints))]
 
 
 def sanitizer_prefix():
@@ -140,33 +123,96 @@ def sanitizer_prefix():
     return ("setarch", "-R") if too_random and execute("setarch", "-R", "true")[0] == 0 else ()
 
 
-def asan():
-    prefix = sanitizer_prefix()
-    unit("build-asan", prefix, **SANITIZER_SETTINGS)
-    for corpus in sorted(ROOT.glob("tests/fuzz/corpus/*")):
-        check(f"replay of the {corpus.name} corpus", *prefix,
-              ROOT / f"build-asan/tests/fuzz_{corpus.name}", *corpus.iterdir(),
-              **SANITIZER_SETTINGS)
-    e2e("build-asan", prefix, **SANITIZER_SETTINGS)
+def become_idle():
+    try:
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    except OSError:
+        os.nice(19)
 
 
-def tsan():
-    built = [path.name for path in ROOT.glob("build-tsan/tests/test_*") if path.is_file()]
-    unit("build-tsan", sanitizer_prefix(), sorted(built), **SANITIZER_SETTINGS)
+class Run:
+    """Each suite is the method of its name."""
+
+    def __init__(self, names):
+        self.results = []
+        self.idle = ThreadPoolExecutor(len(os.sched_getaffinity(0)), initializer=become_idle)
+        self.pending = []
+        threaded = ["mobj-agent", *THREADED_TESTS]
+        self.builds = {
+            name: self.later(check, f"build-{name}, with no warnings", "meson", "compile", "-C",
+                             f"build-{name}", *targets)
+            for name, targets in [("asan", []), ("tsan", threaded)] if name in names}
+
+    def add(self, results):
+        for outcome, name, detail in results:
+            if outcome == "failed":
+                print(f"FAILED {name}\n{detail[-8000:]}", flush=True)
+            elif outcome == "skipped":
+                print(f"skipped {name}: {detail}", flush=True)
+        self.results += results
+
+    def later(self, function, *arguments, **settings):
+        self.pending.append(self.idle.submit(function, *arguments, **settings))
+        return self.pending[-1]
+
+    def finish(self):
+        for future in self.pending:
+            self.add(future.result())
+
+    def lint(self):
+        self.later(check, "clang-format", "clang-format", "--dry-run", "-Werror",
+                   *sources("*.[ch]", "*.cc"))
+        self.later(check, "layers", sys.executable, "tests/check_layers.py")
+        self.later(check, "shellcheck", "shellcheck", "-x", "run", ".ci/run", "samples/demo",
+                   *ROOT.glob("tools/*"))
+        self.later(check, "flake8", sys.executable, "-m", "flake8", "tests")
+        self.later(check, "eslint and tsc", "npm", "run", "--silent", "lint")
+        self.later(tidy)
+
+    def unit(self, build="build", prefix=(), programs=None, **settings):
+        for name in programs or [source.stem for source in sources("test_*.c")]:
+            arguments = f"{build}/{name}", *prefix, ROOT / build / "tests" / name
+            if name in PROPERTY_TESTS:
+                self.later(tap, *arguments, CMOCKA_MESSAGE_OUTPUT="TAP", **settings)
+            else:
+                self.add(tap(*arguments, CMOCKA_MESSAGE_OUTPUT="TAP", **settings))
+
+    def e2e(self):
+        self.add(pytest("build"))
+
+    def browser(self):
+        self.add(tap("browser", "npm", "test", "--silent", MOBJ_BUILD=str(ROOT / "build")))
+
+    def tsan(self):
+        if not has_failure(self.builds["tsan"].result()):
+            self.unit("build-tsan", sanitizer_prefix(), THREADED_TESTS, **SANITIZER_SETTINGS)
+
+    def asan(self):
+        if has_failure(self.builds["asan"].result()):
+            return
+        prefix = sanitizer_prefix()
+        self.unit("build-asan", prefix, **SANITIZER_SETTINGS)
+        for corpus in sorted(ROOT.glob("tests/fuzz/corpus/*")):
+            self.later(check, f"replay of the {corpus.name} corpus", *prefix,
+                       ROOT / f"build-asan/tests/fuzz_{corpus.name}", *corpus.iterdir(),
+                       **SANITIZER_SETTINGS)
+        self.add(pytest("build-asan", prefix, **SANITIZER_SETTINGS))
 
 
 def main():
-    suites = {suite.__name__: suite for suite in (lint, unit, e2e, browser, asan, tsan)}
     os.environ["MOBJ_SHARED"] = str(ROOT / os.environ.get("MOBJ_SHARED", "../shared"))
+    started, run = time.monotonic(), Run(sys.argv[1:])
     for name in sys.argv[1:]:
-        started, before = time.monotonic(), counts.total()
-        suites[name]()
-        print(f"{name}: {counts.total() - before} checks in {time.monotonic() - started:.0f} s",
-              flush=True)
-    for name in failures:
-        print(f"failed: {name}")
+        print(f"{time.monotonic() - started:4.0f} s: starting {name}", flush=True)
+        getattr(run, name)()
+    run.finish()
+    counts = collections.Counter(result.outcome for result in run.results)
+    for result in run.results:
+        if result.outcome == "failed":
+            print(f"failed: {result.name}")
+    print(f"{time.monotonic() - started:4.0f} s: done")
     print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
-    sys.exit(1 if failures or not counts["passed"] else 0)
+    sys.exit(1 if counts["failed"] or not counts["passed"] else 0)
 
 
 if __name__ == "__main__":

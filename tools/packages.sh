@@ -17,7 +17,7 @@ TEST_NEEDS=(
 # The tests that use these are skipped without them.
 TEST_WANTS=(
     sqlite3:sqlite3 xz-utils:xz zstd:zstd tmux:tmux chromium:chromium fonts-dejavu-core linux-perf:perf
-    sysbench:sysbench memcached:memcached libc6-dbg binutils:objcopy groff-base:groff
+    sysbench:sysbench memcached:memcached libc6-dbg libjemalloc2 binutils:objcopy groff-base:groff
 )
 BENCH_NEEDS=(libcmocka-dev:cmocka.h python3:python3 time:/usr/bin/time)
 BENCH_WANTS=(sqlite3:sqlite3 xz-utils:xz linux-perf:perf heaptrack:heaptrack)
