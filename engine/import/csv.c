@@ -2,11 +2,12 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "import/csv_events.h"
+#include "import/csv_sink.h"
 #include "store/facts.h"
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     SHOWN_CELL_LENGTH = 40,
@@ -18,15 +19,20 @@ struct csv_import {
     struct csv_reader reader;
     struct csv_row row;
     struct csv_header header;
-    struct csv_events events;
+    struct csv_sink *sink;
+    string_list counters; // names, by id - 1
     // A spreadsheet writes 2.0 as 2, so among times with fractions a whole number is seconds too.
     bool time_is_seconds;
     bool has_part_seconds; // some fraction is not zero
     uint64_t largest_seconds;
     uint64_t smallest_whole_time;
+    char apart[128]; // keeps what the sink's thread writes off the lines above
+    struct csv_events events;
 };
 
 static void csv_import_destroy(struct csv_import *import) {
+    csv_sink_cleanup(&import->sink);
+    string_list_deinit(&import->counters);
     csv_reader_deinit(&import->reader);
     csv_header_deinit(&import->header);
     csv_events_deinit(&import->events);
@@ -62,9 +68,12 @@ static bool could_be_seconds(const struct csv_import *import, uint64_t whole) {
     return whole / 100000 < import->largest_seconds && whole <= UINT64_MAX / SECOND;
 }
 
-static const char *read_time(struct csv_import *import, struct csv_cell cell, uint64_t *value) {
-    struct time_cell time;
-    const char *problem = csv_read_time(cell, import->reader.delimiter, &time);
+static const char *read_time(struct csv_import *import, size_t index, uint64_t *value) {
+    struct time_cell time = {import->row.numbers[index]};
+    const char *problem =
+        time.value != CSV_NOT_PLAIN
+            ? NULL
+            : csv_read_time(import->row.cells[index], import->reader.delimiter, &time);
     *value = time.value;
     if (problem)
         return problem;
@@ -82,7 +91,7 @@ static const char *read_time(struct csv_import *import, struct csv_cell cell, ui
     return NULL;
 }
 
-static const char *read_counter(struct catalog *catalog, struct csv_cell cell, uint64_t *id) {
+static const char *read_counter(string_list *counters, struct csv_cell cell, uint64_t *id) {
     char name[COUNTER_NAME_LIMIT] = {0};
     for (size_t i = 0; i < cell.length; i++) {
         if (i + 1 == sizeof name ||
@@ -90,9 +99,12 @@ static const char *read_counter(struct catalog *catalog, struct csv_cell cell, u
             return "is not a counter's name; use up to 127 letters, digits and _";
         name[i] = (char)tolower((unsigned char)cell.bytes[i]);
     }
+    for (*id = 1; *id <= counters->count; ++*id)
+        if (strcmp(counters->items[*id - 1], name) == 0)
+            return NULL;
     if (counter_name_is_reserved(name))
         return "is a name that mobj uses itself; rename the counter";
-    *id = catalog_intern_counter(catalog, &(struct counter_row){name, name});
+    ARRAY_PUSH(counters, copy_string(name));
     return *id > COUNTERS_LIMIT ? "is one counter more than the limit of 256" : NULL;
 }
 
@@ -107,11 +119,6 @@ static struct error *cell_error(const struct csv_import *import, size_t index,
                      cell.length > SHOWN_CELL_LENGTH ? "..." : "", problem);
 }
 
-static struct error *row_error(const struct csv_import *import, const char *problem) {
-    return error_new("%s: line %" PRIu64 ": %s", import->reader.source->name, import->row.line,
-                     problem);
-}
-
 static struct error *check_width(const struct csv_import *import) {
     const struct csv_row *row = &import->row;
     size_t filled = row->count;
@@ -119,37 +126,43 @@ static struct error *check_width(const struct csv_import *import) {
         filled--;
     if (filled >= import->header.named_width && filled <= import->header.width)
         return NULL;
-    AUTO_FREE char *problem = format_string(
-        "the row has %zu cell%s and the header %zu; %s", filled, filled == 1 ? "" : "s",
-        import->header.named_width,
-        filled > import->header.width ? "put a cell that holds the delimiter in quotes"
-                                      : "complete the row or remove it (was the file cut short?)");
-    return row_error(import, problem);
+    return error_new("%s: line %" PRIu64 ": the row has %zu cell%s and the header %zu; %s",
+                     import->reader.source->name, row->line, filled, filled == 1 ? "" : "s",
+                     import->header.named_width,
+                     filled > import->header.width
+                         ? "put a cell that holds the delimiter in quotes"
+                         : "complete the row or remove it (was the file cut short?)");
+}
+
+__attribute__((noinline)) static struct error *read_field(struct csv_import *import, size_t index,
+                                                          const struct field_spec *spec,
+                                                          uint64_t *value) {
+    const char *problem =
+        spec->form == FORM_TIME ? read_time(import, index, value)
+        : spec->form == FORM_NAME
+            ? read_counter(&import->counters, import->row.cells[index], value)
+            : csv_read_cell(spec, import->row.cells[index], import->reader.delimiter, value);
+    return problem ? cell_error(import, index, problem) : NULL;
 }
 
 static struct error *read_fields(struct csv_import *import, struct field_values *values) {
-    values->known = 0;
-    for (size_t i = 0; i < import->header.column_count; i++) {
+    uint64_t known = 0;
+    for (size_t i = 0, count = import->header.column_count; i < count; i++) {
         size_t index = import->header.columns[i].cell;
         unsigned field = import->header.columns[i].field;
-        const struct field_spec *spec = &csv_fields[field];
-        struct csv_cell cell = import->row.cells[index];
-        if (!cell.length)
-            continue;
-        uint64_t *value = &values->of[field];
-        const char *problem = spec->form == FORM_TIME ? read_time(import, cell, value)
-                              : spec->form == FORM_NAME
-                                  ? read_counter(import->events.catalog, cell, value)
-                                  : csv_read_cell(spec, cell, import->reader.delimiter, value);
-        if (problem)
-            return cell_error(import, index, problem);
-        values->known |= UINT64_C(1) << field;
+        uint64_t number = values->of[field] = import->row.numbers[index];
+        if (number == CSV_NOT_PLAIN || csv_fields[field].form != FORM_NUMBER) {
+            if (!import->row.cells[index].length)
+                continue;
+            TRY(read_field(import, index, &csv_fields[field], &values->of[field]));
+        }
+        known |= UINT64_C(1) << field;
     }
+    values->known = known;
     return NULL;
 }
 
-static struct error *import_row(struct csv_import *import, struct writer *writer,
-                                struct import_summary *summary) {
+static struct error *import_row(struct csv_import *import) {
     if (csv_row_is_blank(&import->row))
         return NULL;
     TRY(check_width(import));
@@ -160,14 +173,16 @@ static struct error *import_row(struct csv_import *import, struct writer *writer
         return NULL;
     }
     TRY(error);
-    struct event event;
-    const char *problem = csv_events_convert(&import->events, &values, &event);
-    if (problem)
-        return row_error(import, problem);
-    bool is_sample = event.values[COLUMN_KIND] <= KIND_COUNTER;
-    summary->samples += is_sample;
-    summary->with_address += is_sample && event_has(&event, COLUMN_VADDR);
-    return writer_add(writer, &event);
+    return csv_sink_add(import->sink, import->row.line, &values);
+}
+
+static struct error *import_rows(struct csv_import *import) {
+    for (;;) {
+        TRY(csv_reader_next(&import->reader, &import->row));
+        if (!import->row.count)
+            return NULL;
+        TRY(import_row(import));
+    }
 }
 
 struct error *csv_import(const struct import_source *source, struct writer *writer,
@@ -179,12 +194,13 @@ struct error *csv_import(const struct import_source *source, struct writer *writ
     TRY(csv_header_read(&import->reader, &import->row, &import->header, &summary->warnings));
     import->events.spaces_are_given = cell_of(&import->header, FIELD_ASID) != SIZE_MAX;
     look_ahead_for_fractions(import);
-    for (;;) {
-        TRY(csv_reader_next(&import->reader, &import->row));
-        if (!import->row.count)
-            break;
-        TRY(import_row(import, writer, summary));
-    }
+    import->sink = csv_sink_create(source->name, &import->events, writer, summary);
+    struct error *error = import_rows(import), *earlier = csv_sink_flush(import->sink);
+    if (earlier)
+        error_destroy(TAKE(error));
+    TRY(earlier ?: error);
+    ARRAY_EACH(name, &import->counters)
+        catalog_intern_counter(catalog, &(struct counter_row){*name, *name});
     if (import->time_is_seconds && !import->has_part_seconds)
         ARRAY_PUSH(&summary->warnings, copy_string("times such as 100.0 were read as seconds; if "
                                                    "they are ns, write them without the .0"));

@@ -3,6 +3,8 @@
 #include "perf/data_source.h"
 #include "store/facts.h"
 
+#include <string.h>
+
 enum {
     SPACES_LIMIT = 1 << 20
 };
@@ -14,8 +16,8 @@ static uint64_t value_or(const struct field_values *values, unsigned field, uint
 }
 
 // Three fields in a row that are the bits 1, 2 and 4 of a column.
-static void add_bits(const struct field_values *values, unsigned first, enum column column,
-                     struct event *event) {
+static inline void add_bits(const struct field_values *values, unsigned first, enum column column,
+                            struct event *event) {
     if (!(values->known >> first & 7))
         return;
     uint64_t bits = event_get(event, column, 0);
@@ -55,6 +57,23 @@ static uint64_t thread_of(struct csv_events *events, const struct field_values *
     return entry->number;
 }
 
+// Most files name a thread by PID and TID alone, and have few threads.
+static struct recent_thread thread_of_row(struct csv_events *events,
+                                          const struct field_values *values) {
+    struct recent_thread found = {value_or(values, FIELD_PID, NO_NUMBER),
+                                  value_or(values, FIELD_TID, NO_NUMBER)};
+    struct recent_thread *recent = &events->recent[found.tid % COUNT_OF(events->recent)];
+    bool is_plain = !(values->known & (BIT(FIELD_THRID) | BIT(FIELD_THREAD_UID) |
+                                       BIT(FIELD_PROCESS_UID) | BIT(FIELD_EXPID)));
+    if (is_plain && recent->thread && recent->pid == found.pid && recent->tid == found.tid)
+        return *recent;
+    found.thread = thread_of(events, values);
+    found.process = catalog_thread(events->catalog, found.thread)->process;
+    if (is_plain)
+        *recent = found;
+    return found;
+}
+
 // ASID is a row's id, so the rows before it are made too.
 static void use_given_space(struct catalog *catalog, uint64_t space, uint64_t process) {
     while (catalog_last_id(catalog, TABLE_SPACES) < space)
@@ -68,18 +87,20 @@ static const char *place_in_thread(struct csv_events *events, const struct field
     uint64_t process = 0;
     if (values->known & (BIT(FIELD_PID) | BIT(FIELD_TID) | BIT(FIELD_THRID) |
                          BIT(FIELD_THREAD_UID) | BIT(FIELD_PROCESS_UID))) {
-        uint64_t thread = thread_of(events, values);
-        uint64_t *first_seen = &events->first_seen.items[thread - 1];
+        struct recent_thread found = thread_of_row(events, values);
+        uint64_t *first_seen = &events->first_seen.items[found.thread - 1];
         *first_seen = min_u64(*first_seen, event_get(event, COLUMN_TSTAMP, UINT64_MAX));
-        event_set(event, COLUMN_THREAD, thread);
-        process = catalog_thread(events->catalog, thread)->process;
+        event_set(event, COLUMN_THREAD, found.thread);
+        process = found.process;
     }
     // Without ASID, each process is an address space.
     uint64_t space = events->spaces_are_given ? value_or(values, FIELD_ASID, 0) : process;
     if (values->known & BIT(FIELD_ASID) && (space == 0 || space > SPACES_LIMIT))
         return "ASID runs from 1 to 1048576; renumber the address spaces, or drop the column";
-    if (space)
+    if (space && space != events->owned_space) {
         use_given_space(events->catalog, space, process);
+        events->owned_space = process ? space : 0;
+    }
     event_set_id(event, COLUMN_SPACE, space);
     return NULL;
 }
@@ -154,9 +175,8 @@ static const char *note_what_was_recorded(struct csv_events *events, const struc
 
 const char *csv_events_convert(struct csv_events *events, const struct field_values *values,
                                struct event *event) {
-    event->known = 0;
-    for (uint64_t rest = values->known & (BIT(COLUMN_COUNT) - 1); rest; rest &= rest - 1)
-        event_set(event, __builtin_ctzll(rest), values->of[__builtin_ctzll(rest)]);
+    event->known = values->known & (BIT(COLUMN_COUNT) - 1);
+    memcpy(event->values, values->of, sizeof event->values);
     add_bits(values, FIELD_IS_LOAD, COLUMN_ACCESS, event);
     add_bits(values, FIELD_IS_HITM, COLUMN_OUTCOME, event);
     add_bits(values, FIELD_IS_KERNEL, COLUMN_FLAGS, event);

@@ -9,10 +9,16 @@ struct field_values {
     uint64_t of[FIELD_COUNT];
 };
 
+struct recent_thread {
+    uint64_t pid, tid, thread, process;
+};
+
 struct csv_events { // zeroed but for its first two members
     struct catalog *catalog;
     bool spaces_are_given; // the file has an ASID column
     struct map processes, threads, cpus;
+    struct recent_thread recent[256];
+    uint64_t owned_space;   // the last one known to have its process
     number_list first_seen; // each thread's earliest time, by its id - 1
     uint64_t first_time, last_time, clock_start;
     bool has_time, has_clock_start, has_thrid;

@@ -71,7 +71,7 @@ struct error *csv_reader_init(struct csv_reader *reader, const struct import_sou
                                   .delimiter = ',',
                                   .line = 1,
                                   .odd_byte = -1,
-                                  .buffer = allocate(BUFFER_SIZE + 1, 1)};
+                                  .buffer = allocate(BUFFER_SIZE + sizeof(uint64_t), 1)};
     struct stat status;
     if (fstat(source->descriptor, &status) == 0 && S_ISREG(status.st_mode))
         reader->total = (uint64_t)status.st_size;
@@ -117,9 +117,35 @@ static struct csv_cell trimmed(struct csv_cell cell) {
     return cell;
 }
 
+static inline bool ends_cell(char byte, char delimiter) {
+    return byte == delimiter || ((unsigned char)byte <= '\r' && (byte == '\n' || byte == '\r'));
+}
+
 static inline const char *cell_end(const char *at, char delimiter) {
-    while (*at != delimiter && ((unsigned char)*at > '\r' || (*at != '\n' && *at != '\r')))
+    while (!ends_cell(*at, delimiter))
         at++;
+    return at;
+}
+
+// Passes over digits, eight at a time. Their value wraps round when there are more than 19.
+static inline const char *pass_digits(const char *at, uint64_t *value) {
+    static const uint32_t scales[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
+    const uint64_t each_byte = 0x0101010101010101;
+    *value = 0;
+    for (size_t count = 8; count == 8; at += count) {
+        uint64_t digits;
+        memcpy(&digits, at, sizeof digits);
+        digits ^= '0' * each_byte;
+        uint64_t above_nine = (digits | (digits + 0x76 * each_byte)) & 0x80 * each_byte;
+        count = above_nine ? (size_t)__builtin_ctzll(above_nine) / 8 : 8;
+        if (!count)
+            break;
+        digits <<= 8 * (8 - count);
+        uint64_t pairs = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
+        uint64_t fours = (pairs * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
+        *value = *value * scales[count] + (fours * (UINT64_C(10000) << 32 | 1) >> 32);
+    }
     return at;
 }
 
@@ -139,7 +165,20 @@ static enum split split_quoted(const struct csv_reader *reader, struct csv_cell 
                                                                         : SPLIT_ROW;
 }
 
+// `cell` starts a cell that is more than digits.
+static enum split split_text(const struct csv_reader *reader, struct csv_cell *cell,
+                             const char **after, uint64_t *lines) {
+    *after = cell_end(cell->bytes + cell->length, reader->delimiter);
+    cell->length = (size_t)(*after - cell->bytes);
+    if (!cell->length || (is_plain(cell->bytes[0]) && is_plain((*after)[-1])))
+        return SPLIT_ROW;
+    *cell = trimmed(*cell);
+    return cell->length && cell->bytes[0] == '"' ? split_quoted(reader, cell, after, lines)
+                                                 : SPLIT_ROW;
+}
+
 static enum split split_row(struct csv_reader *reader, struct csv_row *row) {
+    const char delimiter = reader->delimiter;
     const char *at = reader->buffer + reader->start, *end = reader->buffer + reader->end;
     uint64_t lines = 1;
     size_t count = 0;
@@ -150,19 +189,20 @@ static enum split split_row(struct csv_reader *reader, struct csv_row *row) {
     for (;; at++) {
         if (count == CSV_CELLS_LIMIT)
             return SPLIT_TOO_WIDE;
-        struct csv_cell cell = {.bytes = at};
-        at = cell_end(at, reader->delimiter);
-        cell.length = (size_t)(at - cell.bytes);
-        if (cell.length && !(is_plain(cell.bytes[0]) && is_plain(at[-1]))) {
-            cell = trimmed(cell);
-            enum split result = cell.length && cell.bytes[0] == '"'
-                                    ? split_quoted(reader, &cell, &at, &lines)
-                                    : SPLIT_ROW;
+        const char *start = at;
+        uint64_t number;
+        at = pass_digits(at, &number);
+        row->cells[count] = (struct csv_cell){start, (size_t)(at - start)};
+        if (!ends_cell(*at, delimiter) || at == start || at - start > 19) {
+            number = CSV_NOT_PLAIN;
+            const char *after;
+            enum split result = split_text(reader, &row->cells[count], &after, &lines);
             if (result != SPLIT_ROW)
                 return result;
+            at = after;
         }
-        row->cells[count++] = cell;
-        if (*at != reader->delimiter)
+        row->numbers[count++] = number;
+        if (*at != delimiter)
             break;
     }
     if (at + 1 >= end && !reader->input_ended)

@@ -8,6 +8,8 @@ enum {
     CSV_CELLS_LIMIT = 4096
 };
 
+#define CSV_NOT_PLAIN UINT64_MAX
+
 struct csv_cell { // without its quotes and the spaces around it
     const char *bytes;
     size_t length;
@@ -15,7 +17,8 @@ struct csv_cell { // without its quotes and the spaces around it
 
 struct csv_row { // valid until the reader reads on
     struct csv_cell cells[CSV_CELLS_LIMIT];
-    size_t count; // 0 at the end
+    uint64_t numbers[CSV_CELLS_LIMIT]; // of the cells that are digits alone; else CSV_NOT_PLAIN
+    size_t count;                      // 0 at the end
     uint64_t line;
 };
 

@@ -78,6 +78,9 @@ def test_files_as_people_save_them(name):
     pytest.param("addr\n" + "1" * 3000000, "limit of 1 MiB", id="long row"),
     pytest.param("addr\n" + "," * 5000, "limit of 4096", id="wide row"),
     pytest.param("time\n" + "7\n" * 1200000 + "7.5\n", "were read as ns", id="late fraction"),
+    pytest.param("asid\n" + "1\n" * 400000 + "0\n" + "1\n" * 400000 + "x\n", "line 400002: ASID",
+                 id="the first of two errors"),
+    ("asid\n0\nx\n", "line 2: ASID"),
 ])
 def test_a_bad_file_is_refused_and_leaves_nothing(text, message):
     assert message in mobj("import", "-", "-o", "run.mobj", input=text, status=1).stderr
@@ -95,6 +98,15 @@ def test_nothing_is_overwritten_without_force_or_by_a_failure():
     mobj("import", "-", "-o", "run.mobj", "--force", input="addr\nx\n", status=1)
     mobj("import", "run.mobj", "-o", "run.mobj", "--force", status=2)
     assert Path("run.mobj").read_bytes() == before
+
+
+def test_numbers_of_every_length_keep_their_values():
+    digits = "1234567890987654321"
+    numbers = [text for length in range(1, 20) for text in (digits[:length], "9" * length)]
+    numbers += ["0", "0" * 25 + "7", str(2**64 - 1)]
+    file = imported("time,addr\n" + "".join(f"{n},{text}\n" for n, text in enumerate(numbers)))
+    rows = mobj_json("sql", file, "SELECT hex64(VADDR) FROM events ORDER BY TSTAMP")["rows"]
+    assert rows == [[hex(int(text))] for text in numbers]
 
 
 def test_rows_that_cross_buffers_and_chunks():
