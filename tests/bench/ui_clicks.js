@@ -8,7 +8,12 @@ const [file, ...tabs] = process.argv.slice(2);
 function timeClick({ page }, selector, text) {
   return page.evaluate(
     async (wanted) => {
-      const frame = () => new Promise(requestAnimationFrame);
+      // Polling on each frame would have the browser draw on the CPUs that the server needs.
+      const change = () =>
+        new Promise((resolve) => {
+          const observer = new MutationObserver(() => resolve(observer.disconnect()));
+          observer.observe(document, { subtree: true, childList: true, attributes: true });
+        });
       const targets = /** @type {NodeListOf<HTMLElement>} */ (
         document.querySelectorAll(wanted.selector)
       );
@@ -17,7 +22,7 @@ function timeClick({ page }, selector, text) {
       );
       const started = performance.now();
       target.click();
-      while (document.querySelector('[aria-busy="true"]')) await frame();
+      while (document.querySelector('[aria-busy="true"]')) await change();
       await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
       const failure = document.querySelector('#view [role="alert"]');
       if (failure) throw new Error(failure.textContent ?? '');
