@@ -7,8 +7,7 @@
 
 enum {
     INDENT = 3,
-    WIDEST_TEXT = 100,
-    ROWS_SHOWN = 12
+    WIDEST_TEXT = 100
 };
 
 static json_t *value_to_json(const struct value *value) {
@@ -95,7 +94,8 @@ static enum value_form form_of_column(const struct exhibit *exhibit, size_t colu
 }
 
 static void print_exhibit(FILE *out, const struct exhibit *exhibit) {
-    size_t rows = exhibit->cells.count / exhibit->column_count, shown = min_u64(rows, ROWS_SHOWN);
+    size_t rows = exhibit->cells.count / exhibit->column_count,
+           shown = min_u64(rows, EXHIBIT_LEADING_ROWS);
     if (!rows)
         return;
     AUTO_TEXT struct text alignment = {0};

@@ -52,6 +52,10 @@ struct named_value {
     struct value value;
 };
 
+enum {
+    EXHIBIT_LEADING_ROWS = 12 // all that text shows
+};
+
 struct exhibit {
     const char *name, *title;
     const char *const *columns; // ends with NULL

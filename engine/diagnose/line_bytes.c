@@ -205,13 +205,47 @@ static struct value name_value(const struct survey *survey, uint64_t thread) {
                                              : text_value(copy_string("(a CPU)"));
 }
 
-static void exhibit_map(const struct survey *survey, const struct line_bytes *bytes,
+struct ranked_use {
+    const struct byte_use *use;
+    uint64_t rank; // the lowest come first
+};
+
+typedef ARRAY(struct ranked_use) ranked_uses;
+
+static int by_rank_and_place(const void *left_item, const void *right_item) {
+    const struct ranked_use *left = left_item, *right = right_item;
+    return THREE_WAY(left->rank, right->rank) ?: THREE_WAY(left->use, right->use);
+}
+
+static int by_rank_and_cost(const void *left_item, const void *right_item) {
+    const struct ranked_use *left = left_item, *right = right_item;
+    return THREE_WAY(left->rank, right->rank) ?: THREE_WAY(right->use->cost, left->use->cost) ?: THREE_WAY(left->use, right->use);
+}
+
+// Each offset's costliest threads lead, so that a crowd at one offset cannot hide the other party.
+static ranked_uses in_order_shown(const struct line_bytes *bytes) {
+    ranked_uses uses = {0};
+    ARRAY_EACH(use, &bytes->uses)
+        ARRAY_PUSH(&uses, (struct ranked_use){use});
+    ARRAY_SORT(&uses, by_rank_and_cost);
+    uint64_t seen_at[UINT8_MAX + 1] = {0};
+    ARRAY_EACH(ranked, &uses)
+        ranked->rank = seen_at[ranked->use->offset]++;
+    ARRAY_SORT(&uses, by_rank_and_cost);
+    for (size_t i = 0; i < uses.count; i++)
+        uses.items[i].rank = (i >= EXHIBIT_LEADING_ROWS) + (i >= USES_SHOWN);
+    ARRAY_SORT(&uses, by_rank_and_place);
+    return uses;
+}
+
+static void exhibit_map(const struct survey *survey, const ranked_uses *uses,
                         struct finding *finding) {
     static const char *const columns[] = {"thread", "name", "bytes", NULL};
     finding_begin_exhibit(finding, "map", "The line, a character a byte (W written, r only read)",
                           columns);
     CLEANUP(map_deinit) struct map shown = {0};
-    ARRAY_EACH(first, &bytes->uses) {
+    ARRAY_EACH(ranked, uses) {
+        const struct byte_use *first = ranked->use;
         bool is_new;
         map_insert(&shown, first->thread, 0, &is_new);
         if (shown.count > MAPS_SHOWN)
@@ -219,9 +253,11 @@ static void exhibit_map(const struct survey *survey, const struct line_bytes *by
         if (!is_new)
             continue;
         char *map = memset(allocate(survey->line_size + 1, 1), '.', survey->line_size);
-        ARRAY_EACH(use, &bytes->uses)
+        ARRAY_EACH(other, uses) {
+            const struct byte_use *use = other->use;
             for (unsigned i = 0; use->thread == first->thread && i < use->size; i++)
                 map[use->offset + i] = use->is_written || map[use->offset + i] == 'W' ? 'W' : 'r';
+        }
         FINDING_ADD_ROW(finding, ID_VALUE(first->thread), name_value(survey, first->thread),
                         text_value(map));
     }
@@ -231,10 +267,11 @@ void line_bytes_exhibit(const struct survey *survey, const struct line_bytes *by
                         struct finding *finding) {
     static const char *const columns[] = {"offset",  "size", "field", "thread", "access",
                                           "samples", "hitm", "mem",   "source", NULL};
-    exhibit_map(survey, bytes, finding);
+    AUTO_ARRAY ranked_uses uses = in_order_shown(bytes);
+    exhibit_map(survey, &uses, finding);
     finding_begin_exhibit(finding, "bytes", "Who touches what", columns);
-    for (size_t i = 0; i < bytes->uses.count && i < USES_SHOWN; i++) {
-        const struct byte_use *use = &bytes->uses.items[i];
+    for (size_t i = 0; i < uses.count && i < USES_SHOWN; i++) {
+        const struct byte_use *use = uses.items[i].use;
         AUTO_CODE_PLACE struct code_place place =
             code_place_of(survey->catalog, usual_stack(bytes->line, use));
         char *field = name_of_address(analysis_names(survey->analysis), ONE_SPACE(bytes->space),

@@ -176,3 +176,11 @@ def test_single_threaded_sqlite3_gets_no_finding():
     record(tool("sqlite3"), ":memory:", "with recursive n(i) as (select 1 union all select i + 1 "
            "from n where i < 600000) select count(distinct i * 7919 % 10007) from n")
     assert not findings("run.mobj")
+
+
+def test_a_crowd_at_one_offset_does_not_hide_the_other_party():
+    crowd = [access(n * MS, 1, 0, tid=100 + n // 10) for n in range(400)]
+    reader = [access(n * MS + MS // 2, 0, 24, "load", tid=900) for n in range(400)]
+    evidence = first(made_up(crowd + reader))["evidence"]
+    assert len(evidence["bytes"]) == len(evidence["map"]) == 41
+    assert evidence["bytes"][11]["thread"] == evidence["map"][11]["thread"] == 900
