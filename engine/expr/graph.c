@@ -15,6 +15,7 @@ void lookup_destroy(struct lookup *lookup) {
         return;
     free(lookup->numbers);
     free(lookup->truths);
+    free(lookup->sieve);
     free(lookup);
 }
 

@@ -52,7 +52,16 @@ struct lookup {
     uint64_t *numbers;
     uint8_t *truths;
     struct range range; // of the entries from 1 on
+    uint8_t *sieve;     // for a long list of single values: 0 at each place that no member has
 };
+
+enum {
+    SIEVE_BITS = 15
+};
+
+static inline size_t sieve_place(uint64_t value) {
+    return value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SIEVE_BITS);
+}
 
 struct node {
     enum op op;

@@ -155,6 +155,36 @@ ALWAYS_INLINE const uint8_t *unknown_where_all_ones(const struct step *step) {
     return known;
 }
 
+// A binary search, each step for all rows before the next, so that their loads overlap. It finds
+// the last pair that does not start above the value.
+ALWAYS_INLINE void search_pairs(const struct lookup *lookup, const uint64_t *a, size_t count,
+                                uint64_t *restrict out) {
+    const uint64_t *pairs = lookup->numbers;
+    memset(out, 0, count * sizeof *out);
+    for (size_t left = lookup->count / 2; left > 1; left -= left / 2) {
+        size_t half = left / 2 * 2;
+        EACH_ROW out[i] += half & -(uint64_t)(pairs[out[i] + half] <= a[i]);
+    }
+    EACH_ROW out[i] = (pairs[out[i]] <= a[i]) & (a[i] <= pairs[out[i] + 1]);
+}
+
+ALWAYS_INLINE void sift_and_search(const struct lookup *lookup, const uint64_t *a, size_t count,
+                                   uint64_t *restrict out) {
+    uint64_t candidates[BATCH_ROWS], found[BATCH_ROWS];
+    uint16_t rows[BATCH_ROWS];
+    size_t kept = 0;
+    EACH_ROW {
+        candidates[kept] = a[i];
+        rows[kept] = (uint16_t)i;
+        kept += lookup->sieve[sieve_place(a[i])];
+    }
+    memset(out, 0, count * sizeof *out);
+    if (kept)
+        search_pairs(lookup, candidates, kept, found);
+    for (size_t i = 0; i < kept; i++)
+        out[rows[i]] = found[i];
+}
+
 ALWAYS_INLINE const uint8_t *look_up(const struct step *step) {
     size_t count = step->count;
     uint64_t *restrict out = step->values;
@@ -168,15 +198,10 @@ ALWAYS_INLINE const uint8_t *look_up(const struct step *step) {
         EACH_ROW out[i] = lookup.truths[a[i] < lookup.count ? a[i] : 0];
         return step->operands[0].known;
     }
-    // A binary search, each step for all rows before the next, so that their loads overlap. It
-    // finds the last pair that does not start above the value.
-    const uint64_t *pairs = lookup.numbers;
-    memset(out, 0, count * sizeof *out);
-    for (size_t left = lookup.count / 2; left > 1; left -= left / 2) {
-        size_t half = left / 2 * 2;
-        EACH_ROW out[i] += half & -(uint64_t)(pairs[out[i] + half] <= a[i]);
-    }
-    EACH_ROW out[i] = (pairs[out[i]] <= a[i]) & (a[i] <= pairs[out[i] + 1]);
+    if (lookup.sieve)
+        sift_and_search(&lookup, a, count, out);
+    else
+        search_pairs(&lookup, a, count, out);
     return step->operands[0].known;
 }
 

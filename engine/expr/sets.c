@@ -121,6 +121,25 @@ static node_id lies_between(struct graph *graph, node_id value, node_id low, nod
     return graph_binary(graph, OP_BOTH, above, graph_binary(graph, OP_AT_MOST, value, high));
 }
 
+// Worth having where the search is long, and most of the sieve stays 0.
+static uint8_t *sieve_for(const struct lookup *pairs) {
+    enum {
+        LEAST_PAIRS = 32,
+        MOST_MEMBERS = (1 << SIEVE_BITS) / 4
+    };
+    if (pairs->count / 2 < LEAST_PAIRS)
+        return NULL;
+    AUTO_FREE uint8_t *sieve = allocate(1 << SIEVE_BITS, 1);
+    size_t members = 0;
+    for (const uint64_t *pair = pairs->numbers; pair < pairs->numbers + pairs->count; pair += 2)
+        for (uint64_t step = 0; step <= pair[1] - pair[0]; step++) {
+            if (++members > MOST_MEMBERS)
+                return NULL;
+            sieve[sieve_place(pair[0] + step)] = 1;
+        }
+    return TAKE(sieve);
+}
+
 static node_id lies_in_pairs(struct graph *graph, node_id value, struct lookup *pairs) {
     if (!pairs) // false, but as unknown as the value
         return graph_with(graph, OP_LESS, value, 0);
@@ -153,6 +172,8 @@ static struct error *lower_containment(struct lowering *lowering, enum op joint,
     set_pairs(graph, right->members.items, right->members.count, &numbers);
     CLEANUP(lookup_cleanup)
     struct lookup *pairs = numbers.count ? lookup_create(numbers.items, NULL, numbers.count) : NULL;
+    if (pairs)
+        pairs->sieve = sieve_for(pairs);
 
     *truth = graph_constant(graph, joint == OP_BOTH && values.count);
     ARRAY_EACH(value, &values) {

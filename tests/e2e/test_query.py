@@ -63,3 +63,15 @@ def test_more_files_than_descriptors():
     table = mobj_json("report", *[file] * 300, "--by", "Experiment", "--metrics", "mem,threads",
                       preexec_fn=limit_descriptors)
     assert table["groups"] == 300 and table["total"] == {"mem": 3600, "threads": 600}
+
+
+@pytest.mark.parametrize("members", [20, 40, 5000, 9000])
+def test_a_long_set_keeps_its_members_alone(members):
+    chance = random.Random(members)
+    addresses = [chance.randrange(100000) for _ in range(50000)]
+    file = import_rows([(0, address, 1, address) for address in addresses], "run.mobj")
+    listed = {*chance.sample(range(100000), members), 0, 2**64 - 1}
+    clause = f"VADDR IN ({','.join(map(str, listed))},500..520)"
+    kept = [address for address in addresses if address in listed or 500 <= address <= 520]
+    total = report(file, "Thread", "--and", clause, "--metrics", "samples,weight")["total"]
+    assert total == {"samples": len(kept), "weight": sum(kept)}
