@@ -4,12 +4,13 @@ import re
 import subprocess
 import sys
 
-from measure import BUILD, MOBJ, ROOT, WORK, compare, peer, print_table, timed
+from measure import BUILD, MOBJ, ROOT, WORK, peer, print_table, timed
 
+ROUNDS = 25
 SQL = ("create table t as with recursive n(i) as (select 1 union all select i + 1 from n where "
-       "i < 1500000) select i, i * 7919 % 100003 as k from n; create index by_k on t(k); "
+       "i < 500000) select i, i * 7919 % 100003 as k from n; create index by_k on t(k); "
        "select count(*) from t a join t b on a.k = b.i")
-PYTHON = "d = {}\nfor i in range(15_000_000): d[i % 100_000] = str(i)"
+PYTHON = "d = {}\nfor i in range(4_000_000): d[i % 100_000] = str(i)"
 # The program is timed inside the profiler, whose start and finish are shown apart.
 STOPWATCH = "bash", "-c", 'TIMEFORMAT="took %R %U %S"; { time "$@" >/dev/null; } 2>&1', "-"
 
@@ -37,7 +38,7 @@ def change(value, plain):
 def compressible_file():
     path, words = WORK / "record.txt", random.Random(1)
     if not path.exists():
-        numbers = (int(words.paretovariate(0.3)) % 50000 for _ in range(900000))
+        numbers = (int(words.paretovariate(0.3)) % 50000 for _ in range(300000))
         path.write_text(" ".join(f"w{number}" for number in numbers))
     return path
 
@@ -48,8 +49,10 @@ def slowdowns():
                 "xz": (peer("xz"), "-c", compressible_file())}
     rows = [("program", "alone", "mobj", "perf record", "mobj's CPU", "start and finish", "peak")]
     for name, command in programs.items():
-        plain, mobj, perf = compare(*[(*prefix, *STOPWATCH, *command) for prefix in recorders()],
-                                    key=lambda run: program_times(run)[0])
+        # A neighbour on the host can halve the speed for seconds, so the fastest runs are compared.
+        rounds = [[timed(*prefix, *STOPWATCH, *command) for prefix in recorders()]
+                  for _ in range(ROUNDS)]
+        plain, mobj, perf = (min(runs, key=program_times) for runs in zip(*rounds))
         alone, (wall, cpu) = program_times(plain)[0], program_times(mobj)
         rows.append((name, f"{alone:.2f} s", change(wall, alone),
                      change(program_times(perf)[0], alone), f"{mobj.cpu_seconds - cpu:.2f} s",
@@ -58,13 +61,12 @@ def slowdowns():
 
 
 def stalling_server():
-    server = BUILD / "samples/stall", "--seconds", "3", "--after", "1", "--every", "1"
+    server = BUILD / "samples/stall", "--seconds", "12", "--after", "2", "--every", "4"
     rows = [("100 threads that stall", "requests a second", "mobj", "mobj --sync", "perf record")]
     plain, mobj, perf = recorders()
     for name, options in [("waiting for requests", ()), ("saturated", ("--think", "0"))]:
         prefixes = plain, mobj, (*mobj[:-1], "--sync", "--"), perf
-        commands = [(*prefix, *server, *options) for prefix in prefixes]
-        alone, *others = map(throughput, compare(*commands, runs=1, key=throughput))
+        alone, *others = [throughput(timed(*prefix, *server, *options)) for prefix in prefixes]
         rows.append((name, f"{alone:,.0f}", *(change(other, alone) for other in others)))
     print_table(*rows)
 
