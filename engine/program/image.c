@@ -68,6 +68,8 @@ static bool read_headers(struct image *image) {
             return false;
         if (segment.p_type == PT_LOAD)
             ARRAY_PUSH(&image->segments, segment);
+        else if (segment.p_type == PT_GNU_RELRO)
+            image->relocated = segment;
         else if (segment.p_type == PT_TLS)
             image->thread_locals = segment;
     }

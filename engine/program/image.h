@@ -16,6 +16,7 @@ struct image {
     GElf_Ehdr header;
     ARRAY(GElf_Phdr) segments; // the loaded ones
     GElf_Phdr thread_locals;   // zeros when it has none
+    GElf_Phdr relocated;       // what only the loader writes; zeros likewise
     char *build_id;            // in hex; NULL when it has none
 };
 

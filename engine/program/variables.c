@@ -124,6 +124,7 @@ bool space_read_constant(struct space *space, uint64_t address, void *bytes, siz
         return false;
     const struct image *image = code->module->image;
     uint64_t own = address - mapping_bias(code);
-    return !(image_segment(image, own)->p_flags & PF_W) && image_read(image, own, bytes, size) &&
-           module_is_intact(code->module);
+    bool is_constant = !(image_segment(image, own)->p_flags & PF_W) ||
+                       own - image->relocated.p_vaddr < image->relocated.p_memsz;
+    return is_constant && image_read(image, own, bytes, size) && module_is_intact(code->module);
 }

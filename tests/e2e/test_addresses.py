@@ -8,7 +8,7 @@ from harness import need_perf_events, needs_x86, program, record, report, run
 ARENA = range(0x2000000000, 0x2010000000)
 DECOY = ARENA.start
 NO_ACCESS = "0"  # the key of that reason
-LOOPS = ["walk_list", "gather", "look_up", "update_fields"]
+LOOPS = ["walk_list", "gather", "look_up", "update_fields", "interpret"]
 
 
 def never_touched(claims):
@@ -47,7 +47,8 @@ def test_known_accesses(compiler, level):
             assert "stack" in region or "known_accesses" in region, row  # locals and constants
     wrong = sum(claims[claim] for claim in never_touched(claims))
     assert sorted(total) == sorted(LOOPS)
-    assert all(placed[loop] >= 0.9 * total[loop] for loop in LOOPS), (placed, total)
+    for loop in LOOPS:  # a sample just after a jump through a table may have come either way
+        assert placed[loop] >= (0.6 if loop == "interpret" else 0.9) * total[loop], (placed, total)
     assert wrong <= 0.01 * sum(claims.values())
     assert decoy < 0.05 * total["gather"]
 

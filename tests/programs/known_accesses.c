@@ -1,4 +1,4 @@
-// known_accesses SECONDS: runs four loops whose accesses are the same in every round and run.
+// known_accesses SECONDS: runs five loops whose accesses are the same in every round and run.
 //
 // Built with -DCHECK, it instead reads "LINE ADDRESS" pairs, runs one round, and prints the pairs
 // for which that source line (0 for any) never touches that address. Only a small part of each
@@ -105,6 +105,24 @@ LOOP update_fields(struct arena *data) {
     return charge;
 }
 
+// In a position-independent program, its table of labels lies in a writable segment.
+LOOP interpret(struct arena *data) {
+    static void *const handlers[] = {&&charge, &&count, &&done};
+    static volatile uint8_t code[] = {0, 1, 2};
+    uint64_t sum = 0, x = 1, steps = 0;
+    goto *handlers[code[0]];
+charge:
+    x = NEXT_RANDOM(x + sum % 2);
+    sum += AT(data->table[x >> (64 - TABLE_BITS)]);
+    goto *handlers[code[1]];
+count:
+    x = NEXT_RANDOM(x + sum % 2);
+    sum ^= AT(data->table[x >> (64 - TABLE_BITS)]);
+    goto *handlers[code[++steps / (STEPS / 2) * 2]];
+done:
+    return sum;
+}
+
 static void fill_arena(void) {
     arena = mmap((void *)ARENA, sizeof *arena, PROT_READ | PROT_WRITE,
                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
@@ -123,7 +141,8 @@ static void fill_arena(void) {
 }
 
 int main(int argc, char **argv) {
-    uint64_t (*volatile loops[])(struct arena *) = {walk_list, gather, look_up, update_fields};
+    uint64_t (*volatile loops[])(struct arena *) = {walk_list, gather, look_up, update_fields,
+                                                    interpret};
     double seconds = argc > 1 ? strtod(argv[1], NULL) : 0;
     fill_arena();
 #ifdef CHECK
@@ -133,8 +152,8 @@ int main(int argc, char **argv) {
         claim_count++;
     qsort(claims, claim_count, sizeof *claims, compare_claims);
 #endif
-    for (int i = 0; i < 4; i++) {
-        clock_t end = clock() + (clock_t)(seconds / 4 * CLOCKS_PER_SEC);
+    for (int i = 0; i < 5; i++) {
+        clock_t end = clock() + (clock_t)(seconds / 5 * CLOCKS_PER_SEC);
         do
             loops[i](arena);
         while (clock() < end);
