@@ -62,9 +62,15 @@ ALWAYS_INLINE void record_merge(struct record_shape shape, uint64_t *slot, struc
 #pragma GCC unroll 4
     for (unsigned i = 0; i < shape.keys; i++, word++)
         slot[word] = records_word(shape, records, row, word);
-#pragma GCC unroll 4
-    for (unsigned i = 0; i < shape.sums; i++, word++)
+    typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+#pragma GCC unroll 2
+    for (unsigned i = 0; i < shape.sums / 2; i++, word += 2)
+        *(pair *)&slot[word] += (pair){records_word(shape, records, row, word),
+                                       records_word(shape, records, row, word + 1)};
+    if (shape.sums % 2) {
         slot[word] += records_word(shape, records, row, word);
+        word++;
+    }
 #pragma GCC unroll 2
     for (unsigned i = 0; i < shape.maxima; i++, word++) {
         uint64_t value = records_word(shape, records, row, word);

@@ -128,7 +128,8 @@ struct error *database_open_experiment(const char *path, sqlite3 **out) {
     sqlite3_drop_modules(database, NULL);
     sqlite3_limit(database, SQLITE_LIMIT_LENGTH, VALUE_SIZE_LIMIT);
     sqlite3_busy_timeout(database, 5000);
-    TRY(database_run(database, "PRAGMA cell_size_check = ON; PRAGMA cache_size = 32"));
+    // Pages are read once, so a cache that stays in the processor's own is the fastest.
+    TRY(database_run(database, "PRAGMA cell_size_check = ON; PRAGMA cache_size = 6"));
     *out = TAKE(database);
     return NULL;
 }
