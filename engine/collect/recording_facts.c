@@ -137,11 +137,14 @@ static void note_missed_time(struct recording *recording) {
         return;
     struct obstacle kernel = obstacle_to_right(&recording->permissions, RIGHT_KERNEL_MODE);
     bool blind = recording->sampler && kernel.cause;
+    const char *cause =
+        blind ? "time in the kernel is not sampled; "
+        : recording->collector->totals.lost
+            ? "some were lost"
+            : "threads that live less than one sampling period, and setuid programs, "
+              "give none";
     recording_note(recording, true, "%s of the command's %s of CPU time has no samples: %s%s",
-                   show_duration(missed).text, show_duration(used).text,
-                   blind ? "time in the kernel is not sampled; "
-                         : "threads that live less than one sampling period, and setuid programs, "
-                           "give none",
+                   show_duration(missed).text, show_duration(used).text, cause,
                    blind ? kernel.remedy : "");
 }
 

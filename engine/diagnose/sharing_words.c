@@ -49,6 +49,8 @@ static void write_summary(const struct survey *survey, const struct group *group
                 subject[0] == '`' ? "one cache line in " : "", subject);
     if (!conflicts->writers)
         text_add(summary, "their loads find it modified by another core");
+    else if (conflicts->writers == bytes->threads)
+        text_add(summary, "each writes");
     else
         text_format(summary, "at least %zu write%s", conflicts->writers,
                     conflicts->writers == 1 ? "s" : "");

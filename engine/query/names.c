@@ -147,8 +147,12 @@ static bool visit_mapping(void *context, const struct extent *extent) {
         map_find(&lookup->named_layouts, mapping->start, hash_of_path(mapping)))
         return true;
     AUTO_TEXT struct text name = {0};
-    bool is_anonymous = !*mapping->path || !strcmp(mapping->path, "//anon");
-    text_add(&name, is_anonymous ? "[anonymous]" : file_name_of(mapping->path));
+    // The kernel calls shared anonymous memory "/dev/zero (deleted)".
+    bool is_anonymous = !*mapping->path || !strcmp(mapping->path, "//anon") ||
+                        starts_with(mapping->path, "/dev/zero");
+    text_add(&name, !is_anonymous     ? file_name_of(mapping->path)
+                    : mapping->shared ? "[shared anonymous]"
+                                      : "[anonymous]");
     if (!is_anonymous && *mapping->path == '/' && lookup->first == lookup->last)
         text_format(&name, "+0x%" PRIx64, mapping->offset + (lookup->first - mapping->start));
     return add_owner(lookup, &name, mapping->space, extent);

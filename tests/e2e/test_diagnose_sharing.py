@@ -156,6 +156,7 @@ def test_the_code_shows_a_store_that_drew_no_sample():
 def test_sharing_in_a_program(case, kind, words):
     finding = first(recorded(case))
     assert finding["kind"] == kind and words in finding["summary"], finding
+    assert ("[shared anonymous]" in finding["summary"]) == (case == "shared-memory")
     if case == "plain-store" and finding["evidence"]["unit"] == "ns":
         assert "approximate" in finding["summary"]
 
