@@ -208,6 +208,7 @@ def test_lost_records_are_counted():
         recorder.send_signal(signal.SIGCONT)
         wait_until(lambda: has_recorded("samples"), "the rings have room again")
         recorder.order("2")
-        assert "lower --rate" in recorder.finish()
+        said = recorder.finish()
+    assert "lower --rate" in said and "threads that live less" not in said
     assert info()["lost"] + info()["samples"] >= 1000 and info()["lost"] >= 100
     assert "Lost records" in mobj("info", FILE).stdout
