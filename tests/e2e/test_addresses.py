@@ -25,13 +25,8 @@ def memory_rows(by):
     return [row for row in rows if row["labels"][0] in LOOPS and row["keys"][-1] != NO_ACCESS]
 
 
-@needs_x86  # where samples land has not been measured on Arm
-@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3"])
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_known_accesses(compiler, level):
-    need_perf_events()
-    record(program("known_accesses.c", level, compiler=compiler), "0.5",
-           options=["--source", "clock", "--rate", "2000"])
+def tally_accesses():
+    """CPU time by loop, the part with an address, that by line and address, and the decoy's."""
     total, placed, claims, decoy = Counter(), Counter(), Counter(), 0
     for row in memory_rows("Function,SourceLine,Vaddr,Region"):
         loop, line, _, region, _ = row["labels"]
@@ -45,6 +40,20 @@ def test_known_accesses(compiler, level):
             claims[int(line.rpartition(":")[2]) if line else 0, address] += row["cpu"]
         else:
             assert "stack" in region or "known_accesses" in region, row  # locals and constants
+    return total, placed, claims, decoy
+
+
+@needs_x86  # where samples land has not been measured on Arm
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_known_accesses(compiler, level):
+    need_perf_events()
+    for seconds in 0.5, 3, 10:  # the decoy draws about 1%, but several times that in some moments
+        record(program("known_accesses.c", level, compiler=compiler), seconds,
+               options=["--source", "clock", "--rate", "2000"])
+        total, placed, claims, decoy = tally_accesses()
+        if decoy < 0.05 * total["gather"]:
+            break
     wrong = sum(claims[claim] for claim in never_touched(claims))
     assert sorted(total) == sorted(LOOPS)
     for loop in LOOPS:  # a sample just after a jump through a table may have come either way
