@@ -65,3 +65,7 @@ uint64_t random_next(uint64_t *seed) {
 uint64_t random_below(uint64_t *seed, uint64_t bound) {
     return random_next(seed) % bound;
 }
+
+size_t case_count(size_t usual) {
+    return getenv("MOBJ_SANITIZED") ? usual / 3 : usual;
+}

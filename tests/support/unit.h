@@ -30,3 +30,5 @@ const char *shared_path(const char *name);
 
 uint64_t random_next(uint64_t *seed);
 uint64_t random_below(uint64_t *seed, uint64_t bound);
+// How many random cases to try: a third as many under a sanitizer, which is ten times as slow.
+size_t case_count(size_t usual);

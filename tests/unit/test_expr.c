@@ -277,10 +277,10 @@ TEST(all_kernels_agree_with_single_events) {
     CLEANUP(chunk_reader_cleanup)
     struct chunk_reader *reader = chunk_reader_create(bench.experiment);
     uint64_t seed = 7;
-    for (int round = 0; round < 3000; round++) {
+    for (size_t round = 0, rounds = case_count(3000); round < rounds; round++) {
         setenv("MOBJ_SIMD", (const char *[]){"portable", "avx2", ""}[round % 3], 1);
         AUTO_TEXT struct text text = {0};
-        add_random(&text, &seed, 1 + round / 1000);
+        add_random(&text, &seed, 1 + (int)(3 * round / rounds));
         check_expression(&bench, reader, text.bytes);
     }
 }

@@ -312,14 +312,14 @@ TEST(small_chunks_of_two_files) {
         add_file(&world, "a.mobj", (size_t[]){1, 1023, 7, 1024, 64, 1025, 2, 300, 0}, false);
         if (round % 2)
             add_file(&world, "b.mobj", (size_t[]){200, 9, 100, 0}, false);
-        assert_true(ask_questions(&world, 250) > 1000);
+        assert_true(ask_questions(&world, case_count(250)) > 1000);
     }
 }
 
 TEST(full_chunks_and_many_groups) {
     CLEANUP(world_deinit) struct world world = {.seed = first_seed(7)};
     add_file(&world, "c.mobj", (size_t[]){30000, 20000, 15536, 40000, 25536, 1, 0}, true);
-    assert_true(ask_questions(&world, 50) > 20000);
+    assert_true(ask_questions(&world, case_count(50)) > 20000);
 }
 
 int main(void) {
