@@ -25,15 +25,7 @@ void member_index_deinit(struct member_index *index) {
 }
 
 size_t first_member(const struct member_index *index, uint64_t owner) {
-    size_t low = 0;
-    for (size_t high = index->ids.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (catalog_member(index->catalog, index->ids.items[middle])->owner < owner)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ARRAY_COUNT_LEADING(id, &index->ids, catalog_member(index->catalog, *id)->owner < owner);
 }
 
 const struct member_row *member_at(const struct member_index *index, uint64_t owner,
