@@ -24,6 +24,22 @@ enum {
 };
 
 #define METRICS "sync,waits,longest,threads"
+#define SLEEPS "WAIT_KIND <= WAIT_FUTEX && !(WAIT_KIND IN (WAIT_SPIN_LOCK,WAIT_BARRIER))"
+#define KIND_OF_LOCK "WAIT_KIND == WAIT_WRITE_LOCK ? WAIT_READ_LOCK : WAIT_KIND"
+
+struct cost {
+    uint64_t sync, waits, longest, threads;
+};
+
+struct lock {
+    struct location location;
+    enum wait_kind kind;
+    char *address; // a clause for every event there
+    char *kinds;   // for the kinds of wait that are this lock's
+    char *waits;   // for both
+    struct cost cost;
+    uint64_t uncounted; // the part of its `sync` that the survey's `waiting` lacks
+};
 
 static const char *const nouns[] = {
     [WAIT_MUTEX] = "mutex",         [WAIT_READ_LOCK] = "read-write lock",
@@ -33,14 +49,13 @@ static const char *const nouns[] = {
 
 // Threads sleep on a semaphore or a bare futex to wait for work too. At a lock they take turns: one
 // of them is awake, and runs about as long as each of the others waits.
-static struct error *is_used_as_lock(const struct survey *survey, const char *clause,
-                                     const struct table *locks, size_t row, bool *is_lock) {
-    uint64_t threads = cell(locks, row, THREADS);
+static struct error *is_used_as_lock(const struct survey *survey, const struct lock *lock,
+                                     bool *is_lock) {
     *is_lock = false;
-    if (threads < 2 || cell(locks, row, WAITS) < MANY_WAITS)
+    if (lock->cost.threads < 2 || lock->cost.waits < MANY_WAITS)
         return NULL;
     AUTO_TABLE struct table waiters = {0};
-    TRY(survey_ask(survey, (struct question){clause, {"THREAD_UID"}, "sync"}, &waiters));
+    TRY(survey_ask(survey, (struct question){lock->waits, {"THREAD_UID"}, "sync"}, &waiters));
     AUTO_TEXT struct text theirs = {0};
     for (size_t i = 0; i < waiters.row_count; i++)
         if (cell(&waiters, i, 0))
@@ -49,23 +64,21 @@ static struct error *is_used_as_lock(const struct survey *survey, const char *cl
     text_add(&theirs, ")");
     AUTO_TABLE struct table work = {0};
     TRY(survey_ask(survey, (struct question){theirs.bytes, .metrics = "cpu,preempted"}, &work));
-    double each_waits = (double)cell(locks, row, SYNC) / (double)threads;
+    double each_waits = (double)lock->cost.sync / (double)lock->cost.threads;
     *is_lock = (double)(total(&work, 0) + total(&work, 1)) >= LEAST_AWAKE * each_waits;
     return NULL;
 }
 
-static void describe_waits(struct finding *finding, const struct table *table, size_t row,
-                           const char *subject, const char *place) {
+static void describe_waits(struct finding *finding, struct cost cost, const char *subject,
+                           const char *place) {
     text_format(&finding->summary, "%s waited %s for %s, in %s of up to %s%s%s.",
-                show_counted(cell(table, row, THREADS), "thread").text,
-                show_duration(cell(table, row, SYNC)).text, subject,
-                show_counted(cell(table, row, WAITS), "wait").text,
-                show_duration(cell(table, row, LONGEST)).text, place ? ", most of it in " : "",
-                place ?: "");
-    finding_add_value(finding, "sync", TIME_VALUE(cell(table, row, SYNC)));
-    finding_add_value(finding, "waits", COUNT_VALUE(cell(table, row, WAITS)));
-    finding_add_value(finding, "longest", TIME_VALUE(cell(table, row, LONGEST)));
-    finding_add_value(finding, "threads", COUNT_VALUE(cell(table, row, THREADS)));
+                show_counted(cost.threads, "thread").text, show_duration(cost.sync).text, subject,
+                show_counted(cost.waits, "wait").text, show_duration(cost.longest).text,
+                place ? ", most of it in " : "", place ?: "");
+    finding_add_value(finding, "sync", TIME_VALUE(cost.sync));
+    finding_add_value(finding, "waits", COUNT_VALUE(cost.waits));
+    finding_add_value(finding, "longest", TIME_VALUE(cost.longest));
+    finding_add_value(finding, "threads", COUNT_VALUE(cost.threads));
     finding->report_options = copy_string("--by Lock,Function --metrics sync,waits,longest");
 }
 
@@ -106,44 +119,81 @@ static struct error *describe_hang(const struct survey *survey, struct finding *
     return NULL;
 }
 
-static struct error *add_lock(struct survey *survey, const struct table *locks, size_t row,
-                              const char *clause) {
-    enum wait_kind kind = (enum wait_kind)key_or_zero(locks, row, 2);
+static struct error *add_lock(struct survey *survey, const struct lock *lock) {
     AUTO_TABLE struct table traffic = {0};
-    TRY(survey_ask(survey, (struct question){clause, .metrics = "cpu"}, &traffic));
-    uint64_t sync = cell(locks, row, SYNC), cpu = total(&traffic, 0), stack;
+    TRY(survey_ask(survey, (struct question){lock->address, .metrics = "cpu,sync"}, &traffic));
+    uint64_t sync = lock->cost.sync, cpu = total(&traffic, 0), stack;
+    bool is_address_reused = total(&traffic, 1) != sync;
+    AUTO_FREE char *clause =
+        is_address_reused ? format_string("%s && (!IS_WAIT || %s)", lock->address, lock->kinds)
+                          : copy_string(lock->address);
+    survey->waiting += (double)lock->uncounted;
     struct finding *finding =
         survey_add_finding(survey, FINDING_LOCK_CONTENTION, (double)(sync + cpu), clause);
-    TRY(survey_claim_lock(survey, finding, row_location(locks, row)));
+    TRY(survey_claim_lock(survey, finding, lock->location));
     TRY(exhibit_code(survey, finding, "Where they wait", clause, "sync", &stack));
-    AUTO_FREE char *name = finding_subject(finding, nouns[kind]);
+    const char *noun = nouns[lock->kind];
+    AUTO_FREE char *name = finding_subject(finding, noun);
     AUTO_FREE char *subject =
-        name[0] == '`' ? format_string("the %s %s", nouns[kind], name) : copy_string(name);
+        name[0] == '`' ? format_string("the %s %s", noun, name) : copy_string(name);
     AUTO_FREE char *place = code_phrase(survey->catalog, stack);
-    describe_waits(finding, locks, row, subject, place);
+    describe_waits(finding, lock->cost, subject, place);
     finding_add_value(finding, "cpu", TIME_VALUE(cpu));
     if (cpu >= sync / 50 && cpu)
         text_format(&finding->summary, " Taking and releasing it costs %s of CPU time besides.",
                     show_duration(cpu).text);
-    advise(survey, finding, kind, sync / max_u64(cell(locks, row, WAITS), 1), stack);
+    advise(survey, finding, lock->kind, sync / max_u64(lock->cost.waits, 1), stack);
     return describe_hang(survey, finding, clause);
 }
 
-static struct error *judge_lock(struct survey *survey, const struct table *locks, size_t row) {
-    uint64_t sync = cell(locks, row, SYNC);
-    double least = cell(locks, row, WAITS) == 1 ? LEAST_SHARE_OF_ONE_WAIT : LEAST_SHARE;
-    if (!locks->rows[row].keys[1].known || !wait_matters(survey, sync, least) ||
-        survey_is_claimed(survey, row_location(locks, row)))
-        return NULL;
-    AUTO_FREE char *clause = location_clause(survey, row_location(locks, row));
-    if (key_or_zero(locks, row, 2) > WAIT_WRITE_LOCK) {
-        bool is_lock;
-        TRY(is_used_as_lock(survey, clause, locks, row, &is_lock));
-        if (!is_lock)
-            return NULL;
-        survey->waiting += (double)sync;
+static void lock_deinit(struct lock *lock) {
+    free(lock->address);
+    free(lock->kinds);
+    free(lock->waits);
+}
+
+// A wait whose stack was not read well shows as a bare futex, or as a thread's start. It is the
+// lock's all the same.
+static struct error *measure_lock(const struct survey *survey, struct lock *lock) {
+    lock->address = location_clause(survey, lock->location);
+    lock->kinds =
+        format_string("WAIT_KIND IN (%s%s,WAIT_FUTEX)", wait_kind_names[lock->kind].constant,
+                      lock->kind == WAIT_READ_LOCK ? ",WAIT_WRITE_LOCK" : "");
+    lock->waits = format_string("%s && IS_WAIT && %s", lock->address, lock->kinds);
+    AUTO_FREE char *is_counted =
+        format_string("WAIT_KIND <= WAIT_WRITE_LOCK && %s", survey->own_waits);
+    AUTO_TABLE struct table parts = {0};
+    TRY(survey_ask(survey, (struct question){lock->waits, {is_counted}, METRICS}, &parts));
+    lock->cost = (struct cost){total(&parts, SYNC), total(&parts, WAITS), total(&parts, LONGEST),
+                               total(&parts, THREADS)};
+    for (size_t row = 0; row < parts.row_count; row++)
+        lock->uncounted += key_or_zero(&parts, row, 0) ? 0 : cell(&parts, row, SYNC);
+    return NULL;
+}
+
+static struct error *judge_lock(struct survey *survey, struct location location,
+                                enum wait_kind kind) {
+    CLEANUP(lock_deinit) struct lock lock = {location, kind};
+    TRY(measure_lock(survey, &lock));
+    bool is_finding = wait_matters(survey, lock.cost.sync,
+                                   lock.cost.waits == 1 ? LEAST_SHARE_OF_ONE_WAIT : LEAST_SHARE);
+    if (is_finding && kind > WAIT_WRITE_LOCK)
+        TRY(is_used_as_lock(survey, &lock, &is_finding));
+    return is_finding ? add_lock(survey, &lock) : NULL;
+}
+
+// One address may hold a mutex, and a semaphore later.
+static struct error *judge_address(struct survey *survey, struct location location) {
+    AUTO_FREE char *address = location_clause(survey, location);
+    AUTO_FREE char *sleeps = format_string("%s && IS_WAIT && " SLEEPS, address);
+    AUTO_TABLE struct table kinds = {0};
+    TRY(survey_ask(survey, (struct question){sleeps, {KIND_OF_LOCK}, "sync"}, &kinds));
+    for (size_t row = 0; row < kinds.row_count && !survey_is_claimed(survey, location); row++) {
+        enum wait_kind kind = (enum wait_kind)key_or_zero(&kinds, row, 0);
+        if (kind != WAIT_FUTEX || kinds.row_count == 1)
+            TRY(judge_lock(survey, location, kind));
     }
-    return add_lock(survey, locks, row, clause);
+    return NULL;
 }
 
 // Many locks may each cost little, and much together: those of a table's buckets, say.
@@ -156,9 +206,10 @@ static struct error *find_many_locks(struct survey *survey) {
     AUTO_TABLE struct table sites = {0};
     TRY(survey_ask(survey, (struct question){others.bytes, {"INSTRUCTION"}, METRICS, 2}, &sites));
     for (size_t row = 0; row < sites.row_count; row++) {
-        uint64_t sync = cell(&sites, row, SYNC), waits = cell(&sites, row, WAITS), stack;
-        if (waits < 2 * cell(&sites, row, THREADS) + MANY_WAITS ||
-            !wait_matters(survey, sync, LEAST_SHARE_OF_MANY_LOCKS))
+        struct cost cost = {cell(&sites, row, SYNC), cell(&sites, row, WAITS),
+                            cell(&sites, row, LONGEST), cell(&sites, row, THREADS)};
+        if (cost.waits < 2 * cost.threads + MANY_WAITS ||
+            !wait_matters(survey, cost.sync, LEAST_SHARE_OF_MANY_LOCKS))
             continue;
         AUTO_FREE char *clause = sites.rows[row].keys[0].known
                                      ? format_string("INSTRUCTION == %" PRIu64 " && %s",
@@ -167,14 +218,15 @@ static struct error *find_many_locks(struct survey *survey) {
         AUTO_TABLE struct table locks = {0};
         TRY(survey_ask(survey, (struct question){clause, {"VADDR"}, "sync", 1}, &locks));
         struct finding *finding =
-            survey_add_finding(survey, FINDING_LOCK_CONTENTION, (double)sync, clause);
+            survey_add_finding(survey, FINDING_LOCK_CONTENTION, (double)cost.sync, clause);
+        uint64_t stack;
         TRY(exhibit_code(survey, finding, "Where they wait", clause, "sync", &stack));
         AUTO_FREE char *place = code_phrase(survey->catalog, stack);
-        describe_waits(finding, &sites, row,
+        describe_waits(finding, cost,
                        locks.groups > 1 ? show_counted(locks.groups, "lock").text : "a lock",
                        place);
         finding_add_value(finding, "locks", COUNT_VALUE(locks.groups));
-        advise(survey, finding, WAIT_MUTEX, sync / waits, stack);
+        advise(survey, finding, WAIT_MUTEX, cost.sync / cost.waits, stack);
     }
     return NULL;
 }
@@ -182,18 +234,15 @@ static struct error *find_many_locks(struct survey *survey) {
 struct error *find_lock_contention(struct survey *survey) {
     if (!survey->sync)
         return NULL;
-    AUTO_FREE char *sleeps = format_string(
-        "WAIT_KIND <= WAIT_FUTEX && !(WAIT_KIND IN (WAIT_SPIN_LOCK,WAIT_BARRIER)) && %s",
-        survey->own_waits);
-    const char *kind = "WAIT_KIND == WAIT_WRITE_LOCK ? WAIT_READ_LOCK : WAIT_KIND";
+    AUTO_FREE char *sleeps = format_string(SLEEPS " && %s", survey->own_waits);
     AUTO_TABLE struct table locks = {0};
     TRY(survey_ask(
-        survey,
-        (struct question){sleeps, {survey->memory_key, "BACKING_ADDR", kind}, METRICS, LOCKS_READ},
+        survey, (struct question){sleeps, {survey->memory_key, "BACKING_ADDR"}, "sync", LOCKS_READ},
         &locks));
-    size_t before = survey->diagnosis->findings.count;
-    for (size_t row = 0; row < locks.row_count; row++)
-        if (survey->diagnosis->findings.count < before + FINDINGS_PER_KIND)
-            TRY(judge_lock(survey, &locks, row));
+    size_t most = survey->diagnosis->findings.count + FINDINGS_PER_KIND;
+    for (size_t row = 0; row < locks.row_count && survey->diagnosis->findings.count < most; row++)
+        if (locks.rows[row].keys[1].known &&
+            wait_matters(survey, cell(&locks, row, 0), LEAST_SHARE))
+            TRY(judge_address(survey, row_location(&locks, row)));
     return find_many_locks(survey);
 }

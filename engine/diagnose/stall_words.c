@@ -47,8 +47,7 @@ static void describe_pauses(const struct survey *survey, struct finding *finding
                             COUNT_VALUE(pause->threads.count));
     }
     AUTO_FREE char *subject = finding_subject(
-        finding,
-        stall->waited_for == FOR_IO ? "call" : wait_kind_names[stall->waits->wait_kind].label);
+        finding, stall->waited_for == FOR_IO ? "call" : wait_kind_names[stall->wait_kind].label);
     text_format(&finding->summary, "%s stop together %s, for %s%s, waiting %s %s.",
                 show_counted(threads, "thread").text,
                 pauses->count == 1 ? "once" : show_counted(pauses->count, "time").text,

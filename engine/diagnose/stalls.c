@@ -133,18 +133,23 @@ static struct error *name_thing(struct survey *survey, struct finding *finding,
 static struct error *report_stall(struct survey *survey, const struct stall *stall) {
     static const char *const metrics[] = {
         [FOR_LOCK] = "sync", [FOR_SIGNAL] = "idle", [FOR_IO] = "blocked"};
-    const char *metric =
-        metrics[stall->waits->wait_kind < WAIT_CONDITION ? FOR_LOCK : stall->waited_for];
+    const char *metric = metrics[stall->wait_kind < WAIT_CONDITION ? FOR_LOCK : stall->waited_for];
     AUTO_FREE char *times = time_clause(&stall->pauses, true);
     AUTO_FREE char *thing = thing_clause(survey, stall);
     AUTO_FREE char *waits = format_string("%s && %s", times, thing);
     AUTO_TABLE struct table cost = {0};
-    TRY(survey_ask(survey, (struct question){waits, .metrics = metric}, &cost));
-    uint64_t lost = total(&cost, 0), stack;
+    TRY(survey_ask(survey,
+                   (struct question){waits, {"WAIT_KIND <= WAIT_WRITE_LOCK"}, "sync,idle,blocked"},
+                   &cost));
+    uint64_t lost =
+        stall->waited_for == FOR_IO ? total(&cost, 2) : total(&cost, 0) + total(&cost, 1);
+    uint64_t counted = 0, stack; // in the survey's `waiting`
+    for (size_t row = 0; row < cost.row_count && stall->waited_for != FOR_IO; row++)
+        counted += key_or_zero(&cost, row, 0) * cell(&cost, row, 0);
     if (!wait_matters(survey, lost, LEAST_SHARE) ||
         (stall->waited_for == FOR_SIGNAL && !idles_only_in_stalls(survey, stall, lost)))
         return NULL;
-    survey->waiting += stall->waited_for == FOR_LOCK ? 0 : (double)lost;
+    survey->waiting += (double)(lost - counted);
     const struct pause *cause = main_cause(&stall->pauses);
     AUTO_FREE char *with_cause =
         format_string("%s && (%s || THREAD_UID == %" PRIu64 ")", times, thing, cause->cause.thread);
@@ -170,16 +175,31 @@ static enum waited_for what_it_is_for(enum wait_kind kind) {
     return kind <= WAIT_WRITE_LOCK ? FOR_LOCK : kind == WAIT_KIND_COUNT ? FOR_IO : FOR_SIGNAL;
 }
 
+// The kind with the most time. A bare futex is a wait whose kind could not be told.
+static enum wait_kind kind_of_thing(const struct stall *stall) {
+    uint64_t times[WAIT_KIND_COUNT + 1] = {0};
+    for (const struct interval *wait = stall->waits; wait < stall->waits + stall->wait_count;
+         wait++)
+        if (wait->wait_kind != WAIT_FUTEX)
+            times[min_u64(wait->wait_kind, WAIT_KIND_COUNT)] += wait->end - wait->start;
+    size_t most = WAIT_FUTEX;
+    for (size_t kind = 0; kind < COUNT_OF(times); kind++)
+        most = times[kind] > times[most] ? kind : most;
+    return (enum wait_kind)most;
+}
+
 static void split_by_thing(const interval_list *waits, stall_list *stalls) {
     for (size_t at = 0; at < waits->count;) {
         const struct interval *first = &waits->items[at];
-        struct stall stall = {first, .waited_for = what_it_is_for(first->wait_kind)};
+        struct stall stall = {first};
         for (;
              at < waits->count && !memcmp(&waits->items[at].lock, &first->lock, sizeof first->lock);
              at++) {
             stall.wait_count++;
             stall.waited += waits->items[at].end - waits->items[at].start;
         }
+        stall.wait_kind = kind_of_thing(&stall);
+        stall.waited_for = what_it_is_for(stall.wait_kind);
         pauses_find(stall.waits, stall.wait_count, &stall.pauses);
         if (stall.pauses.count > (stall.waited_for == FOR_SIGNAL))
             ARRAY_PUSH(stalls, stall);

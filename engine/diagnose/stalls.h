@@ -13,6 +13,7 @@ struct stall {
     const struct interval *waits; // on one thing
     size_t wait_count;
     uint64_t waited;
+    enum wait_kind wait_kind; // WAIT_KIND_COUNT for I/O
     enum waited_for waited_for;
     pause_list pauses;
 };

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "agent_support", "diagnose_support", "record_support")
 
 import harness  # noqa: E402,F401  (it resolves its paths before any test changes folder)
 

@@ -52,19 +52,40 @@ def test_many_locks_that_each_cost_little():
     assert (finding["kind"], finding["evidence"]["locks"]) == ("lock-contention", 100)
 
 
+def taking_turns(kinds):
+    """Threads 1 and 2 wait for each other, 10 ms for each of the kinds."""
+    return made_up(event for n, kind in enumerate(kinds)
+                   for event in running(1 + n % 2, 10 * n, 10 * n + 10) +
+                   waiting(2 - n % 2, 10 * n, 10 * n + 10, kind))
+
+
+@pytest.mark.parametrize("named", [1, 50, 99])
+def test_waits_of_no_known_kind_count_for_the_mutex_at_their_address(named):
+    finding, = findings(taking_turns(["WAIT_FUTEX"] * (100 - named) + ["WAIT_MUTEX"] * named))
+    assert (finding["evidence"]["sync"], finding["evidence"]["waits"]) == (1000 * MS, 100)
+    assert finding["share"] == pytest.approx(0.5) and "mutex" in finding["summary"]
+    assert finding["filter"] == f"VADDR == {LOCK:#x}"
+
+
+@pytest.mark.parametrize("later", ["WAIT_BARRIER", "WAIT_SEMAPHORE", "WAIT_CONDITION"])
+def test_what_had_the_address_of_a_mutex_later_is_left_out(later):
+    finding, = findings(taking_turns(["WAIT_MUTEX"] * 60 + [later] * 40))
+    assert (finding["evidence"]["sync"], finding["evidence"]["waits"]) == (600 * MS, 60)
+
+
 def test_a_deadlock_is_named():
     events = running(1, 0, 200) + waiting(1, 200, 1000) + waiting(2, 200, 1000, lock=2 * LOCK)
     found = findings(made_up(events))
     assert len(found) == 2 and all("deadlock" in finding["summary"] for finding in found)
 
 
-def server(starts, culprit):
+def server(starts, culprit, kinds=("WAIT_MUTEX",) * 4):
     """Four threads stop for 200 ms at each start, while thread 9 does what `culprit` says."""
     events = running(1, 0, 300) + running(1, 2900, 3000)
     for start in starts:
         events += culprit(start, start + 200)
-        for thread in range(1, 5):
-            events += waiting(thread, start + thread, start + 200 + thread)
+        for thread, kind in enumerate(kinds, 1):
+            events += waiting(thread, start + thread, start + 200 + thread, kind)
     return made_up(events)
 
 
@@ -84,6 +105,16 @@ def test_a_stall_has_its_times_and_its_cause(cause, culprit):
     assert (evidence["regular"], evidence["period"]) == (True, 600 * MS)
     assert (evidence["cause"], evidence.get("cause_thread")) == (cause, cause and 9)
     assert evidence["waited"] == 16 * 200 * MS
+
+
+@pytest.mark.parametrize("unnamed", [0, 3])
+@pytest.mark.parametrize("kind, culprit", [
+    ("mutex", asleep), ("condition", lambda start, end: running(9, start, end))])
+def test_a_stall_counts_its_waits_of_no_known_kind(kind, culprit, unnamed):
+    kinds = ["WAIT_FUTEX" if n == unnamed else f"WAIT_{kind.upper()}" for n in range(4)]
+    finding, = findings(server([450, 1050], culprit, kinds))
+    assert (finding["kind"], finding["evidence"]["waited"]) == ("stall", 8 * 200 * MS)
+    assert kind in finding["summary"]
 
 
 def test_uneven_stalls_are_not_called_regular():
@@ -120,6 +151,11 @@ def test_a_thread_that_stops_the_world():
 def test_an_idle_pool_is_no_finding(options):
     record(program("waiting_cases.c"), "idle-pool", 0.6, options=options)
     assert not findings("run.mobj")
+
+
+def test_a_wait_whose_stack_is_all_in_libc_counts_for_its_lock():
+    finding = first(recorded("wait-in-libc", "--sync"))
+    assert (finding["object"], finding["evidence"]["threads"]) == ("world", 5), finding
 
 
 def test_uneven_work_between_barriers():

@@ -62,6 +62,26 @@ static void *spin_in_libc(void *unused) {
     return unused;
 }
 
+// Each worker holds the lock in turn. Then a thread that never leaves libc waits for it.
+static void *wait_in_libc(void *unused) {
+    static atomic_int finished;
+    while (now() < deadline) {
+        pthread_mutex_lock(&world);
+        compute(1, 200000);
+        pthread_mutex_unlock(&world);
+        sleep_for(0.0001);
+    }
+    if (++finished < THREADS)
+        return unused;
+    pthread_t waiter;
+    pthread_mutex_lock(&world);
+    pthread_create(&waiter, NULL, (void *(*)(void *))(void (*)(void))pthread_mutex_lock, &world);
+    sleep_for(0.1);
+    pthread_mutex_unlock(&world);
+    pthread_join(waiter, NULL);
+    return unused;
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
@@ -69,7 +89,8 @@ int main(int argc, char **argv) {
     } cases[] = {{"stop-the-world", stop_the_world},
                  {"idle-pool", idle_in_pool},
                  {"barrier", work_unevenly},
-                 {"spin-lock", spin_in_libc}};
+                 {"spin-lock", spin_in_libc},
+                 {"wait-in-libc", wait_in_libc}};
     if (argc != 3)
         return 2;
     seconds = strtod(argv[2], NULL);
