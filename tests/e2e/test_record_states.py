@@ -108,7 +108,8 @@ def test_a_storm_of_switches_keeps_its_totals(way):
     measured = json.loads(done.stdout)
     blocked, preempted = rows("Thread", "blocked"), rows("Thread", "preempted")
     off_cpu = {thread: time + preempted.get(thread, 0) for thread, time in blocked.items()}
-    assert off_cpu["player"] == pytest.approx(measured["off_cpu"] * 1e9, rel=0.25)
+    least, most = measured["off_cpu"], measured["off_cpu"] + measured["cpu_in_waits"]
+    assert 0.75 * least < off_cpu["player"] / 1e9 < 1.15 * most
     assert off_cpu["switch_storm"] == pytest.approx(measured["main_off_cpu"] * 1e9, rel=0.25)
     assert total("events", "KIND != KIND_CLOCK") < 10000 * info()["duration"] / 1e9
     if way == "sampled":

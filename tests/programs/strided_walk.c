@@ -5,15 +5,18 @@
 enum {
     ROWS = 256,
     ROW_BYTES = 4096,
-    LINE = 64
+    LINE = 64,
+    PASSES = 1000
 };
 
 _Alignas(ROW_BYTES) volatile char matrix[ROWS * (ROW_BYTES + LINE)];
 
+// Many passes to a call, or calls and returns would make the stack's line a hot one.
 __attribute__((noinline)) static long sum_column(long row_bytes) {
     long sum = 0;
-    for (long row = 0; row < ROWS; row++)
-        sum += matrix[row * row_bytes + 5 * LINE];
+    for (int pass = 0; pass < PASSES; pass++)
+        for (long row = 0; row < ROWS; row++)
+            sum += matrix[row * row_bytes + 5 * LINE];
     return sum;
 }
 
@@ -22,7 +25,6 @@ int main(int argc, char **argv) {
     memset((char *)matrix, 1, sizeof matrix);
     long sum = 0;
     for (double deadline = now() + seconds; now() < deadline;)
-        for (int i = 0; i < 1000; i++)
-            sum += sum_column(fixed ? ROW_BYTES + LINE : ROW_BYTES);
+        sum += sum_column(fixed ? ROW_BYTES + LINE : ROW_BYTES);
     return !sum;
 }
