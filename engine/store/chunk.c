@@ -130,14 +130,36 @@ VECTORIZED static void decode_run(const struct column_layout *layout, size_t row
         })
 }
 
-static void decode_chosen(const struct column_layout *layout, size_t rows, const uint8_t *bytes,
-                          const uint16_t *chosen, size_t count, uint64_t *restrict values) {
+static void decode_each(const struct column_layout *layout, size_t rows, const uint8_t *bytes,
+                        const uint16_t *chosen, size_t count, uint64_t *restrict values) {
     uint64_t base = layout->summary.min, largest = largest_offset(layout), shift = layout->shift;
     WITH_CONSTANT_WIDTH(
         column_width(layout), for (size_t i = 0; i < count; i++) {
             values[i] =
                 base + (min_u64(load_offset(bytes, rows, WIDTH, chosen[i]), largest) << shift);
         })
+}
+
+// Where rows lie close, decoding all of them in vectors and then picking is the quicker way.
+static void decode_chosen(const struct column_layout *layout, size_t rows, const uint8_t *bytes,
+                          const uint16_t *chosen, size_t count, uint64_t *restrict values) {
+    enum {
+        STEP = 256,
+        WIDEST_SPAN = 3 * STEP
+    };
+    _Alignas(VECTOR_BYTES) uint64_t run[WIDEST_SPAN];
+    for (size_t step; count; count -= step, chosen += step, values += step) {
+        step = min_u64(count, STEP);
+        size_t first = chosen[0], span = chosen[step - 1] - first + 1;
+        if (span > WIDEST_SPAN * step / STEP) {
+            decode_each(layout, rows, bytes, chosen, step, values);
+            continue;
+        }
+        decode_run(layout, rows, bytes, first, span, run);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < step; i++)
+            values[i] = run[chosen[i] - first];
+    }
 }
 
 static uint8_t bit_at(const uint8_t *bitmap, size_t row) {

@@ -57,7 +57,7 @@ void chunk_reader_seek(struct chunk_reader *reader, size_t chunk);
 MUST_CHECK struct error *chunk_reader_read(struct chunk_reader *reader, enum column column,
                                            size_t first, size_t count, uint64_t *values,
                                            uint8_t *known);
-// The same for `count` chosen rows of the chunk.
+// The same for `count` chosen rows of the chunk, in rising order.
 MUST_CHECK struct error *chunk_reader_gather(struct chunk_reader *reader, enum column column,
                                              const uint16_t *rows, size_t count, uint64_t *values,
                                              uint8_t *known);
