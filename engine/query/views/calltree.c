@@ -4,28 +4,61 @@
 
 typedef ARRAY(struct call_node) node_list;
 
+struct builder {
+    const struct catalog *catalog;
+    node_list *nodes;
+    struct map children;
+    size_t *node_of_stack; // 0 until it is known
+    frame_list frames;
+    ARRAY(uint64_t) unplaced;
+};
+
+static size_t child_of(struct builder *builder, size_t parent, uint64_t function) {
+    struct map_entry *child = map_insert(&builder->children, parent, function, NULL);
+    if (!child->number) {
+        size_t depth = builder->nodes->items[parent].depth + 1;
+        child->number = builder->nodes->count;
+        ARRAY_PUSH(builder->nodes, (struct call_node){function, parent, depth});
+    }
+    return child->number;
+}
+
+// Goes up only as far as a caller that has its node already.
+static size_t place_stack(struct builder *builder, uint64_t stack) {
+    for (; stack && !builder->node_of_stack[stack];
+         stack = catalog_stack(builder->catalog, stack)->caller)
+        ARRAY_PUSH(&builder->unplaced, stack);
+    size_t node = builder->node_of_stack[stack];
+    while (builder->unplaced.count) {
+        stack = builder->unplaced.items[--builder->unplaced.count];
+        builder->frames.count = 0;
+        add_own_frames(builder->catalog, stack, &builder->frames);
+        for (size_t i = builder->frames.count; i-- > 0;)
+            node = child_of(builder, node, builder->frames.items[i].function);
+        builder->node_of_stack[stack] = node;
+    }
+    return node;
+}
+
 static void build(const struct catalog *catalog, const struct table *stacks, node_list *nodes) {
-    AUTO_ARRAY frame_list frames = {0};
-    CLEANUP(map_deinit) struct map children = {0};
+    AUTO_FREE size_t *node_of_stack =
+        allocate(catalog_last_id(catalog, TABLE_STACKS) + 1, sizeof *node_of_stack);
+    struct builder builder = {catalog, nodes, .node_of_stack = node_of_stack};
     ARRAY_PUSH(nodes, (struct call_node){0});
     for (size_t row = 0; row < stacks->row_count; row++) {
         if (!row_has_cost(stacks, row))
             continue;
-        stack_frames(catalog, stacks->rows[row].keys[0].value, &frames);
-        size_t node = 0;
+        size_t node = place_stack(&builder, stacks->rows[row].keys[0].value);
         cost_add(&nodes->items[node].inclusive, stacks, row);
-        for (size_t i = frames.count; i-- > 0;) {
-            struct map_entry *child = map_insert(&children, node, frames.items[i].function, NULL);
-            if (!child->number) {
-                child->number = nodes->count;
-                ARRAY_PUSH(nodes,
-                           (struct call_node){frames.items[i].function, node, frames.count - i});
-            }
-            node = child->number;
-            cost_add(&nodes->items[node].inclusive, stacks, row);
-        }
         cost_add(&nodes->items[node].exclusive, stacks, row);
     }
+    for (size_t node = nodes->count; node-- > 1;) // a child comes after its parent
+        for (size_t i = 0; i < stacks->metric_count; i++)
+            nodes->items[nodes->items[node].parent].inclusive.of[i].count +=
+                nodes->items[node].inclusive.of[i].count;
+    map_deinit(&builder.children);
+    ARRAY_FREE(&builder.frames);
+    ARRAY_FREE(&builder.unplaced);
 }
 
 // No child costs more than its parent, so the first of these hold every ancestor of their own.
