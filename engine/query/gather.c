@@ -14,22 +14,37 @@ bool tallies_use_lead_metric(const struct plan *plan) {
     return metric_form_of(&plan->metrics, plan->lead_metric) <= METRIC_INCLUSIVE;
 }
 
-static struct groups *create_groups(const struct gathering *gathering,
-                                    const struct packing *packing, struct record_shape shape) {
+unsigned gathering_workers(const struct plan *plan) {
+    return max_u64(1, min_u64(scan_worker_count(plan->analysis), plan->selection.chunks.count));
+}
+
+static struct groups_options options_for(const struct plan *plan, const struct packing *packing,
+                                         struct record_shape shape) {
     shape.keys = packing->word_count;
-    return groups_create(&(struct groups_options){
+    return (struct groups_options){
         .shape = shape,
         .largest_key = packing->largest_first_word,
-        .most_records = gathering->plan->most_events,
-        .workers = gathering->workers,
-        .arena = gathering->arena,
-    });
+        .most_records = plan->most_events,
+        .workers = gathering_workers(plan),
+    };
+}
+
+bool gathers_in_arrays(const struct plan *plan) {
+    struct groups_options options = options_for(plan, &plan->packing, plan->shape);
+    return groups_suit_arrays(&options);
+}
+
+static struct groups *create_groups(const struct gathering *gathering,
+                                    const struct packing *packing, struct record_shape shape) {
+    struct groups_options options = options_for(gathering->plan, packing, shape);
+    options.arena = gathering->arena;
+    return groups_create(&options);
 }
 
 static void set_up(struct gathering *gathering, const struct plan *plan) {
     gathering->plan = plan;
-    gathering->workers =
-        max_u64(1, min_u64(scan_worker_count(plan->analysis), plan->selection.chunks.count));
+    gathering->workers = gathering_workers(plan);
+    gathering->stride = max_u64(gathering->stride, 1);
     gathering->arena = arena_create(analysis_memory_limit(plan->analysis));
     gathering->groups = create_groups(gathering, &plan->packing, plan->shape);
     if (plan->inclusive_count)
@@ -57,7 +72,8 @@ void gathering_deinit(struct gathering *gathering) {
 
 static struct error *chunk_task(void *context, unsigned worker, size_t task) {
     struct gathering *gathering = context;
-    return pass_chunk(&gathering->passes[worker], gathering->plan->selection.chunks.items[task]);
+    size_t place = task * gathering->stride + gathering->stride / 2;
+    return pass_chunk(&gathering->passes[worker], gathering->plan->selection.chunks.items[place]);
 }
 
 static struct error *add_up_passes(struct gathering *gathering) {
@@ -141,7 +157,8 @@ static struct error *add_empty_buckets(struct gathering *gathering) {
 
 struct error *gather(struct gathering *gathering, const struct plan *plan) {
     set_up(gathering, plan);
-    TRY(workers_run(gathering->workers, plan->selection.chunks.count, chunk_task, gathering));
+    size_t tasks = (plan->selection.chunks.count + (gathering->stride - 1) / 2) / gathering->stride;
+    TRY(workers_run(gathering->workers, tasks, chunk_task, gathering));
     TRY(add_up_passes(gathering));
     for (size_t i = 0; i < plan->distinct_count; i++)
         if (gathering->by_run[i])

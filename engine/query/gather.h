@@ -1,8 +1,8 @@
 // Runs a plan over the events, on all cores, and leaves its groups and totals.
 #pragma once
 
+#include "query/gate.h"
 #include "query/groups.h"
-#include "query/plan.h"
 
 struct tallies { // what the notes need, counted in the same pass
     uint64_t events;
@@ -11,6 +11,9 @@ struct tallies { // what the notes need, counted in the same pass
 };
 
 struct gathering {
+    struct gate *gate; // if any, it picks the records that reach the groups
+    size_t stride;     // if not 0, only one chunk in so many is read
+
     const struct plan *plan;
     unsigned workers;
     struct arena *arena;
@@ -25,9 +28,12 @@ struct gathering {
     struct pass *passes;      // each worker's
 };
 
-// `gathering` must be zeroed, and deinitialised after a failure too.
+// `gathering` must be zeroed but for its gate and stride, and deinitialised after a failure too.
 MUST_CHECK struct error *gather(struct gathering *gathering, const struct plan *plan);
 void gathering_deinit(struct gathering *gathering);
+
+unsigned gathering_workers(const struct plan *plan);
+bool gathers_in_arrays(const struct plan *plan); // and not in hash tables
 
 // Whether `cost` is in the lead metric.
 bool tallies_use_lead_metric(const struct plan *plan);

@@ -9,10 +9,11 @@ enum {
     DIRECT_BYTES = 8 << 20, // for each worker
     CACHED_BYTES = 384 << 10,
     DIRECT_TASK_SLOTS = 10000,
-    OWN_TABLE_KEYS = 16384, // so that it stays in a core's cache
+    OWN_TABLE_BYTES = 1 << 20, // so that it stays in a core's cache
+    LEAST_OWN_TABLE_BITS = 15,
     // A worker's own table pays when each key that it passes on stands for this many records.
     WORTHWHILE_REDUCTION = 4,
-    BYPASS_RECORDS = 64 * OWN_TABLE_KEYS, // before it is tried again
+    BYPASS_RECORDS = 1 << 20, // before it is tried again
 };
 
 struct gatherer { // one worker's
@@ -36,6 +37,7 @@ struct groups {
     struct arena *arena;
     unsigned workers;
     size_t direct_slots; // 0 when keys are hashed
+    size_t own_keys;     // that a worker's own table takes before it is passed on
     struct gatherer *gatherers;
     struct partition partitions[PARTITIONS];
     // After groups_finish: the merged array, or the only table, or else the partitions.
@@ -43,10 +45,18 @@ struct groups {
     const struct slots *only;
 };
 
-static bool suits_array(const struct groups_options *options) {
+bool groups_suit_arrays(const struct groups_options *options) {
     uint64_t slots_limit = DIRECT_BYTES / sizeof(uint64_t) / record_words(options->shape);
     uint64_t worthwhile = max_u64(options->most_records / options->workers, SEGMENT_SLOTS);
     return options->shape.keys == 1 && options->largest_key < min_u64(slots_limit, worthwhile);
+}
+
+// So many that one more batch does not make the table grow.
+static size_t own_keys_for(struct record_shape shape) {
+    unsigned bits = LEAST_OWN_TABLE_BITS;
+    while (record_words(shape) * sizeof(uint64_t) << (bits + 1) <= OWN_TABLE_BYTES)
+        bits++;
+    return slots_capacity(bits) - SEGMENT_SLOTS;
 }
 
 struct groups *groups_create(const struct groups_options *options) {
@@ -55,7 +65,8 @@ struct groups *groups_create(const struct groups_options *options) {
     groups->loops = record_loops_for(options->shape);
     groups->arena = options->arena;
     groups->workers = options->workers;
-    groups->direct_slots = suits_array(options) ? options->largest_key + 1 : 0;
+    groups->direct_slots = groups_suit_arrays(options) ? options->largest_key + 1 : 0;
+    groups->own_keys = own_keys_for(options->shape);
     groups->gatherers = allocate(options->workers, sizeof *groups->gatherers);
     for (unsigned i = 0; i < options->workers; i++)
         groups->gatherers[i].store = (struct segment_store){options->arena, options->shape};
@@ -141,7 +152,7 @@ static struct error *add_hashed(struct groups *groups, struct gatherer *gatherer
     TRY(slots_reserve(&gatherer->own, &gatherer->store, count));
     groups->loops->add_columns(groups->shape, &gatherer->own, columns, count);
     gatherer->gathered += count;
-    if (gatherer->own.count < OWN_TABLE_KEYS)
+    if (gatherer->own.count < groups->own_keys)
         return NULL;
     if (gatherer->gathered < WORTHWHILE_REDUCTION * gatherer->own.count)
         gatherer->bypass = BYPASS_RECORDS;

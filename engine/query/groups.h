@@ -15,6 +15,8 @@ struct groups_options {
     struct arena *arena; // outlives the groups
 };
 
+bool groups_suit_arrays(const struct groups_options *options);
+
 struct groups;
 
 struct groups *groups_create(const struct groups_options *options);

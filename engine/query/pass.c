@@ -192,6 +192,14 @@ static void note_buckets(struct pass *pass, const uint64_t *words, size_t count)
     pass->greatest_bucket = max_u64(pass->greatest_bucket, greatest_of(words, count));
 }
 
+static struct error *add_records(struct pass *pass, const uint64_t *const *columns, size_t count) {
+    struct gate *gate = pass->gathering->gate;
+    const uint64_t *passed[RECORD_WORDS_LIMIT];
+    if (gate)
+        TRY(gate_admit(gate, pass->worker, columns, passed, &count));
+    return groups_add(pass->gathering->groups, pass->worker, gate ? passed : columns, count);
+}
+
 // A batch that lies in one group, as most do by time, is added as its totals.
 static struct error *add_to_groups(struct pass *pass, size_t count, uint64_t *totals) {
     const struct plan *plan = pass->plan;
@@ -205,9 +213,12 @@ static struct error *add_to_groups(struct pass *pass, size_t count, uint64_t *to
         is_one_group = is_one_group && all_equal(scratch->key_words[word], varying);
     }
     note_buckets(pass, scratch->key_words[0], is_one_group ? 1 : count);
-    if (is_one_group)
-        return groups_add_one(pass->gathering->groups, pass->worker, totals);
-    return groups_add(pass->gathering->groups, pass->worker, scratch->columns, count);
+    if (!is_one_group)
+        return add_records(pass, scratch->columns, count);
+    const uint64_t *columns[RECORD_WORDS_LIMIT];
+    for (size_t word = 0; word < record_words(plan->shape); word++)
+        columns[word] = &totals[word];
+    return add_records(pass, columns, 1);
 }
 
 static struct error *pass_batch(struct pass *pass, struct batch *batch) {

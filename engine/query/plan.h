@@ -62,6 +62,11 @@ MUST_CHECK struct error *plan_init(struct plan *plan, struct analysis *analysis,
                                    const struct query *query, const char *metrics);
 void plan_deinit(struct plan *plan);
 
+// Where a record has the lead metric, or a ratio's dividend.
+static inline size_t plan_lead_word(const struct plan *plan) {
+    return plan->words[plan->metrics.items[plan->lead_metric].quantity];
+}
+
 // A value of a metric, from a record or from totals that are laid out as one.
 union metric_value plan_metric_value(const struct plan *plan, size_t metric,
                                      const uint64_t *record);

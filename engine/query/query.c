@@ -1,6 +1,7 @@
 #include "query/query.h"
 
 #include "query/choice.h"
+#include "query/leaders.h"
 #include "query/notes.h"
 #include "query/objects.h"
 #include "query/ranking.h"
@@ -123,7 +124,7 @@ static struct error *gather_with(struct analysis *analysis, const struct query *
                                  const char *metrics, struct run **out) {
     CLEANUP(run_cleanup) struct run *run = NEW(struct run);
     TRY(plan_init(&run->plan, analysis, query, metrics));
-    TRY(gather(&run->gathering, &run->plan));
+    TRY(gather_leaders(&run->gathering, &run->plan));
     *out = TAKE(run);
     return NULL;
 }

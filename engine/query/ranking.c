@@ -108,7 +108,7 @@ static size_t screening_word(const struct plan *plan) {
     if (plan->order != ORDER_METRIC || plan->reverse || form == METRIC_RATIO ||
         form == METRIC_DISTINCT)
         return 0;
-    return plan->words[plan->metrics.items[plan->lead_metric].quantity];
+    return plan_lead_word(plan);
 }
 
 static struct error *consider(void *context, unsigned worker, const uint64_t *slots, size_t count) {

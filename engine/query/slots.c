@@ -6,8 +6,9 @@
 
 enum {
     NEAR_PROBES = 8,
-    LOOKAHEAD = 64,        // records between a slot's prefetch and its use
-    SPILL_LOOKAHEAD = 128, // bytes
+    CACHED_TABLE_BITS = 15, // a worker's own table needs no prefetching up to here
+    LOOKAHEAD = 64,         // records between a slot's prefetch and its use
+    SPILL_LOOKAHEAD = 128,  // bytes
 };
 
 ALWAYS_INLINE size_t home_of(const struct slots *slots, uint64_t hash) {
@@ -71,32 +72,32 @@ ALWAYS_INLINE void add_direct(struct record_shape shape, uint64_t *array, bool i
         record_merge(shape, array + keys[row] * record_words(shape), records, row);
 }
 
-ALWAYS_INLINE void add_columns(struct record_shape shape, struct slots *slots,
-                               const uint64_t *const *columns, size_t count) {
-    COPY_OF_COLUMNS(records, shape, columns);
-    struct slots table = *slots;
-    for (size_t row = 0; row < count; row++)
-        insert(shape, &table, records, row);
-    slots->count = table.count;
-}
-
 ALWAYS_INLINE void prefetch_home(struct record_shape shape, const struct slots *slots,
                                  struct records records, size_t row) {
     prefetch_slot(shape, slot_at(shape, slots, home_of(slots, records_hash(shape, records, row))));
 }
 
-ALWAYS_INLINE void add_rows(struct record_shape shape, struct slots *slots, const uint64_t *rows,
-                            size_t count) {
-    struct records records = {.rows = rows};
+ALWAYS_INLINE void add_records(struct record_shape shape, struct slots *slots,
+                               struct records records, size_t count, bool is_far) {
     struct slots table = *slots;
-    for (size_t row = 0; row < min_u64(count, LOOKAHEAD); row++)
-        prefetch_home(shape, &table, records, row);
-    for (size_t row = 0; row < count; row++) {
-        if (row + LOOKAHEAD < count)
+    size_t row = 0;
+    if (is_far) {
+        for (; row < min_u64(count, LOOKAHEAD); row++)
+            prefetch_home(shape, &table, records, row);
+        for (row = 0; row + LOOKAHEAD < count; row++) {
             prefetch_home(shape, &table, records, row + LOOKAHEAD);
-        insert(shape, &table, records, row);
+            insert(shape, &table, records, row);
+        }
     }
+    for (; row < count; row++)
+        insert(shape, &table, records, row);
     slots->count = table.count;
+}
+
+ALWAYS_INLINE void add_columns(struct record_shape shape, struct slots *slots,
+                               const uint64_t *const *columns, size_t count) {
+    COPY_OF_COLUMNS(records, shape, columns);
+    add_records(shape, slots, records, count, slots->bits > CACHED_TABLE_BITS);
 }
 
 ALWAYS_INLINE struct spill *scatter(struct record_shape shape, struct spill *spills,
@@ -131,7 +132,7 @@ ALWAYS_INLINE struct spill *scatter(struct record_shape shape, struct spill *spi
     }                                                                                              \
     static void add_rows_##name(__attribute__((unused)) struct record_shape given,                 \
                                 struct slots *slots, const uint64_t *rows, size_t count) {         \
-        add_rows(shape, slots, rows, count);                                                       \
+        add_records(shape, slots, (struct records){.rows = rows}, count, true);                    \
     }                                                                                              \
     static struct spill *scatter_##name(__attribute__((unused)) struct record_shape given,         \
                                         struct spill *spills, const uint64_t *const *columns,      \
@@ -196,7 +197,7 @@ size_t segment_compact(struct record_shape shape, uint64_t *segment) {
 struct error *slots_reserve(struct slots *slots, struct segment_store *store, size_t more) {
     struct slots grown = {.bits = max_u64(slots->bits, SEGMENT_BITS),
                           .spent_bits = slots->spent_bits};
-    while (slots->count + more > ((size_t)5 << grown.bits) / 8)
+    while (slots->count + more > slots_capacity(grown.bits))
         grown.bits++;
     if (grown.bits == slots->bits)
         return NULL;

@@ -22,6 +22,10 @@ struct slots { // a zeroed one is empty
     size_t count;
 };
 
+static inline size_t slots_capacity(unsigned bits) { // in keys
+    return ((size_t)5 << bits) / 8;
+}
+
 struct segment_store { // one thread's
     struct arena *arena;
     struct record_shape shape;
