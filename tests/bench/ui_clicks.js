@@ -1,7 +1,9 @@
 // For bench_ui.py: times tab and filter changes in Chromium, from the click to the painted frame.
 import { Analyzer, launch, noBrowser, serve } from '../browser/harness.js';
 
-const ROUNDS = 3;
+const ROUNDS = 5;
+// Chromium takes both CPUs for a while to start a page and to clear the last one away.
+const SETTLING_MILLISECONDS = 1500;
 const [file, ...tabs] = process.argv.slice(2);
 
 /** @param {Analyzer} analyzer @param {string} selector @param {string} text */
@@ -34,6 +36,7 @@ function timeClick({ page }, selector, text) {
 
 /** Each tab starts in a new page, so that no answer is cached. @param {Analyzer} analyzer @param {string} tab */
 async function timeTab(analyzer, tab) {
+  await analyzer.page.waitForTimeout(SETTLING_MILLISECONDS);
   const opening = await timeClick(analyzer, '#tabs a', tab);
   await analyzer.clause().fill('CPUID != 1');
   const filtering = await timeClick(analyzer, '#filter button', 'AND');
