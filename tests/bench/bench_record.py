@@ -1,16 +1,17 @@
 """What recording costs the program, beside perf record, and the recorder's memory."""
 import random
 import re
+import statistics
 import subprocess
 import sys
 
 from measure import BUILD, MOBJ, ROOT, WORK, peer, print_table, timed
 
-ROUNDS = 25
+ROUNDS = 15
 SQL = ("create table t as with recursive n(i) as (select 1 union all select i + 1 from n where "
-       "i < 500000) select i, i * 7919 % 100003 as k from n; create index by_k on t(k); "
+       "i < 2000000) select i, i * 7919 % 100003 as k from n; create index by_k on t(k); "
        "select count(*) from t a join t b on a.k = b.i")
-PYTHON = "d = {}\nfor i in range(4_000_000): d[i % 100_000] = str(i)"
+PYTHON = "d = {}\nfor i in range(16_000_000): d[i % 100_000] = str(i)"
 # The program is timed inside the profiler, whose start and finish are shown apart.
 STOPWATCH = "bash", "-c", 'TIMEFORMAT="took %R %U %S"; { time "$@" >/dev/null; } 2>&1', "-"
 
@@ -22,9 +23,12 @@ def recorders():
             (*perf, "--call-graph", "dwarf", "--")]
 
 
-def program_times(run):
-    wall, user, system = map(float, re.search(r"took (\S+) (\S+) (\S+)", run.output).groups())
-    return wall, user + system
+def program_wall(run):
+    return float(re.search(r"took (\S+)", run.output)[1])
+
+
+def program_cpu(run):
+    return sum(map(float, re.search(r"took \S+ (\S+) (\S+)", run.output).groups()))
 
 
 def throughput(run):
@@ -35,10 +39,17 @@ def change(value, plain):
     return f"{100 * (value / plain - 1):+.1f}%"
 
 
+def slowdown(recorded, plain):
+    """A neighbour on the host can halve the speed for seconds, so runs are compared in pairs."""
+    ratios = [program_wall(one) / program_wall(other) for one, other in zip(recorded, plain)]
+    low, middle, high = (100 * (ratio - 1) for ratio in statistics.quantiles(ratios, n=4))
+    return f"{middle:+.1f}% ({low:+.0f} to {high:+.0f})"
+
+
 def compressible_file():
-    path, words = WORK / "record.txt", random.Random(1)
+    path, words = WORK / "words.txt", random.Random(1)
     if not path.exists():
-        numbers = (int(words.paretovariate(0.3)) % 50000 for _ in range(300000))
+        numbers = (int(words.paretovariate(0.3)) % 50000 for _ in range(1000000))
         path.write_text(" ".join(f"w{number}" for number in numbers))
     return path
 
@@ -49,14 +60,14 @@ def slowdowns():
                 "xz": (peer("xz"), "-c", compressible_file())}
     rows = [("program", "alone", "mobj", "perf record", "mobj's CPU", "start and finish", "peak")]
     for name, command in programs.items():
-        # A neighbour on the host can halve the speed for seconds, so the fastest runs are compared.
         rounds = [[timed(*prefix, *STOPWATCH, *command) for prefix in recorders()]
                   for _ in range(ROUNDS)]
-        plain, mobj, perf = (min(runs, key=program_times) for runs in zip(*rounds))
-        alone, (wall, cpu) = program_times(plain)[0], program_times(mobj)
-        rows.append((name, f"{alone:.2f} s", change(wall, alone),
-                     change(program_times(perf)[0], alone), f"{mobj.cpu_seconds - cpu:.2f} s",
-                     f"{mobj.seconds - wall:.2f} s", f"{mobj.peak_mb:.0f} MB"))
+        plain, mobj, perf = zip(*rounds)
+        own_cpu = statistics.median(run.cpu_seconds - program_cpu(run) for run in mobj)
+        ends = statistics.median(run.seconds - program_wall(run) for run in mobj)
+        rows.append((name, f"{statistics.median(map(program_wall, plain)):.2f} s",
+                     slowdown(mobj, plain), slowdown(perf, plain), f"{own_cpu:.2f} s",
+                     f"{ends:.2f} s", f"{max(run.peak_mb for run in mobj):.0f} MB"))
     print_table(*rows)
 
 
