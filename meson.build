@@ -44,7 +44,7 @@ engine_sources = []
 subdir('grammar')
 subdir('rc')
 foreach layer : ['base', 'store', 'expr', 'isa', 'perf', 'program', 'collect', 'import', 'query',
-                 'diagnose']
+                 'labels', 'views', 'diagnose']
   subdir('engine' / layer)
 endforeach
 subdir('engine/agent')

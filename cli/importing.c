@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "import/csv.h"
-#include "import/perf_data.h"
+#include "import/csv/csv.h"
+#include "import/perf/perf_data.h"
 #include "temporary.h"
 #include "verb.h"
 

@@ -1,7 +1,7 @@
 #include "reading.h"
 
 #include "importing.h"
-#include "query/caveats.h"
+#include "labels/caveats.h"
 #include "query/filter.h"
 #include "temporary.h"
 

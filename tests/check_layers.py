@@ -17,12 +17,16 @@ ONLY_FOR = {"agent": {"collect"}, "grammar": {"expr", "query", "cli"}}
 SPEAKS = re.compile(r"(?<![\w.>])(printf|puts|putchar|perror|exit)\(|\bstd(out|err)\b")
 
 
+def part_of(folder):
+    return "query" if folder in ("labels", "views") else folder
+
+
 def problems_in(path):
     relative = path.relative_to(ROOT)
-    part = relative.parts[relative.parts[0] == "engine"]
+    part = part_of(relative.parts[relative.parts[0] == "engine"])
     for number, line in enumerate(path.read_text().splitlines(), 1):
         included = re.match(r'#include "(?:engine/)?([\w.]+)/', line)
-        other = included[1] if included else part
+        other = part_of(included[1]) if included else part
         if part != "cli" and other != part:
             is_below = LEVEL.get(other, len(LEVELS)) < LEVEL[part]
             if not is_below or part not in ONLY_FOR.get(other, {part}):

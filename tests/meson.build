@@ -6,10 +6,30 @@ support = static_library('support',
   dependencies: testing)
 
 foreach name : [
-  'agent_link', 'block_table', 'drain', 'expr', 'hardware_plan', 'heatmap', 'isa_aarch64',
-  'isa_bits', 'isa_oracle', 'isa_x86_64', 'labels', 'language', 'leaders', 'names',
-  'perf_record', 'query', 'query_property', 'recording_limits', 'resample', 'store', 'templates',
-  'timeline', 'tracker']
+  'agent_link',
+  'block_table',
+  'drain',
+  'expr',
+  'hardware_plan',
+  'heatmap',
+  'isa_aarch64',
+  'isa_bits',
+  'isa_oracle',
+  'isa_x86_64',
+  'labels',
+  'language',
+  'names',
+  'perf_record',
+  'query',
+  'query_property',
+  'recording_limits',
+  'resample',
+  'store',
+  'templates',
+  'timeline',
+  'top_rows',
+  'tracker',
+]
   executable('test_' + name, 'unit/test_' + name + '.c', link_with: support, dependencies: testing)
 endforeach
 

@@ -18,7 +18,7 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parents[1]
 TIMEOUT = 1200
 PROPERTY_TESTS = {"test_expr", "test_query_property"}
-THREADED_TESTS = ("test_agent_link", "test_drain", "test_leaders", "test_query",
+THREADED_TESTS = ("test_agent_link", "test_drain", "test_top_rows", "test_query",
                   "test_query_property", "test_store")
 SANITIZER_SETTINGS = {
     "MOBJ_SANITIZED": "1",

@@ -1,7 +1,7 @@
 #include "output/view_parts.h"
 
-#include "query/names.h"
-#include "query/views/calls.h"
+#include "labels/names.h"
+#include "views/calls.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/output.h"
-#include "query/objects.h"
+#include "query/objects/objects.h"
 
 void objects_print(FILE *out, const struct objects *objects, enum output_format format);
 void tokens_print(FILE *out, enum output_format format);

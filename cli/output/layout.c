@@ -1,6 +1,6 @@
 #include "output/view_parts.h"
 
-#include "query/views/layout.h"
+#include "views/layout.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "output/view_parts.h"
 
-#include "query/names.h"
-#include "query/views/listing.h"
+#include "labels/names.h"
+#include "views/listing.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/output.h"
-#include "query/timeline.h"
+#include "views/timeline.h"
 
 // For `report --timeline` and the shell: bins the events that query->filter keeps, over their own
 // stretch of time, and prints query->limit threads. Text is as wide as the terminal.

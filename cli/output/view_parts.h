@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/views.h"
-#include "query/views/costs.h"
+#include "views/costs.h"
 
 bool view_wants_json(const struct view_request *request);
 // An object with the filter, the metrics, their units and totals, and the notes.

@@ -6,7 +6,7 @@
 #include "output/info.h"
 #include "output/timeline.h"
 #include "output/views.h"
-#include "query/views/costs.h"
+#include "views/costs.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "shell/session.h"
 
 #include "grammar/lines.h"
-#include "query/objects.h"
+#include "query/objects/objects.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include "shell/session.h"
 
 #include "expr/tokens.h"
-#include "query/objects.h"
+#include "query/objects/objects.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,9 +1,9 @@
 #include "sql/events.h"
 
 #include "expr/tokens.h"
-#include "query/objects.h"
+#include "query/objects/objects.h"
 #include "query/query.h"
-#include "query/scan.h"
+#include "query/run/scan.h"
 
 #include <string.h>
 

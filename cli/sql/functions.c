@@ -1,7 +1,7 @@
 // SQLite's integers are signed, so an address from 2^63 up is negative there. These see past that.
 #include "sql/events.h"
 
-#include "query/labels.h"
+#include "labels/labels.h"
 
 #include <inttypes.h>
 

@@ -1,3 +1,12 @@
+cli_sources += files(
+  'code.c',
+  'pictures.c',
+  'routes.c',
+  'server.c',
+  'summary.c',
+  'tables.c',
+)
+
 # The page is embedded in the binary as it is: building it needs no Node.
 page_files = files(
   'page/api.js',

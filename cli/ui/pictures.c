@@ -1,9 +1,9 @@
 // Routes that bin events over time, so that the page draws only what it can show.
 #include "ui/routes.h"
 
+#include "labels/names.h"
 #include "output/timeline.h"
-#include "query/heatmap.h"
-#include "query/names.h"
+#include "views/heatmap.h"
 
 #include <inttypes.h>
 

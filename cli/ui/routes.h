@@ -3,7 +3,7 @@
 #pragma once
 
 #include "output/output.h"
-#include "query/timeline.h"
+#include "views/timeline.h"
 
 struct site {
     struct analysis *analysis;

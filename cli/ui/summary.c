@@ -4,8 +4,8 @@
 #include "output/definitions.h"
 #include "output/findings.h"
 #include "output/info.h"
-#include "query/objects.h"
-#include "query/scan.h"
+#include "query/objects/objects.h"
+#include "query/run/scan.h"
 #include "store/facts.h"
 
 #include <ctype.h>

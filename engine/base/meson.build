@@ -1,2 +1,9 @@
 engine_sources += files(
-  'error.c', 'library.c', 'map.c', 'memory.c', 'templates.c', 'text.c')
+  'error.c',
+  'library.c',
+  'map.c',
+  'memory.c',
+  'small_files.c',
+  'templates.c',
+  'text.c',
+)

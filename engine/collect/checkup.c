@@ -1,12 +1,12 @@
 #include "collect/checkup.h"
 
+#include "base/small_files.h"
 #include "base/text.h"
 #include "collect/agent_link/link.h"
 #include "collect/hardware/plan.h"
 #include "collect/launch.h"
 #include "collect/machine.h"
 #include "collect/permissions.h"
-#include "collect/procfs.h"
 #include "collect/rings.h"
 #include "isa/isa.h"
 

@@ -4,7 +4,7 @@
 #include "collect/samples.h"
 #include "collect/sleeps.h"
 #include "collect/states.h"
-#include "program/procfs.h"
+#include "program/live_process.h"
 
 struct collector *collector_create(const struct collector_options *options) {
     struct collector *collector = NEW(struct collector);

@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "collect/agent_link/link.h"
 #include "collect/merge.h"
-#include "program/data.h"
+#include "program/data/data.h"
 #include "store/writer.h"
 
 enum state_source {

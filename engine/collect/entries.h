@@ -6,7 +6,7 @@
 #pragma once
 
 #include "isa/isa.h"
-#include "program/stack.h"
+#include "program/stack/stack.h"
 
 enum entry_kind {
     // To the locator.

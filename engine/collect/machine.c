@@ -1,6 +1,6 @@
 #include "collect/machine.h"
 
-#include "collect/procfs.h"
+#include "base/small_files.h"
 #include "perf/cpu_list.h"
 #include "store/facts.h"
 

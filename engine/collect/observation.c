@@ -1,7 +1,7 @@
 #include "collect/observation.h"
 
 #include "base/clock.h"
-#include "collect/procfs.h"
+#include "base/small_files.h"
 
 #include <string.h>
 #include <sys/uio.h>

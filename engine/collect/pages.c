@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/small_files.h"
 #include "base/text.h"
-#include "collect/procfs.h"
 
 #include <fcntl.h>
 #include <glob.h>

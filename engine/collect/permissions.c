@@ -1,7 +1,7 @@
 #include "collect/permissions.h"
 
+#include "base/small_files.h"
 #include "collect/pages.h"
-#include "collect/procfs.h"
 
 #include <errno.h>
 #include <linux/capability.h>

@@ -1,7 +1,7 @@
+#include "base/small_files.h"
 #include "base/text.h"
-#include "collect/procfs.h"
 #include "collect/recording_private.h"
-#include "program/procfs.h"
+#include "program/live_process.h"
 #include "store/facts.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "collect/machine.h"
 #include "collect/permissions.h"
-#include "program/stack.h"
+#include "program/stack/stack.h"
 
 #include <errno.h>
 #include <time.h>

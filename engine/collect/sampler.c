@@ -4,7 +4,7 @@
 #include "collect/governor.h"
 #include "collect/permissions.h"
 #include "isa/isa.h"
-#include "program/stack.h"
+#include "program/stack/stack.h"
 
 #include <errno.h>
 #include <pthread.h>

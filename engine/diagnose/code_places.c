@@ -1,7 +1,7 @@
 #include "diagnose/code_places.h"
 
-#include "query/names.h"
-#include "query/views/costs.h"
+#include "labels/names.h"
+#include "views/costs.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #include "diagnose/code_places.h"
 #include "diagnose/words.h"
 #include "expr/formula.h"
-#include "query/names.h"
-#include "query/objects.h"
+#include "labels/names.h"
+#include "query/objects/objects.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "diagnose/intervals.h"
 
-#include "query/scan.h"
+#include "query/run/scan.h"
 
 enum {
     THREAD,

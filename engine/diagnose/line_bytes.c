@@ -2,8 +2,8 @@
 
 #include "diagnose/code_places.h"
 #include "diagnose/words.h"
-#include "query/names.h"
-#include "query/scan.h"
+#include "labels/names.h"
+#include "query/run/scan.h"
 
 #include <string.h>
 

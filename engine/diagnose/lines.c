@@ -1,7 +1,7 @@
 #include "diagnose/lines.h"
 
 #include "diagnose/locations.h"
-#include "query/scan.h"
+#include "query/run/scan.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "diagnose/locations.h"
 
-#include "query/names.h"
+#include "labels/names.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 // What the other threads did during a pause: slept, ran, or were kept off the CPU.
 #include "diagnose/locations.h"
 #include "diagnose/pauses.h"
-#include "query/scan.h"
+#include "query/run/scan.h"
 #include "store/facts.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #include "diagnose/locations.h"
 #include "diagnose/sharing.h"
 #include "diagnose/words.h"
-#include "query/names.h"
+#include "labels/names.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 
 #include "diagnose/code_places.h"
 #include "diagnose/locations.h"
-#include "query/names.h"
+#include "labels/names.h"
 
 #include <inttypes.h>
 #include <string.h>

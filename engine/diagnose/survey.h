@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "diagnose/diagnose.h"
 #include "query/query.h"
-#include "query/timeline.h"
+#include "views/timeline.h"
 
 #define MILLISECONDS(count) (UINT64_C(1000000) * (count))
 

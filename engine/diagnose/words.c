@@ -1,6 +1,6 @@
 #include "diagnose/words.h"
 
-#include "query/names.h"
+#include "labels/names.h"
 
 #include <inttypes.h>
 

@@ -1,2 +1,7 @@
 engine_sources += files(
-  'cpu_list.c', 'data_source.c', 'event_names.c', 'record.c', 'sample_event.c')
+  'cpu_list.c',
+  'data_source.c',
+  'event_names.c',
+  'record.c',
+  'sample_event.c',
+)

@@ -1,6 +1,6 @@
 #include "program/archive.h"
 
-#include "program/source_file.h"
+#include "program/elf/source_file.h"
 #include "program/tracker.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "program/jit.h"
 
 #include "base/clock.h"
-#include "program/frames.h"
-#include "program/procfs.h"
+#include "program/live_process.h"
+#include "program/stack/frames.h"
 #include "store/facts.h"
 
 #include <sys/utsname.h>

@@ -1,7 +1,7 @@
 #include "program/kernel.h"
 
 #include "base/text.h"
-#include "program/frames.h"
+#include "program/stack/frames.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]" // as perf names it, followed by a symbol of reference
 #define KERNEL_MODULE "[kernel]"

@@ -3,9 +3,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "program/data/stored_pointers.h"
 #include "program/jit.h"
-#include "program/procfs.h"
-#include "program/stored_pointers.h"
+#include "program/live_process.h"
 
 #include <string.h>
 #include <sys/uio.h>

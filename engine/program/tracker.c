@@ -2,10 +2,10 @@
 #include "program/tracker.h"
 
 #include "base/clock.h"
-#include "program/heap.h"
+#include "program/data/heap.h"
 #include "program/jit.h"
 #include "program/kernel.h"
-#include "program/procfs.h"
+#include "program/live_process.h"
 #include "store/facts.h"
 
 #include <string.h>

@@ -3,9 +3,9 @@
 
 #include "base/array.h"
 #include "base/map.h"
-#include "program/architecture.h"
-#include "program/module.h"
+#include "program/elf/module.h"
 #include "program/program.h"
+#include "program/stack/architecture.h"
 
 enum {
     PAGE_BYTES = 4096 // the smallest

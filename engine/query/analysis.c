@@ -1,10 +1,10 @@
 #include "query/analysis.h"
 
-#include "query/metrics.h"
-#include "query/names.h"
-#include "query/objects.h"
-#include "query/scan.h"
-#include "query/workers.h"
+#include "labels/names.h"
+#include "query/groups/workers.h"
+#include "query/objects/objects.h"
+#include "query/plan/metrics.h"
+#include "query/run/scan.h"
 
 #include <string.h>
 

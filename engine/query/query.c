@@ -1,10 +1,10 @@
 #include "query/query.h"
 
-#include "query/choice.h"
-#include "query/leaders.h"
-#include "query/notes.h"
-#include "query/objects.h"
-#include "query/ranking.h"
+#include "labels/notes.h"
+#include "query/objects/objects.h"
+#include "query/plan/metric_choice.h"
+#include "query/run/ranking.h"
+#include "query/run/top_rows.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,3 +1,14 @@
 engine_sources += files(
-  'catalog.c', 'catalog_file.c', 'chunk.c', 'chunk_reader.c', 'database.c', 'event.c',
-  'experiment.c', 'facts.c', 'library_types.c', 'output_file.c', 'schema.c', 'writer.c')
+  'catalog.c',
+  'catalog_file.c',
+  'chunk.c',
+  'chunk_reader.c',
+  'database.c',
+  'event.c',
+  'experiment.c',
+  'facts.c',
+  'library_types.c',
+  'output_file.c',
+  'schema.c',
+  'writer.c',
+)

@@ -1,5 +1,5 @@
 // Whatever the CSV importer accepts must make an experiment that opens.
-#include "import/csv.h"
+#include "import/csv/csv.h"
 #include "store/experiment.h"
 #include "support/unit.h"
 

@@ -1,6 +1,6 @@
 // Names code and data from a damaged ELF file, as an import would.
 #include "program/code.h"
-#include "program/data.h"
+#include "program/data/data.h"
 #include "program/tracker.h"
 
 #include <sys/mman.h>

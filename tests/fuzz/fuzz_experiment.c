@@ -4,18 +4,18 @@
 #include "base/cursor.h"
 #include "base/map.h"
 #include "diagnose/diagnose.h"
-#include "query/heatmap.h"
 #include "query/query.h"
-#include "query/timeline.h"
-#include "query/views/calls.h"
-#include "query/views/layout.h"
-#include "query/views/listing.h"
 #include "store/chunk.h"
 #include "store/database.h"
 #include "store/facts.h"
 #include "store/schema.h"
 #include "store/writer.h"
 #include "support/unit.h"
+#include "views/calls.h"
+#include "views/heatmap.h"
+#include "views/layout.h"
+#include "views/listing.h"
+#include "views/timeline.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 // Any text as an expression: it compiles or is refused, and what compiles can be evaluated.
-#include "query/objects.h"
+#include "query/objects/objects.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static struct objects *objects;

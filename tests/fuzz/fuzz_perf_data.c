@@ -1,5 +1,5 @@
 // Imports any bytes as a perf.data. tests/e2e/perf_writer.py writes the seeds.
-#include "import/perf_data.h"
+#include "import/perf/perf_data.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

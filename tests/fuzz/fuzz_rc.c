@@ -1,5 +1,5 @@
 // Any bytes as an rc file.
-#include "query/objects_private.h"
+#include "query/objects/registry.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     CLEANUP(string_list_deinit) string_list warnings = {0};

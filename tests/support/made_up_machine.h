@@ -1,8 +1,8 @@
 // A machine with a PMU, made up: a sysfs tree, and a kernel that refuses what a real one would.
 #pragma once
 
-#include "collect/hardware/host.h"
 #include "collect/hardware/plan.h"
+#include "collect/hardware/pmu_access.h"
 
 enum {
     MADE_UP_ATOM_TYPE = 10,

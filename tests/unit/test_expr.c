@@ -1,5 +1,5 @@
 // Expressions over a small experiment: tokens, stacks, chunk skipping, and every set of kernels.
-#include "query/objects.h"
+#include "query/objects/objects.h"
 #include "store/facts.h"
 #include "store/writer.h"
 #include "support/unit.h"

@@ -1,9 +1,9 @@
 // The heat map against a plain count of the same made-up samples.
 #include "support/unit.h"
 
-#include "query/heatmap.h"
 #include "store/facts.h"
 #include "store/writer.h"
+#include "views/heatmap.h"
 
 enum {
     SAMPLES = 140000, // more than two chunks

@@ -1,5 +1,5 @@
 // Names for addresses, lines and keys, from made-up catalogs.
-#include "query/names.h"
+#include "labels/names.h"
 #include "support/made_up_experiment.h"
 #include "support/unit.h"
 

@@ -1,5 +1,5 @@
 // Values and error messages of expressions, with no experiment.
-#include "query/objects.h"
+#include "query/objects/objects.h"
 #include "support/unit.h"
 
 #include <inttypes.h>

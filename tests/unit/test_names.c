@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "program/code.h"
-#include "program/data.h"
+#include "program/data/data.h"
 
 #include <errno.h>
 #include <pthread.h>

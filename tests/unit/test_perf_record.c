@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
 #include "base/array.h"
-#include "import/perf_order.h"
+#include "import/perf/order.h"
 #include "perf/cpu_list.h"
 #include "perf/data_source.h"
 #include "perf/event_names.h"

@@ -1,11 +1,11 @@
 // Metrics, defaults, order, limits and notes, on experiments small enough to work out by hand.
 #include "base/clock.h"
-#include "query/headroom.h"
-#include "query/scan.h"
-#include "query/views/layout.h"
+#include "query/groups/free_memory.h"
+#include "query/run/scan.h"
 #include "store/facts.h"
 #include "support/made_up_experiment.h"
 #include "support/unit.h"
+#include "views/layout.h"
 
 #include <errno.h>
 #include <string.h>

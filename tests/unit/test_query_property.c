@@ -1,7 +1,7 @@
 // Holds the batch engine equal to the plain model in support/reference.h, on random questions.
 // MOBJ_SEED picks other questions.
 #include "query/query.h"
-#include "query/scan.h"
+#include "query/run/scan.h"
 #include "store/facts.h"
 #include "store/writer.h"
 #include "support/reference.h"

@@ -1,9 +1,9 @@
 // The timeline against a reference that walks every nanosecond of a small made-up experiment.
 #include "support/unit.h"
 
-#include "query/timeline.h"
 #include "store/facts.h"
 #include "store/writer.h"
+#include "views/timeline.h"
 
 #include <string.h>
 

@@ -2,9 +2,9 @@
 #include "support/unit.h"
 
 #include "base/text.h"
-#include "program/data.h"
-#include "program/heap.h"
-#include "program/symbols.h"
+#include "program/data/data.h"
+#include "program/data/heap.h"
+#include "program/elf/symbols.h"
 
 #include <linux/perf_event.h>
 

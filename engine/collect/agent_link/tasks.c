@@ -6,7 +6,7 @@
 // first sample since the last one.
 #include "base/text.h"
 #include "collect/agent_link/private.h"
-#include "program/procfs.h"
+#include "program/live_process.h"
 
 #include <string.h>
 

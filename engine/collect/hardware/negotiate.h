@@ -1,8 +1,8 @@
 // Finds the most that the kernel grants of an event, and says what it did not.
 #pragma once
 
-#include "collect/hardware/host.h"
 #include "collect/hardware/plan.h"
+#include "collect/hardware/pmu_access.h"
 
 struct negotiation {
     const struct hardware_host *host;

@@ -2,8 +2,8 @@
 // the plan. This is where the ways of PEBS, IBS and software events differ.
 #pragma once
 
-#include "collect/hardware/host.h"
 #include "collect/hardware/plan.h"
+#include "collect/hardware/pmu_access.h"
 
 enum event_role {
     ROLE_OWN_MEMORY,   // the CPU's own load or store sampling: of no use unless it is precise

@@ -1,0 +1,15 @@
+cli_sources += files(
+  'calls.c',
+  'definitions.c',
+  'findings.c',
+  'grid.c',
+  'info.c',
+  'info_json.c',
+  'json.c',
+  'layout.c',
+  'listing.c',
+  'table.c',
+  'terminal.c',
+  'timeline.c',
+  'view_parts.c',
+)

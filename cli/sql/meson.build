@@ -1,0 +1,4 @@
+cli_sources += files(
+  'events.c',
+  'functions.c',
+)

@@ -1,0 +1,16 @@
+cli_sources += files(
+  'compare.c',
+  'diagnose.c',
+  'doctor.c',
+  'drill.c',
+  'eval.c',
+  'export.c',
+  'import.c',
+  'info.c',
+  'objects.c',
+  'record.c',
+  'report.c',
+  'shell.c',
+  'sql.c',
+  'ui.c',
+)

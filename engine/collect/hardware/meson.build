@@ -1,0 +1,8 @@
+engine_sources += files(
+  'event_spec.c',
+  'negotiate.c',
+  'plan.c',
+  'pmu.c',
+  'pmu_access.c',
+  'sampling.c',
+)

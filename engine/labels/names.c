@@ -1,0 +1,246 @@
+#include "labels/names.h"
+
+#include "base/map.h"
+#include "labels/extents.h"
+#include "labels/field_path.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    SHOWN_OWNERS = 3,
+    LONG_LABEL = 60, // past this, further owners are only hinted at
+};
+
+#define KERNEL_START UINT64_C(0xffff000000000000)
+
+struct names {
+    const struct catalog *catalog;
+    bool is_indexed;
+    extent_list blocks, mappings;
+    struct member_index members;
+};
+
+struct owner {
+    char *name;
+    uint64_t space, first, last;
+};
+
+struct lookup {
+    struct names *names;
+    struct space_range spaces;
+    uint64_t first, last;
+    bool is_lock;
+    struct owner owners[SHOWN_OWNERS + 1]; // one more, to know that there are more
+    size_t owner_count;
+    struct map named_spaces;  // those in which a block holds some of the range
+    struct map named_layouts; // their mappings there, by start and path
+};
+
+struct names *names_create(const struct catalog *catalog) {
+    struct names *names = NEW(struct names);
+    names->catalog = catalog;
+    return names;
+}
+
+void names_destroy(struct names *names) {
+    ARRAY_FREE(&names->blocks);
+    ARRAY_FREE(&names->mappings);
+    member_index_deinit(&names->members);
+    free(names);
+}
+
+static void build_index(struct names *names) {
+    if (names->is_indexed)
+        return;
+    // A heap address that is reused for the same purpose has many blocks, but one name.
+    CLEANUP(map_deinit) struct map seen = {0};
+    for (uint64_t id = 1; id <= catalog_last_id(names->catalog, TABLE_BLOCKS); id++) {
+        struct block_row block = *catalog_block(names->catalog, id);
+        block.serial = 0;
+        bool is_new;
+        map_insert(&seen, block.start, hash_bytes(&block, sizeof block), &is_new);
+        if (is_new)
+            extents_add(&names->blocks, block.start, block.size, id);
+    }
+    for (uint64_t id = 1; id <= catalog_last_id(names->catalog, TABLE_MAPPINGS); id++) {
+        const struct mapping_row *mapping = catalog_mapping(names->catalog, id);
+        if (mapping->start < mapping->end)
+            extents_add(&names->mappings, mapping->start, mapping->end - mapping->start, id);
+    }
+    extents_index(&names->blocks);
+    extents_index(&names->mappings);
+    member_index_init(&names->members, names->catalog);
+    names->is_indexed = true;
+}
+
+// The space 0 is every space: the kernel's variables have it.
+static bool is_within(struct space_range spaces, uint64_t space) {
+    return !space || (spaces.first <= space && space <= spaces.last);
+}
+
+// Takes the name. Returns whether there is room for more owners.
+static bool add_owner(struct lookup *lookup, struct text *name, uint64_t space,
+                      const struct extent *extent) {
+    for (size_t i = 0; i < lookup->owner_count; i++) {
+        struct owner *owner = &lookup->owners[i];
+        if (!strcmp(owner->name, text_string(name))) {
+            owner->last = max_u64(owner->last, extent->last);
+            return true;
+        }
+    }
+    lookup->owners[lookup->owner_count++] =
+        (struct owner){text_take(name), space, extent->first, extent->last};
+    return lookup->owner_count <= SHOWN_OWNERS;
+}
+
+static bool visit_block(void *context, const struct extent *extent) {
+    struct lookup *lookup = context;
+    const struct catalog *catalog = lookup->names->catalog;
+    const struct block_row *block = catalog_block(catalog, extent->id);
+    if (!is_within(lookup->spaces, block->space))
+        return true;
+    map_insert(&lookup->named_spaces, block->space, 0, NULL);
+    const char *type = without_keyword(catalog_type(catalog, block->type)->name);
+    AUTO_TEXT struct text name = {0};
+    text_add(&name, block->variable ? catalog_variable(catalog, block->variable)->name
+                    : *type         ? type
+                                    : "heap block");
+    bool is_page = lookup->last - lookup->first >= LARGEST_LINE;
+    if (block->variable || !is_page)
+        add_field_path(&name, &lookup->names->members,
+                       (struct block_part){
+                           .type = block->type,
+                           .size = extent->last - extent->first + 1,
+                           .first = max_u64(lookup->first, extent->first) - extent->first,
+                           .last = min_u64(lookup->last, extent->last) - extent->first,
+                           .is_variable = block->variable,
+                           .is_lock = lookup->is_lock,
+                       });
+    if (!block->variable && block->site)
+        text_format(&name, " (from %s)", catalog_site(catalog, block->site)->name);
+    const char *module = file_name_of(
+        catalog_module(catalog, catalog_variable(catalog, block->variable)->module)->path);
+    if (lookup->is_lock && strstr(module, ".so")) // where many a lock is called just `lock`
+        text_format(&name, " (in %s)", module);
+    return add_owner(lookup, &name, block->space, extent);
+}
+
+static uint64_t hash_of_path(const struct mapping_row *mapping) {
+    return hash_bytes(mapping->path, strlen(mapping->path));
+}
+
+static bool note_named_layout(void *context, const struct extent *extent) {
+    struct lookup *lookup = context;
+    const struct mapping_row *mapping = catalog_mapping(lookup->names->catalog, extent->id);
+    if (map_find(&lookup->named_spaces, mapping->space, 0))
+        map_insert(&lookup->named_layouts, mapping->start, hash_of_path(mapping), NULL);
+    return true;
+}
+
+// A mapping stands for the owner in a space with no block there. A fork's copy of a mapping whose
+// blocks are named is no other owner.
+static bool visit_mapping(void *context, const struct extent *extent) {
+    struct lookup *lookup = context;
+    const struct mapping_row *mapping = catalog_mapping(lookup->names->catalog, extent->id);
+    if (!is_within(lookup->spaces, mapping->space) ||
+        map_find(&lookup->named_layouts, mapping->start, hash_of_path(mapping)))
+        return true;
+    AUTO_TEXT struct text name = {0};
+    // The kernel calls shared anonymous memory "/dev/zero (deleted)".
+    bool is_anonymous = !*mapping->path || !strcmp(mapping->path, "//anon") ||
+                        starts_with(mapping->path, "/dev/zero");
+    text_add(&name, !is_anonymous     ? file_name_of(mapping->path)
+                    : mapping->shared ? "[shared anonymous]"
+                                      : "[anonymous]");
+    if (!is_anonymous && *mapping->path == '/' && lookup->first == lookup->last)
+        text_format(&name, "+0x%" PRIx64, mapping->offset + (lookup->first - mapping->start));
+    return add_owner(lookup, &name, mapping->space, extent);
+}
+
+static int compare_owners(const void *left_item, const void *right_item) {
+    const struct owner *left = left_item, *right = right_item;
+    if (left->space != right->space)
+        return THREE_WAY(left->space, right->space);
+    return left->first != right->first ? THREE_WAY(left->first, right->first)
+                                       : strcmp(left->name, right->name);
+}
+
+static char *join_owners(struct lookup *lookup) {
+    qsort(lookup->owners, lookup->owner_count, sizeof *lookup->owners, compare_owners);
+    AUTO_TEXT struct text joined = {0};
+    uint64_t reach = 0;
+    for (size_t i = 0; i < lookup->owner_count; i++) {
+        const struct owner *owner = &lookup->owners[i];
+        if (i)
+            text_add(&joined,
+                     owner->space == owner[-1].space && owner->first > reach ? ", " : " or ");
+        bool is_cut = i == SHOWN_OWNERS || joined.length > LONG_LABEL;
+        text_add(&joined, is_cut ? "..." : owner->name);
+        if (is_cut)
+            break;
+        reach = i && owner->space == owner[-1].space ? max_u64(reach, owner->last) : owner->last;
+    }
+    if (!joined.length && lookup->first >= KERNEL_START)
+        text_add(&joined, "[kernel]");
+    return joined.length ? printable_copy(text_string(&joined)) : NULL;
+}
+
+static char *look_up(struct lookup *lookup) {
+    struct names *names = lookup->names;
+    build_index(names);
+    extents_visit(&names->blocks, lookup->first, lookup->last, visit_block, lookup);
+    if (lookup->owner_count <= SHOWN_OWNERS) {
+        extents_visit(&names->mappings, lookup->first, lookup->last, note_named_layout, lookup);
+        extents_visit(&names->mappings, lookup->first, lookup->last, visit_mapping, lookup);
+    }
+    char *name = join_owners(lookup);
+    for (size_t i = 0; i < lookup->owner_count; i++)
+        free(lookup->owners[i].name);
+    map_deinit(&lookup->named_spaces);
+    map_deinit(&lookup->named_layouts);
+    return name;
+}
+
+char *name_of_address(struct names *names, struct space_range spaces, uint64_t address) {
+    return look_up(&(struct lookup){names, spaces, address, address});
+}
+
+char *name_of_lock(struct names *names, struct space_range spaces, uint64_t address) {
+    return look_up(&(struct lookup){names, spaces, address, address, .is_lock = true});
+}
+
+char *name_of_range(struct names *names, struct space_range spaces, uint64_t start, uint64_t size) {
+    return look_up(&(struct lookup){names, spaces, start, last_byte_of(start, size)});
+}
+
+struct sharing {
+    const struct catalog *catalog;
+    struct space_range spaces;
+    const struct mapping_row *first;
+    bool differs;
+};
+
+static bool compare_backing(void *context, const struct extent *extent) {
+    struct sharing *sharing = context;
+    const struct mapping_row *mapping = catalog_mapping(sharing->catalog, extent->id);
+    if (!is_within(sharing->spaces, mapping->space))
+        return true;
+    const struct mapping_row *first = sharing->first = sharing->first ? sharing->first : mapping;
+    sharing->differs = !mapping->shared || mapping->device != first->device ||
+                       mapping->inode != first->inode ||
+                       mapping->offset - mapping->start != first->offset - first->start ||
+                       catalog_space(sharing->catalog, mapping->space)->experiment !=
+                           catalog_space(sharing->catalog, first->space)->experiment;
+    return !sharing->differs;
+}
+
+bool address_is_shared(struct names *names, struct space_range spaces, uint64_t address) {
+    if (address >= KERNEL_START)
+        return catalog_space(names->catalog, spaces.first)->experiment ==
+               catalog_space(names->catalog, spaces.last)->experiment;
+    build_index(names);
+    struct sharing sharing = {names->catalog, spaces};
+    extents_visit(&names->mappings, address, address, compare_backing, &sharing);
+    return sharing.first && !sharing.differs;
+}

@@ -1,0 +1,9 @@
+engine_sources += files(
+  'debug_file.c',
+  'debug_info.c',
+  'image.c',
+  'module.c',
+  'source_file.c',
+  'symbols.c',
+  'unwind_ranges.c',
+)

@@ -1,0 +1,152 @@
+#include "program/stack/frame_rules.h"
+
+#include "program/elf/debug_info.h"
+
+#include <dwarf.h>
+
+enum {
+    ENTRY_CODE_BYTES = 128 // the dynamic loader's entry has no rules, and is about this long
+};
+
+struct frame_rules {
+    Dwarf_CFI *eh_frame;
+    struct map by_address, by_contents; // the second owns them
+};
+
+void frame_rules_destroy(struct frame_rules *rules) {
+    if (!rules)
+        return;
+    for (struct map_entry *entry = NULL; (entry = map_next(&rules->by_contents, entry));)
+        free(entry->pointer);
+    map_deinit(&rules->by_contents);
+    map_deinit(&rules->by_address);
+    if (rules->eh_frame)
+        dwarf_cfi_end(rules->eh_frame);
+    free(rules);
+}
+
+struct draft {
+    struct saved_register saved[REGISTER_LIMIT];
+    Dwarf_Op storage[REGISTER_LIMIT][3]; // that libdw fills for the simple locations
+};
+
+static bool draft_rule(Dwarf_Frame *frame, const struct architecture *architecture,
+                       struct frame_rule *rule, struct draft *draft) {
+    Dwarf_Op *ops;
+    size_t count;
+    int return_register = dwarf_frame_info(frame, NULL, NULL, &rule->is_signal);
+    if (return_register < 0 || return_register >= REGISTER_LIMIT ||
+        dwarf_frame_cfa(frame, &ops, &count) || !count)
+        return false;
+    rule->return_register = (unsigned)return_register;
+    rule->call_frame = (struct expression){ops, count};
+    for (unsigned number = 0; number < architecture->register_count; number++) {
+        if (dwarf_frame_register(frame, (int)number, draft->storage[number], &ops, &count))
+            return false;
+        if (count)
+            draft->saved[rule->saved_count++] = (struct saved_register){number, {ops, count}};
+        else if (ops && number == rule->return_register) // undefined, rather than unchanged
+            rule->is_outermost = true;
+    }
+    return true;
+}
+
+static uint64_t hash_expression(uint64_t hash, struct expression expression) {
+    for (size_t i = 0; i < expression.count; i++) {
+        const Dwarf_Op *op = &expression.ops[i];
+        hash = hash_number(hash_number(hash_number(hash + op->atom) + op->number) + op->number2);
+    }
+    return hash;
+}
+
+static void move_expression(struct expression *expression, Dwarf_Op **room) {
+    expression->ops = memcpy(*room, expression->ops, expression->count * sizeof **room);
+    *room += expression->count;
+}
+
+static struct frame_rule *share_rule(struct frame_rules *rules, const struct frame_rule *head,
+                                     const struct saved_register *saved) {
+    uint64_t hash = hash_expression(head->return_register, head->call_frame);
+    size_t op_count = head->call_frame.count;
+    for (size_t i = 0; i < head->saved_count; i++) {
+        hash = hash_expression(hash_number(hash) + saved[i].number, saved[i].location);
+        op_count += saved[i].location.count;
+    }
+    struct map_entry *entry =
+        map_insert(&rules->by_contents, hash, head->is_outermost * 2 + head->is_signal, NULL);
+    if (entry->pointer)
+        return entry->pointer;
+    struct frame_rule *rule =
+        allocate(sizeof *rule + head->saved_count * sizeof *saved + op_count * sizeof(Dwarf_Op), 1);
+    *rule = *head;
+    Dwarf_Op *room = (Dwarf_Op *)(rule->saved + rule->saved_count);
+    move_expression(&rule->call_frame, &room);
+    for (size_t i = 0; i < rule->saved_count; i++) {
+        rule->saved[i] = saved[i];
+        move_expression(&rule->saved[i].location, &room);
+    }
+    return entry->pointer = rule;
+}
+
+static Dwarf_Frame *find_frame(struct module *module, uint64_t address) {
+    Dwarf_Frame *frame;
+    if (module->rules->eh_frame && !dwarf_cfi_addrframe(module->rules->eh_frame, address, &frame))
+        return frame;
+    struct debug_info *info = module_debug_info(module);
+    Dwarf_CFI *debug_frame = info ? dwarf_getcfi(debug_info_dwarf(info)) : NULL;
+    return debug_frame && !dwarf_cfi_addrframe(debug_frame, address, &frame) ? frame : NULL;
+}
+
+static bool is_in_stub(const struct image *image, uint64_t address) {
+    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    GElf_Shdr header;
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        if (image_section(image, sections[i], &header) && address - header.sh_addr < header.sh_size)
+            return true;
+    return false;
+}
+
+// Most linkers give their call stubs no rules. In one, all is as the call left it.
+static struct frame_rule *stub_rule(struct frame_rules *rules,
+                                    const struct architecture *architecture) {
+    bool is_pushed = !has_link_register(architecture);
+    Dwarf_Op top = {.atom = DW_OP_bregx, .number = architecture->sp}, above = top;
+    above.number2 = is_pushed ? sizeof(uint64_t) : 0;
+    struct frame_rule head = {.call_frame = {&above, 1},
+                              .return_register = architecture->return_register,
+                              .saved_count = is_pushed};
+    return share_rule(rules, &head, &(struct saved_register){head.return_register, {&top, 1}});
+}
+
+static struct frame_rule *work_out(struct module *module, const struct architecture *architecture,
+                                   uint64_t address) {
+    static struct frame_rule outermost = {.is_outermost = true};
+    AUTO_FREE Dwarf_Frame *frame = find_frame(module, address);
+    uint64_t entry = module->image->header.e_entry;
+    if (!frame && is_in_stub(module->image, address))
+        return stub_rule(module->rules, architecture);
+    if (!frame)
+        return entry && address - entry < ENTRY_CODE_BYTES ? &outermost : NULL;
+    struct frame_rule head = {0};
+    struct draft draft = {0};
+    if (!draft_rule(frame, architecture, &head, &draft))
+        return NULL;
+    return share_rule(module->rules, &head, draft.saved);
+}
+
+const struct frame_rule *module_frame_rule(struct module *module,
+                                           const struct architecture *architecture,
+                                           uint64_t address) {
+    const struct map_entry *known =
+        module->rules ? map_find(&module->rules->by_address, address, 0) : NULL;
+    if (known)
+        return known->pointer;
+    if (!module_is_intact(module) || module->image->header.e_machine != architecture->elf_machine)
+        return NULL;
+    if (!module->rules) {
+        module->rules = NEW(struct frame_rules);
+        module->rules->eh_frame = dwarf_getcfi_elf(module->image->elf);
+    }
+    struct frame_rule *rule = work_out(module, architecture, address);
+    return map_insert(&module->rules->by_address, address, 0, NULL)->pointer = rule;
+}

@@ -1,0 +1,134 @@
+#include "program/stack/stack.h"
+
+#include "program/data/variables.h"
+#include "program/kernel.h"
+#include "program/stack/frames.h"
+#include "program/stack/unwind.h"
+
+#include <linux/perf_event.h>
+
+struct frames {
+    struct unwound user;
+    uint64_t kernel[STACK_DEPTH_LIMIT];
+    size_t kernel_count;
+};
+
+static bool is_kernel_address(uint64_t address) {
+    return address >> 63;
+}
+
+static void read_chain(const struct stack_sample *sample, struct frames *frames) {
+    uint64_t context = 0;
+    struct unwound *user = &frames->user;
+    for (size_t i = 0; i < sample->chain_length; i++) {
+        uint64_t address = sample->chain[i];
+        if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+            context = address;
+        } else if (!address) {
+            continue;
+        } else if (context ? context == (uint64_t)PERF_CONTEXT_KERNEL
+                           : is_kernel_address(address)) {
+            address -= frames->kernel_count > 0;
+            if (frames->kernel_count < STACK_DEPTH_LIMIT)
+                frames->kernel[frames->kernel_count++] = address;
+        } else if (!context || context == (uint64_t)PERF_CONTEXT_USER) {
+            address -= user->count || sample->starts_at_return;
+            if (user->count < STACK_DEPTH_LIMIT)
+                user->addresses[user->count++] = address;
+            else
+                user->is_complete = false;
+        }
+    }
+}
+
+// A chain of frame pointers runs into garbage in code that keeps none.
+static void cut_at_garbage(struct space *space, struct unwound *user) {
+    for (size_t i = 1; i < user->count; i++) {
+        if (!space_find_code(space, user->addresses[i])) {
+            user->count = i;
+            user->is_complete = false;
+        }
+    }
+}
+
+static void find_frames(struct thread *thread, const struct stack_sample *sample,
+                        struct frames *frames) {
+    struct space *space = thread_space(thread);
+    struct unwound *user = &frames->user;
+    frames->kernel_count = user->count = 0;
+    user->is_complete = true;
+    read_chain(sample, frames);
+    struct machine_state state;
+    if (!machine_state_init(&state, space->program->architecture, &sample->user)) {
+        cut_at_garbage(space, user);
+        return;
+    }
+    user->stack_top = state.stack_start;
+    if (state.stack_size)
+        unwind(space, &state, sample->starts_at_return, user);
+    else if (user->count)
+        cut_at_garbage(space, user);
+    else
+        user->addresses[user->count++] =
+            state.registers[space->program->architecture->pc] - sample->starts_at_return;
+    if (state.stack_size && user->is_complete)
+        thread_find_pointer_above(thread, &state, user->stack_top);
+    thread_saw_stack(thread, state.stack_start, user->stack_top + sizeof(uint64_t));
+}
+
+static void place_leaf(const struct stack_sample *sample, const struct event *event,
+                       struct frames *frames) {
+    // A 32-bit kernel's addresses look like any other, so the event's flag must tell.
+    bool in_kernel = is_kernel_address(sample->pc) ||
+                     (sample->pc >> 32 == 0 && event_get(event, COLUMN_FLAGS, 0) & FLAG_KERNEL);
+    if (in_kernel) {
+        frames->kernel[0] = sample->pc;
+        frames->kernel_count += !frames->kernel_count;
+        return;
+    }
+    frames->kernel_count = 0; // the interrupt may have come late, after a system call began
+    if (!sample->starts_at_return || !frames->user.count ||
+        sample->pc != frames->user.addresses[0] + 1)
+        frames->user.addresses[0] = sample->pc;
+    frames->user.count += !frames->user.count;
+}
+
+static uint64_t cut_off_instruction(struct program *program) {
+    if (!program->cut_off_instruction) {
+        struct instruction_row row = {.frame =
+                                          plain_frame(program->catalog, 0, CUT_OFF_FUNCTION, 0)};
+        program->cut_off_instruction = catalog_intern_instruction(program->catalog, &row);
+    }
+    return program->cut_off_instruction;
+}
+
+static uint64_t push_frame(struct program *program, uint64_t caller, uint64_t instruction) {
+    return catalog_intern_stack(program->catalog, &(struct stack_row){caller, instruction});
+}
+
+void thread_name_stack(struct thread *thread, const struct stack_sample *sample,
+                       struct event *event) {
+    struct space *space = thread_space(thread);
+    struct program *program = space->program;
+    struct frames frames;
+    find_frames(thread, sample, &frames);
+    if (sample->pc)
+        place_leaf(sample, event, &frames);
+    uint64_t root =
+        frames.user.is_complete ? 0 : push_frame(program, 0, cut_off_instruction(program));
+    uint64_t stack = root, leaf = 0;
+    for (size_t i = frames.user.count; i-- > 0;) {
+        uint64_t address = frames.user.addresses[i];
+        const struct mapping *mapping = space_find_code(space, address);
+        if (mapping && mapping->module && mapping->module->is_agent)
+            continue;
+        stack = push_frame(program, stack, space_instruction(space, mapping, leaf = address));
+    }
+    for (size_t i = frames.kernel_count; i-- > 0;)
+        stack = push_frame(program, stack,
+                           kernel_instruction(program->kernel, leaf = frames.kernel[i]));
+    if (stack == root)
+        return;
+    event_set_id(event, COLUMN_STACK, stack);
+    event_set(event, COLUMN_PC, leaf);
+}

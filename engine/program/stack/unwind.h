@@ -1,0 +1,19 @@
+// Walks from a sampled state out through its callers, by call frame information where a module has
+// it and by frame pointers elsewhere.
+#pragma once
+
+#include "program/stack/machine_state.h"
+#include "program/tracker.h"
+
+struct unwound {
+    uint64_t addresses[STACK_DEPTH_LIMIT]; // innermost first; a caller's lies inside its call
+    size_t count;
+    bool is_complete;   // the last is the thread's first frame
+    uint64_t stack_top; // the highest stack pointer that was reached
+};
+
+void unwind(struct space *space, const struct machine_state *sampled, bool starts_at_return,
+            struct unwound *result);
+// One step, from the frame that runs the code at `address`. False when there is no caller to be
+// had.
+bool unwind_to_caller(struct space *space, uint64_t address, struct machine_state *state);

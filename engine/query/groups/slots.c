@@ -1,0 +1,220 @@
+#include "query/groups/slots.h"
+
+#include "base/map.h"
+
+#include <string.h>
+
+enum {
+    NEAR_PROBES = 8,
+    CACHED_TABLE_BITS = 15, // a worker's own table needs no prefetching up to here
+    LOOKAHEAD = 64,         // records between a slot's prefetch and its use
+    SPILL_LOOKAHEAD = 128,  // bytes
+};
+
+ALWAYS_INLINE size_t home_of(const struct slots *slots, uint64_t hash) {
+    return hash << slots->spent_bits >> (64 - slots->bits);
+}
+
+ALWAYS_INLINE uint64_t *slot_at(struct record_shape shape, const struct slots *slots, size_t at) {
+    return slots->segments[at >> SEGMENT_BITS] + at % SEGMENT_SLOTS * record_words(shape);
+}
+
+// Empty or equal, in one test: which of the two it is cannot be predicted.
+ALWAYS_INLINE bool slot_accepts(struct record_shape shape, const uint64_t *slot,
+                                struct records records, size_t row) {
+    uint64_t difference = 0;
+    for (size_t word = 0; word < shape.keys; word++)
+        difference |= slot[word] ^ records_word(shape, records, row, word);
+    return min_u64(difference, slot[0]) == 0;
+}
+
+ALWAYS_INLINE void insert(struct record_shape shape, struct slots *slots, struct records records,
+                          size_t row) {
+    uint64_t hash = records_hash(shape, records, row);
+    size_t at = home_of(slots, hash);
+    uint64_t *slot = slot_at(shape, slots, at);
+    for (uint64_t probe = 1; __builtin_expect(!slot_accepts(shape, slot, records, row), 0);
+         probe++) {
+        // Some strides of keys crowd into a corner of the table. A leap gets out of it.
+        at = probe % NEAR_PROBES ? at + 1 : hash_number(hash_number(hash) + probe);
+        at &= ((size_t)1 << slots->bits) - 1;
+        slot = slot_at(shape, slots, at);
+    }
+    slots->count += !slot[0];
+    record_merge(shape, slot, records, row);
+}
+
+// A private copy, which the compiler knows that no store to a slot can change.
+#define COPY_OF_COLUMNS(name, shape, columns)                                                      \
+    const uint64_t *name##_columns[RECORD_WORDS_LIMIT];                                            \
+    _Pragma("GCC unroll 6") for (size_t word = 0; word < record_words(shape); word++)              \
+        name##_columns[word] = (columns)[word];                                                    \
+    struct records name = {name##_columns, NULL}
+
+ALWAYS_INLINE void prefetch_slot(struct record_shape shape, const uint64_t *slot) {
+    __builtin_prefetch(slot, 1);
+    if (8 % record_words(shape)) // it may straddle two lines
+        __builtin_prefetch(slot + record_words(shape) - 1, 1);
+}
+
+ALWAYS_INLINE void add_direct(struct record_shape shape, uint64_t *array, bool is_large,
+                              const uint64_t *const *columns, size_t count) {
+    COPY_OF_COLUMNS(records, shape, columns);
+    const uint64_t *keys = columns[0];
+    size_t row = 0;
+    for (; is_large && row < min_u64(count, LOOKAHEAD); row++)
+        prefetch_slot(shape, array + keys[row] * record_words(shape));
+    for (row = 0; is_large && row + LOOKAHEAD < count; row++) {
+        prefetch_slot(shape, array + keys[row + LOOKAHEAD] * record_words(shape));
+        record_merge(shape, array + keys[row] * record_words(shape), records, row);
+    }
+    for (; row < count; row++)
+        record_merge(shape, array + keys[row] * record_words(shape), records, row);
+}
+
+ALWAYS_INLINE void prefetch_home(struct record_shape shape, const struct slots *slots,
+                                 struct records records, size_t row) {
+    prefetch_slot(shape, slot_at(shape, slots, home_of(slots, records_hash(shape, records, row))));
+}
+
+ALWAYS_INLINE void add_records(struct record_shape shape, struct slots *slots,
+                               struct records records, size_t count, bool is_far) {
+    struct slots table = *slots;
+    size_t row = 0;
+    if (is_far) {
+        for (; row < min_u64(count, LOOKAHEAD); row++)
+            prefetch_home(shape, &table, records, row);
+        for (row = 0; row + LOOKAHEAD < count; row++) {
+            prefetch_home(shape, &table, records, row + LOOKAHEAD);
+            insert(shape, &table, records, row);
+        }
+    }
+    for (; row < count; row++)
+        insert(shape, &table, records, row);
+    slots->count = table.count;
+}
+
+ALWAYS_INLINE void add_columns(struct record_shape shape, struct slots *slots,
+                               const uint64_t *const *columns, size_t count) {
+    COPY_OF_COLUMNS(records, shape, columns);
+    add_records(shape, slots, records, count, slots->bits > CACHED_TABLE_BITS);
+}
+
+ALWAYS_INLINE struct spill *scatter(struct record_shape shape, struct spill *spills,
+                                    const uint64_t *const *columns, size_t *first, size_t count) {
+    COPY_OF_COLUMNS(records, shape, columns);
+    for (size_t row = *first; row < count; row++) {
+        struct spill *spill = &spills[records_hash(shape, records, row) >> (64 - PARTITION_BITS)];
+        uint64_t *next = spill->next;
+        if (next == spill->end) {
+            *first = row;
+            return spill;
+        }
+#pragma GCC unroll 6
+        for (size_t word = 0; word < record_words(shape); word++)
+            next[word] = records_word(shape, records, row, word);
+        spill->next = next + record_words(shape);
+        __builtin_prefetch((const char *)next + SPILL_LOOKAHEAD, 1);
+    }
+    return NULL;
+}
+
+#define DEFINE_LOOPS(name, shape)                                                                  \
+    static void add_direct_##name(__attribute__((unused)) struct record_shape given,               \
+                                  uint64_t *array, bool is_large, const uint64_t *const *columns,  \
+                                  size_t count) {                                                  \
+        add_direct(shape, array, is_large, columns, count);                                        \
+    }                                                                                              \
+    static void add_columns_##name(__attribute__((unused)) struct record_shape given,              \
+                                   struct slots *slots, const uint64_t *const *columns,            \
+                                   size_t count) {                                                 \
+        add_columns(shape, slots, columns, count);                                                 \
+    }                                                                                              \
+    static void add_rows_##name(__attribute__((unused)) struct record_shape given,                 \
+                                struct slots *slots, const uint64_t *rows, size_t count) {         \
+        add_records(shape, slots, (struct records){.rows = rows}, count, true);                    \
+    }                                                                                              \
+    static struct spill *scatter_##name(__attribute__((unused)) struct record_shape given,         \
+                                        struct spill *spills, const uint64_t *const *columns,      \
+                                        size_t *first, size_t count) {                             \
+        return scatter(shape, spills, columns, first, count);                                      \
+    }                                                                                              \
+    static const struct record_loops loops_##name = {add_direct_##name, add_columns_##name,        \
+                                                     add_rows_##name, scatter_##name};
+
+#define DEFINE_COMMON_LOOPS(keys, sums, maxima, bitmaps)                                           \
+    DEFINE_LOOPS(keys##sums##maxima##bitmaps, ((struct record_shape){keys, sums, maxima, bitmaps}))
+
+COMMON_RECORD_SHAPES(DEFINE_COMMON_LOOPS)
+DEFINE_LOOPS(any, given)
+
+#define COMMON_LOOPS_ROW(keys, sums, maxima, bitmaps)                                              \
+    {{keys, sums, maxima, bitmaps}, &loops_##keys##sums##maxima##bitmaps},
+
+const struct record_loops *record_loops_for(struct record_shape shape) {
+    static const struct {
+        struct record_shape shape;
+        const struct record_loops *loops;
+    } common[] = {COMMON_RECORD_SHAPES(COMMON_LOOPS_ROW)};
+    for (size_t i = 0; i < COUNT_OF(common); i++)
+        if (!memcmp(&common[i].shape, &shape, sizeof shape))
+            return common[i].loops;
+    return &loops_any;
+}
+
+static size_t segment_bytes(const struct segment_store *store) {
+    return SEGMENT_SLOTS * record_words(store->shape) * sizeof(uint64_t);
+}
+
+struct error *segment_take(struct segment_store *store, uint64_t **out) {
+    void *segment;
+    if (store->spare.count)
+        segment = memset(store->spare.items[--store->spare.count], 0, segment_bytes(store));
+    else
+        TRY(arena_take(store->arena, segment_bytes(store), &segment));
+    *out = segment;
+    return NULL;
+}
+
+void slots_clear(struct slots *slots, struct segment_store *store) {
+    for (size_t i = 0; i < slots->segment_count; i++)
+        ARRAY_PUSH(&store->spare, slots->segments[i]);
+    free((void *)slots->segments);
+    *slots = (struct slots){.spent_bits = slots->spent_bits};
+}
+
+size_t segment_compact(struct record_shape shape, uint64_t *segment) {
+    size_t words = record_words(shape), count = 0;
+    for (const uint64_t *slot = segment; slot < segment + SEGMENT_SLOTS * words; slot += words) {
+        bool used = slot[0];
+        for (size_t word = 0; word < words; word++)
+            segment[count * words + word] = slot[word];
+        count += used;
+    }
+    return count;
+}
+
+struct error *slots_reserve(struct slots *slots, struct segment_store *store, size_t more) {
+    struct slots grown = {.bits = max_u64(slots->bits, SEGMENT_BITS),
+                          .spent_bits = slots->spent_bits};
+    while (slots->count + more > slots_capacity(grown.bits))
+        grown.bits++;
+    if (grown.bits == slots->bits)
+        return NULL;
+    size_t wanted = (size_t)1 << (grown.bits - SEGMENT_BITS);
+    grown.segments = (uint64_t **)allocate(wanted, sizeof *grown.segments);
+    for (; grown.segment_count < wanted; grown.segment_count++) {
+        struct error *error = segment_take(store, &grown.segments[grown.segment_count]);
+        if (error) {
+            slots_clear(&grown, store);
+            return error;
+        }
+    }
+    const struct record_loops *loops = record_loops_for(store->shape);
+    for (size_t i = 0; i < slots->segment_count; i++)
+        loops->add_rows(store->shape, &grown, slots->segments[i],
+                        segment_compact(store->shape, slots->segments[i]));
+    slots_clear(slots, store);
+    *slots = grown;
+    return NULL;
+}

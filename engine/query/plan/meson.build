@@ -1,0 +1,5 @@
+engine_sources += files(
+  'metric_choice.c',
+  'metrics.c',
+  'plan.c',
+)

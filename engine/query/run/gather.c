@@ -1,0 +1,171 @@
+#include "query/run/gather.h"
+
+#include "base/map.h"
+#include "query/groups/workers.h"
+#include "query/run/inclusive.h"
+#include "query/run/pass.h"
+#include "query/run/scan.h"
+
+enum {
+    EMPTY_BUCKETS_LIMIT = 1000000
+};
+
+bool tallies_use_lead_metric(const struct plan *plan) {
+    return metric_form_of(&plan->metrics, plan->lead_metric) <= METRIC_INCLUSIVE;
+}
+
+unsigned gathering_workers(const struct plan *plan) {
+    return max_u64(1, min_u64(scan_worker_count(plan->analysis), plan->selection.chunks.count));
+}
+
+static struct groups_options options_for(const struct plan *plan, const struct packing *packing,
+                                         struct record_shape shape) {
+    shape.keys = packing->word_count;
+    return (struct groups_options){
+        .shape = shape,
+        .largest_key = packing->largest_first_word,
+        .most_records = plan->most_events,
+        .workers = gathering_workers(plan),
+    };
+}
+
+bool gathers_in_arrays(const struct plan *plan) {
+    struct groups_options options = options_for(plan, &plan->packing, plan->shape);
+    return groups_suit_arrays(&options);
+}
+
+static struct groups *create_groups(const struct gathering *gathering,
+                                    const struct packing *packing, struct record_shape shape) {
+    struct groups_options options = options_for(gathering->plan, packing, shape);
+    options.arena = gathering->arena;
+    return groups_create(&options);
+}
+
+static void set_up(struct gathering *gathering, const struct plan *plan) {
+    gathering->plan = plan;
+    gathering->workers = gathering_workers(plan);
+    gathering->stride = max_u64(gathering->stride, 1);
+    gathering->arena = arena_create(analysis_memory_limit(plan->analysis));
+    gathering->groups = create_groups(gathering, &plan->packing, plan->shape);
+    if (plan->inclusive_count)
+        gathering->by_stack = create_groups(gathering, &plan->stack_packing,
+                                            (struct record_shape){.sums = plan->inclusive_count});
+    for (size_t i = 0; i < plan->distinct_count; i++)
+        if (plan->distincts[i].is_apart)
+            gathering->by_run[i] = create_groups(gathering, &plan->distincts[i].packing,
+                                                 (struct record_shape){.bitmaps = 1});
+    gathering->passes = allocate(gathering->workers, sizeof *gathering->passes);
+    for (unsigned i = 0; i < gathering->workers; i++)
+        gathering->passes[i] = (struct pass){gathering, plan, i, .least_bucket = UINT64_MAX};
+}
+
+void gathering_deinit(struct gathering *gathering) {
+    for (unsigned i = 0; i < gathering->workers; i++)
+        pass_deinit(&gathering->passes[i]);
+    free(gathering->passes);
+    groups_cleanup(&gathering->groups);
+    groups_cleanup(&gathering->by_stack);
+    for (size_t i = 0; i < COUNT_OF(gathering->by_run); i++)
+        groups_cleanup(&gathering->by_run[i]);
+    arena_cleanup(&gathering->arena);
+}
+
+static struct error *chunk_task(void *context, unsigned worker, size_t task) {
+    struct gathering *gathering = context;
+    size_t place = task * gathering->stride + gathering->stride / 2;
+    return pass_chunk(&gathering->passes[worker], gathering->plan->selection.chunks.items[place]);
+}
+
+static struct error *add_up_passes(struct gathering *gathering) {
+    struct tallies *all = &gathering->tallies;
+    for (unsigned i = 0; i < gathering->workers; i++) {
+        const struct pass *pass = &gathering->passes[i];
+        TRY(totals_add(gathering->plan, gathering->totals, pass->totals));
+        all->events += pass->tallies.events;
+        all->cost += pass->tallies.cost;
+        all->resampled_cost += pass->tallies.resampled_cost;
+        for (size_t reason = 0; reason < REASON_COUNT; reason++)
+            all->reasons[reason] += pass->tallies.reasons[reason];
+    }
+    return NULL;
+}
+
+struct run_counting {
+    const struct gathering *gathering;
+    const struct distinct *distinct;
+    struct map *seen; // for each worker, each run's bitmap over all groups
+};
+
+static struct error *count_runs(void *context, unsigned worker, const uint64_t *slots,
+                                size_t count) {
+    const struct run_counting *counting = context;
+    const struct plan *plan = counting->gathering->plan;
+    const struct packing *packing = &counting->distinct->packing;
+    uint64_t record[RECORD_WORDS_LIMIT] = {0}, keys[KEY_WORDS_LIMIT];
+    for (; count--; slots += packing->word_count + 1) {
+        if (!slots[0])
+            continue;
+        uint64_t bitmap = slots[packing->word_count];
+        unpack(packing, slots, keys);
+        map_insert(&counting->seen[worker], keys[plan->key_count], 0, NULL)->number |= bitmap;
+        pack_one(&plan->packing, keys, record);
+        record[plan->words[counting->distinct->quantity]] = __builtin_popcountll(bitmap);
+        TRY(groups_add_one(counting->gathering->groups, worker, record));
+    }
+    return NULL;
+}
+
+static struct error *count_distinct_apart(struct gathering *gathering, size_t which) {
+    uint64_t count;
+    TRY(groups_finish(gathering->by_run[which], &count));
+    AUTO_FREE struct map *seen = allocate(gathering->workers, sizeof *seen);
+    struct run_counting counting = {gathering, &gathering->plan->distincts[which], seen};
+    struct error *error = groups_visit(gathering->by_run[which], count_runs, &counting);
+    uint64_t *total = &gathering->totals[gathering->plan->words[counting.distinct->quantity]];
+    CLEANUP(map_deinit) struct map all = {0};
+    for (unsigned i = 0; i < gathering->workers; i++) {
+        for (struct map_entry *run = NULL; (run = map_next(&seen[i], run));) {
+            struct map_entry *known = map_insert(&all, run->key, 0, NULL);
+            *total += __builtin_popcountll(run->number & ~known->number);
+            known->number |= run->number;
+        }
+        map_deinit(&seen[i]);
+    }
+    return error;
+}
+
+// The buckets span the recording, unless the filter chose times: then, the events that it kept.
+static struct error *add_empty_buckets(struct gathering *gathering) {
+    const struct plan *plan = gathering->plan;
+    uint64_t first = 1, last = plan->packing.largest_first_word - 1; // the largest is <Unknown>
+    if (plan->selection.shape.uses[TOKEN_TSTAMP] || plan->selection.shape.uses[TOKEN_ATSTAMP] ||
+        plan->selection.shape.uses[TOKEN_EXPID]) {
+        uint64_t greatest = 0;
+        first = UINT64_MAX;
+        for (unsigned i = 0; i < gathering->workers; i++) {
+            first = min_u64(first, gathering->passes[i].least_bucket);
+            greatest = max_u64(greatest, gathering->passes[i].greatest_bucket);
+        }
+        last = min_u64(last, greatest);
+    }
+    gathering->has_too_many_buckets = first <= last && last - first >= EMPTY_BUCKETS_LIMIT;
+    uint64_t record[RECORD_WORDS_LIMIT] = {0};
+    for (record[0] = first; record[0] <= last && !gathering->has_too_many_buckets; record[0]++)
+        TRY(groups_add_one(gathering->groups, 0, record));
+    return NULL;
+}
+
+struct error *gather(struct gathering *gathering, const struct plan *plan) {
+    set_up(gathering, plan);
+    size_t tasks = (plan->selection.chunks.count + (gathering->stride - 1) / 2) / gathering->stride;
+    TRY(workers_run(gathering->workers, tasks, chunk_task, gathering));
+    TRY(add_up_passes(gathering));
+    for (size_t i = 0; i < plan->distinct_count; i++)
+        if (gathering->by_run[i])
+            TRY(count_distinct_apart(gathering, i));
+    if (gathering->by_stack)
+        TRY(spread_over_callers(gathering));
+    if (plan_fills_buckets(plan) && gathering->tallies.events)
+        TRY(add_empty_buckets(gathering));
+    return groups_finish(gathering->groups, &gathering->group_count);
+}

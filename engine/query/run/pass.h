@@ -1,0 +1,32 @@
+// One worker's pass over chunks: it filters, measures and packs each batch, and adds it to the
+// groups.
+#pragma once
+
+#include "query/run/gather.h"
+#include "query/run/measure.h"
+
+struct pass {
+    const struct gathering *gathering;
+    const struct plan *plan;
+    unsigned worker;
+    uint64_t totals[RECORD_WORDS_LIMIT];
+    struct tallies tallies;
+    uint64_t least_bucket, greatest_bucket; // as the first words of their records
+
+    struct selector selector;
+    struct measurer *measurer;
+    struct evaluator *evaluator;
+    const struct chunk_summary *chunk;
+    bool has_fixed_keys; // throughout the chunk
+    struct scratch *scratch;
+};
+
+// A zeroed pass sets itself up at its first chunk.
+MUST_CHECK struct error *pass_chunk(struct pass *pass, size_t chunk);
+void pass_deinit(struct pass *pass);
+
+// Adds one record of totals to another. Fails when a sum overflows.
+MUST_CHECK struct error *totals_add(const struct plan *plan, uint64_t *totals,
+                                    const uint64_t *more);
+
+bool plan_fills_buckets(const struct plan *plan);

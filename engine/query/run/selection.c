@@ -1,0 +1,130 @@
+#include "query/run/selection.h"
+
+#include "query/objects/objects.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// The condition that en_desc sets, or NULL when it leaves out no process.
+static struct formula *descendant_condition(const struct analysis *analysis) {
+    AUTO_ARRAY number_list left_out = {0};
+    objects_list_left_out(analysis_objects(analysis), &left_out);
+    return left_out.count ? formula_excluding(TOKEN_PROCESS_UID, &left_out) : NULL;
+}
+
+static bool may_hold_any(const struct selector *selector, size_t chunk) {
+    if (selector->evaluator)
+        evaluator_seek(selector->evaluator, chunk);
+    for (size_t i = 0; i < selector->selection->condition_count; i++)
+        if (evaluator_verdict(selector->evaluator, i) == VERDICT_NEVER)
+            return false;
+    return true;
+}
+
+struct error *selection_init(struct selection *selection, struct analysis *analysis,
+                             const char *filter) {
+    selection->analysis = analysis;
+    selection->experiment = analysis_experiment(analysis);
+    CLEANUP(formula_cleanup) struct formula *asked = NULL;
+    CLEANUP(formula_cleanup) struct formula *descendants = descendant_condition(analysis);
+    const struct formula *conditions[2];
+    if (filter && *filter) {
+        TRY(objects_formula(analysis_objects(analysis), (struct expr_request){filter, ROLE_VALUE},
+                            &asked));
+        conditions[selection->condition_count++] = asked;
+    }
+    if (descendants)
+        conditions[selection->condition_count++] = descendants;
+    if (selection->condition_count)
+        selection->conditions =
+            expr_create(selection->experiment, conditions, selection->condition_count);
+    if (asked)
+        selection->shape = expr_shape(selection->conditions, 0);
+
+    CLEANUP(selector_deinit) struct selector selector = {0};
+    selector_init(&selector, selection);
+    for (size_t chunk = 0; chunk < experiment_chunk_count(selection->experiment); chunk++)
+        if (may_hold_any(&selector, chunk))
+            ARRAY_PUSH(&selection->chunks, chunk);
+    return NULL;
+}
+
+void selection_deinit(struct selection *selection) {
+    expr_cleanup(&selection->conditions);
+    ARRAY_FREE(&selection->chunks);
+}
+
+struct error *batch_read(const struct batch *batch, enum column column, uint64_t *values,
+                         uint8_t *known) {
+    if (batch->rows)
+        return chunk_reader_gather(batch->reader, column, batch->rows, batch->count, values, known);
+    return chunk_reader_read(batch->reader, column, batch->first, batch->count, values, known);
+}
+
+void batch_give(const struct batch *batch, struct evaluator *evaluator) {
+    if (batch->rows)
+        evaluator_batch_rows(evaluator, batch->rows, batch->count);
+    else
+        evaluator_batch(evaluator, batch->first, batch->count);
+}
+
+void selector_init(struct selector *selector, const struct selection *selection) {
+    *selector = (struct selector){selection, chunk_reader_create(selection->experiment)};
+    if (selection->conditions) {
+        selector->evaluator = evaluator_create(selection->conditions, selector->reader);
+        selector->rows = reallocate(NULL, CHUNK_ROWS_LIMIT, sizeof *selector->rows);
+    }
+}
+
+void selector_deinit(struct selector *selector) {
+    evaluator_cleanup(&selector->evaluator);
+    chunk_reader_cleanup(&selector->reader);
+    free(selector->rows);
+}
+
+// The whole chunk is filtered first, so that a rare filter still gives full batches.
+static struct error *narrow(struct selector *selector, size_t condition) {
+    size_t kept = 0;
+    for (struct batch batch; selector_next(selector, &batch);) {
+        uint16_t rows[BATCH_ROWS];
+        size_t count;
+        batch_give(&batch, selector->evaluator);
+        TRY(evaluator_select(selector->evaluator, condition, rows, &count));
+        memcpy(selector->rows + kept, rows, count * sizeof *rows);
+        kept += count;
+    }
+    selector->keeps_all &= kept == selector->count;
+    selector->count = kept;
+    selector->position = 0;
+    return NULL;
+}
+
+struct error *selector_seek(struct selector *selector, size_t chunk) {
+    if (analysis_is_abandoned(selector->selection->analysis))
+        return error_new("the question was abandoned");
+    chunk_reader_seek(selector->reader, chunk);
+    selector->keeps_all = true;
+    selector->position = 0;
+    selector->count = experiment_chunk(selector->selection->experiment, chunk)->rows;
+    if (selector->evaluator)
+        evaluator_seek(selector->evaluator, chunk);
+    for (size_t i = 0; i < selector->selection->condition_count; i++)
+        if (evaluator_verdict(selector->evaluator, i) != VERDICT_ALWAYS)
+            TRY(narrow(selector, i));
+    return NULL;
+}
+
+bool selector_next(struct selector *selector, struct batch *batch) {
+    if (selector->position == selector->count) {
+        *batch = (struct batch){0};
+        return false;
+    }
+    *batch = (struct batch){
+        .reader = selector->reader,
+        .rows = selector->keeps_all ? NULL : selector->rows + selector->position,
+        .first = selector->position,
+        .count = min_u64(BATCH_ROWS, selector->count - selector->position),
+    };
+    selector->position += batch->count;
+    return true;
+}

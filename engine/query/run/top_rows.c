@@ -1,0 +1,106 @@
+#include "query/run/top_rows.h"
+
+#include "query/run/pass.h"
+#include "query/run/ranking.h"
+
+enum {
+    LEAST_EVENTS = 1 << 20,
+    MOST_ROWS = 2048,
+    PREVIEW_STRIDE = 32, // in chunks
+    // With fewer keys in the preview, a worker's own table holds them all.
+    LEAST_BUSY_CELLS = GATE_CELLS / 4,
+    LEAST_OPEN_CELLS = 1024,
+    OPEN_CELLS_A_ROW = 4,
+};
+
+static size_t rows_wanted(const struct plan *plan) {
+    return plan->query->offset + plan->query->limit;
+}
+
+static bool may_use_gate(const struct plan *plan) {
+    const struct query *query = plan->query;
+    for (size_t i = 0; i < plan->distinct_count; i++)
+        if (plan->distincts[i].is_apart)
+            return false;
+    return query->limit && query->limit <= MOST_ROWS && query->offset <= MOST_ROWS - query->limit &&
+           plan->order == ORDER_METRIC && !plan->reverse &&
+           metric_form_of(&plan->metrics, plan->lead_metric) == METRIC_ADDITIVE &&
+           !plan->inclusive_count && !plan_fills_buckets(plan) && plan->shape.keys == 1 &&
+           plan->most_events >= LEAST_EVENTS && !gathers_in_arrays(plan);
+}
+
+static struct error *preview(const struct plan *plan, struct gate *gate) {
+    CLEANUP(gathering_deinit) struct gathering some = {.gate = gate, .stride = PREVIEW_STRIDE};
+    return gather(&some, plan);
+}
+
+// The greatest sum that `place` cells reach, found bit by bit.
+VECTORIZED static uint64_t sum_at(const uint64_t *sums, size_t place) {
+    uint64_t any = 0, found = 0;
+    for (size_t cell = 0; cell < GATE_CELLS; cell++)
+        any |= sums[cell];
+    for (uint64_t bit = UINT64_C(1) << 63; bit; bit >>= 1) {
+        size_t reaching = 0;
+        for (size_t cell = 0; bit <= any && cell < GATE_CELLS; cell++)
+            reaching += sums[cell] >= (found | bit);
+        found |= reaching >= place ? bit : 0;
+    }
+    return found;
+}
+
+// Opens the preview's costliest cells, if its keys are many and its first rows stand out.
+static bool open_likely_cells(const struct plan *plan, struct gate *gate) {
+    const uint64_t *sums = gate_sums(gate);
+    size_t busy = 0, rows = rows_wanted(plan);
+    for (size_t cell = 0; cell < GATE_CELLS; cell++)
+        busy += sums[cell] != 0;
+    if (busy < LEAST_BUSY_CELLS)
+        return false;
+    uint64_t bar = sum_at(sums, max_u64(LEAST_OPEN_CELLS, OPEN_CELLS_A_ROW * rows));
+    return sum_at(sums, rows) - bar > bar / 2 && gate_open(gate, bar + 1);
+}
+
+// What the table's last row costs at the least, going by the groups that were gathered.
+static struct error *last_row_cost(const struct gathering *gathering, uint64_t *cost) {
+    size_t rows = rows_wanted(gathering->plan);
+    *cost = 0;
+    if (gathering->group_count < rows)
+        return NULL;
+    AUTO_ARRAY ranking first = {0};
+    TRY(rank_groups(gathering, NULL, rows - 1, 1, &first));
+    *cost = first.items[rows - 1].record[plan_lead_word(gathering->plan)];
+    return NULL;
+}
+
+static struct error *gather_through(struct gathering *gathering, const struct plan *plan,
+                                    struct gate *gate) {
+    gathering_deinit(gathering);
+    *gathering = (struct gathering){.gate = gate};
+    struct error *error = gather(gathering, plan);
+    gathering->gate = NULL;
+    return error;
+}
+
+static struct error *gather_gated(struct gathering *gathering, const struct plan *plan,
+                                  struct gate *gate) {
+    uint64_t keys, least;
+    gate_start_counting(gate);
+    TRY(gather_through(gathering, plan, gate));
+    TRY(gate_end_counting(gate, &keys));
+    TRY(last_row_cost(gathering, &least));
+    // More groups can only raise the last row's cost, so a second pass is the last.
+    if (gate_open(gate, least))
+        TRY(gather_through(gathering, plan, gate));
+    gathering->group_count = keys;
+    return NULL;
+}
+
+struct error *gather_leaders(struct gathering *gathering, const struct plan *plan) {
+    if (may_use_gate(plan)) {
+        CLEANUP(gate_cleanup) struct gate *gate = gate_create(plan, gathering_workers(plan));
+        TRY(preview(plan, gate));
+        if (open_likely_cells(plan, gate))
+            return gather_gated(gathering, plan, gate);
+    }
+    return gather(gathering, plan);
+}

@@ -1,0 +1,31 @@
+// A function's source or code, line by line, with the cost of each line.
+#pragma once
+
+#include "views/costs.h"
+
+struct listing_line {
+    uint64_t number;      // a source line's, or an instruction's address in its module
+    char *text;           // printable; NULL where the source or the code cannot be had
+    uint64_t id;          // its key as a SourceLine or an Instruction; 0 where it has no event
+    uint64_t source_line; // of an instruction, where it is known
+    struct cost exclusive, inclusive;
+};
+
+struct listing_part { // one source file, or one stretch of code
+    char *title;      // printable
+    ARRAY(struct listing_line) lines;
+};
+
+struct listing {
+    struct table stacks; // for its metrics, totals, filter and notes
+    struct function_set function;
+    ARRAY(struct listing_part) parts;
+};
+
+// Text that is not what was recorded is never shown: a note says so, and the costs stand alone.
+// Deinitialise the zeroed result after a failure too.
+MUST_CHECK struct error *source_listing_init(struct listing *view, struct analysis *analysis,
+                                             const struct query *query, const char *function);
+MUST_CHECK struct error *code_listing_init(struct listing *view, struct analysis *analysis,
+                                           const struct query *query, const char *function);
+void listing_deinit(struct listing *view);

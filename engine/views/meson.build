@@ -1,0 +1,15 @@
+engine_sources += files(
+  'callers.c',
+  'calltree.c',
+  'code.c',
+  'comparison.c',
+  'costs.c',
+  'heatmap.c',
+  'layout.c',
+  'layout_rows.c',
+  'listing.c',
+  'source.c',
+  'timeline.c',
+  'timeline_events.c',
+  'timeline_moment.c',
+)
