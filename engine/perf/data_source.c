@@ -95,7 +95,7 @@ static void describe_outcome(uint64_t word, struct event *event) {
 }
 
 void data_source_describe(uint64_t word, struct event *event) {
-    uint32_t known_before = event->known;
+    uint64_t known_before = event->known;
     describe_access(word, event);
     describe_level(word, event);
     describe_outcome(word, event);

@@ -72,12 +72,12 @@ ALWAYS_INLINE uint64_t load_offset(const uint8_t *bytes, size_t rows, size_t wid
     }
 // clang-format on
 
-ALWAYS_INLINE uint64_t mask_if_known(const uint32_t *known_masks, size_t row, enum column column) {
-    return -(uint64_t)(known_masks[row] >> column & 1);
+ALWAYS_INLINE uint64_t mask_if_known(const uint64_t *known_masks, size_t row, enum column column) {
+    return -(known_masks[row] >> column & 1);
 }
 
 VECTORIZED static struct column_layout survey(enum column column, const uint64_t *values,
-                                              const uint32_t *known_masks, size_t rows) {
+                                              const uint64_t *known_masks, size_t rows) {
     uint64_t known = 0, min = UINT64_MAX, max = 0, any_set = 0, all_set = UINT64_MAX;
     for (size_t row = 0; row < rows; row++) {
         uint64_t mask = mask_if_known(known_masks, row, column);
@@ -96,7 +96,7 @@ VECTORIZED static struct column_layout survey(enum column column, const uint64_t
 }
 
 VECTORIZED static void encode_offsets(enum column column, const uint64_t *values,
-                                      const uint32_t *known_masks, size_t rows,
+                                      const uint64_t *known_masks, size_t rows,
                                       struct column_layout layout, uint8_t *restrict bytes) {
     WITH_CONSTANT_WIDTH(
         column_width(&layout), for (size_t row = 0; row < rows; row++) {
@@ -105,7 +105,7 @@ VECTORIZED static void encode_offsets(enum column column, const uint64_t *values
         })
 }
 
-void column_encode(enum column column, const uint64_t *values, const uint32_t *known_masks,
+void column_encode(enum column column, const uint64_t *values, const uint64_t *known_masks,
                    size_t rows, struct column_layout *layout, uint8_t *bytes) {
     *layout = survey(column, values, known_masks, rows);
     if (!layout->summary.known)

@@ -22,7 +22,7 @@ size_t column_size(const struct column_layout *layout, size_t rows);
 // Encodes `values` where `known_masks` has the column's bit. `bytes` has room for
 // COLUMN_SIZE_LIMIT.
 #define COLUMN_SIZE_LIMIT (CHUNK_ROWS_LIMIT * 8 + CHUNK_ROWS_LIMIT / 8)
-void column_encode(enum column column, const uint64_t *values, const uint32_t *known_masks,
+void column_encode(enum column column, const uint64_t *values, const uint64_t *known_masks,
                    size_t rows, struct column_layout *layout, uint8_t *bytes);
 
 // Decodes `count` rows: those that `chosen` lists in rising order, or from `first` on when it is

@@ -11,7 +11,7 @@ struct chunk_reader {
     const struct stored_chunk *chunk;
     struct experiment_file *file; // the chunk's
     sqlite3 *database;            // borrowed from `file`, or NULL
-    uint32_t fetched;             // a bit for each column in `buffers`
+    uint64_t fetched;             // a bit for each column in `buffers`
     uint8_t *buffers[COLUMN_COUNT];
 };
 
@@ -76,7 +76,7 @@ static struct error *column_bytes(struct chunk_reader *reader, enum column colum
         if (!reader->database)
             TRY(file_borrow_connection(reader->file, &reader->database));
         TRY(column_fetch(reader->database, chunk, column, reader->buffers[column]));
-        reader->fetched |= 1u << column;
+        reader->fetched |= COLUMN_BIT(column);
     }
     *bytes = reader->buffers[column];
     return NULL;

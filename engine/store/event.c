@@ -1,13 +1,19 @@
 #include "store/event.h"
 
+#include "base/text.h"
+
+#include <pthread.h>
+
+_Static_assert(COLUMN_COUNT <= 64 && KIND_COUNT <= 64 && WAIT_KIND_COUNT <= 64, "a bit for each");
+
 const struct value_name kind_names[KIND_COUNT] = {
-    [KIND_CLOCK] = {"KIND_CLOCK", "clock sample"},
-    [KIND_MEMORY] = {"KIND_MEMORY", "memory sample"},
-    [KIND_COUNTER] = {"KIND_COUNTER", "counter sample"},
+    [KIND_CLOCK] = {"KIND_CLOCK", "clock sample", KINDS_SAMPLED | KINDS_IN_MEM},
+    [KIND_MEMORY] = {"KIND_MEMORY", "memory sample", KINDS_SAMPLED | KINDS_IN_MEM},
+    [KIND_COUNTER] = {"KIND_COUNTER", "counter sample", KINDS_SAMPLED},
     [KIND_READING] = {"KIND_READING", "counter reading"},
-    [KIND_WAIT] = {"KIND_WAIT", "wait"},
-    [KIND_BLOCKED] = {"KIND_BLOCKED", "blocked"},
-    [KIND_PREEMPTED] = {"KIND_PREEMPTED", "preempted"},
+    [KIND_WAIT] = {"KIND_WAIT", "wait", KINDS_INTERVAL},
+    [KIND_BLOCKED] = {"KIND_BLOCKED", "blocked", KINDS_INTERVAL | KINDS_OFF_CPU},
+    [KIND_PREEMPTED] = {"KIND_PREEMPTED", "preempted", KINDS_INTERVAL | KINDS_OFF_CPU},
 };
 
 const struct value_name origin_names[ORIGIN_COUNT] = {
@@ -46,14 +52,68 @@ const struct value_name level_names[LEVEL_COUNT] = {
     [LEVEL_L1_MISS] = {"LEVEL_L1_MISS", "L1 miss"},
 };
 
+#define HELD_LOCK (WAITS_IN_SYNC | WAITS_ON_LOCK | WAITS_IN_TURN)
+
 const struct value_name wait_kind_names[WAIT_KIND_COUNT] = {
-    [WAIT_MUTEX] = {"WAIT_MUTEX", "mutex"},
-    [WAIT_READ_LOCK] = {"WAIT_READ_LOCK", "read lock"},
-    [WAIT_WRITE_LOCK] = {"WAIT_WRITE_LOCK", "write lock"},
-    [WAIT_SPIN_LOCK] = {"WAIT_SPIN_LOCK", "spin lock"},
-    [WAIT_SEMAPHORE] = {"WAIT_SEMAPHORE", "semaphore"},
-    [WAIT_BARRIER] = {"WAIT_BARRIER", "barrier"},
-    [WAIT_FUTEX] = {"WAIT_FUTEX", "futex"},
-    [WAIT_CONDITION] = {"WAIT_CONDITION", "condition"},
-    [WAIT_JOIN] = {"WAIT_JOIN", "join"},
+    [WAIT_MUTEX] = {"WAIT_MUTEX", "mutex", HELD_LOCK},
+    [WAIT_READ_LOCK] = {"WAIT_READ_LOCK", "read lock", HELD_LOCK},
+    [WAIT_WRITE_LOCK] = {"WAIT_WRITE_LOCK", "write lock", HELD_LOCK},
+    [WAIT_SPIN_LOCK] = {"WAIT_SPIN_LOCK", "spin lock", WAITS_IN_SYNC},
+    [WAIT_SEMAPHORE] = {"WAIT_SEMAPHORE", "semaphore", WAITS_IN_SYNC | WAITS_IN_TURN},
+    [WAIT_BARRIER] = {"WAIT_BARRIER", "barrier", WAITS_IN_SYNC},
+    [WAIT_FUTEX] = {"WAIT_FUTEX", "futex", WAITS_IN_SYNC | WAITS_IN_TURN},
+    [WAIT_CONDITION] = {"WAIT_CONDITION", "condition", WAITS_FOR_WORK},
+    [WAIT_JOIN] = {"WAIT_JOIN", "join", WAITS_FOR_WORK},
 };
+
+static value_set values_with(const struct value_name *names, size_t count, unsigned trait) {
+    value_set set = 0;
+    for (size_t value = 0; value < count; value++)
+        if (names[value].traits & trait)
+            set |= VALUE_BIT(value);
+    return set;
+}
+
+value_set kinds_with(enum kind_trait trait) {
+    return values_with(kind_names, KIND_COUNT, trait);
+}
+
+value_set wait_kinds_with(enum wait_trait trait) {
+    return values_with(wait_kind_names, WAIT_KIND_COUNT, trait);
+}
+
+enum {
+    TRAITS_LIMIT = 16
+};
+
+static char *kind_filters[TRAITS_LIMIT], *wait_kind_filters[TRAITS_LIMIT];
+
+static char *filter_of(const char *token, const struct value_name *names, value_set set) {
+    struct text filter = {0};
+    for (value_set rest = set; rest; rest &= rest - 1) {
+        if (rest == set)
+            text_format(&filter, "%s IN (", token);
+        text_format(&filter, "%s%s", names[__builtin_ctzll(rest)].constant,
+                    rest & (rest - 1) ? "," : ")");
+    }
+    return set ? text_take(&filter) : NULL;
+}
+
+static void write_filters(void) {
+    for (int bit = 0; bit < TRAITS_LIMIT; bit++) {
+        kind_filters[bit] = filter_of("KIND", kind_names, kinds_with(1 << bit));
+        wait_kind_filters[bit] = filter_of("WAIT_KIND", wait_kind_names, wait_kinds_with(1 << bit));
+    }
+}
+
+static pthread_once_t filters_written = PTHREAD_ONCE_INIT;
+
+const char *kind_filter(enum kind_trait trait) {
+    pthread_once(&filters_written, write_filters);
+    return kind_filters[__builtin_ctz(trait)];
+}
+
+const char *wait_kind_filter(enum wait_trait trait) {
+    pthread_once(&filters_written, write_filters);
+    return wait_kind_filters[__builtin_ctz(trait)];
+}

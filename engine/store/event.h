@@ -1,5 +1,6 @@
 // The event: one row of an experiment, whatever its source. Every number here is part of the file
-// format, so an enumeration only ever grows at its end.
+// format, so an enumeration only ever grows at its end, and its order means nothing: ask for a
+// trait instead.
 #pragma once
 
 #include <stdbool.h>
@@ -115,24 +116,26 @@ enum wait_kind {
     WAIT_SPIN_LOCK,
     WAIT_SEMAPHORE,
     WAIT_BARRIER,
-    WAIT_FUTEX,     // seen only in the kernel, of no kind that can be told
-    WAIT_CONDITION, // from here on, waiting for work
+    WAIT_FUTEX, // seen only in the kernel, of no kind that can be told
+    WAIT_CONDITION,
     WAIT_JOIN,
     WAIT_KIND_COUNT
 };
 
+#define COLUMN_BIT(column) (UINT64_C(1) << (column))
+
 struct event {
-    uint32_t known; // a bit for each column
+    uint64_t known; // a bit for each column
     uint64_t values[COLUMN_COUNT];
 };
 
 static inline void event_set(struct event *event, enum column column, uint64_t value) {
     event->values[column] = value;
-    event->known |= 1u << column;
+    event->known |= COLUMN_BIT(column);
 }
 
 static inline void event_unset(struct event *event, enum column column) {
-    event->known &= ~(1u << column);
+    event->known &= ~COLUMN_BIT(column);
 }
 
 // Sets an id column; the id 0 leaves it unknown.
@@ -157,6 +160,7 @@ static inline void event_add_flag(struct event *event, enum event_flag flag) {
 // What a value of an enumeration is called: `constant` in expressions, `label` in tables.
 struct value_name {
     const char *constant, *label;
+    unsigned traits; // enum kind_trait or enum wait_trait bits
 };
 
 extern const struct value_name kind_names[KIND_COUNT];
@@ -164,3 +168,36 @@ extern const struct value_name origin_names[ORIGIN_COUNT];
 extern const struct value_name reason_names[REASON_COUNT];
 extern const struct value_name level_names[LEVEL_COUNT];
 extern const struct value_name wait_kind_names[WAIT_KIND_COUNT];
+
+enum kind_trait {
+    KINDS_SAMPLED = 1,  // counts in `samples`
+    KINDS_IN_MEM = 2,   // a sample whose access counts in `mem`
+    KINDS_INTERVAL = 4, // lasts for EVT_TIME
+    KINDS_OFF_CPU = 8,  // an interval in which the thread does not run
+};
+
+enum wait_trait {
+    WAITS_IN_SYNC = 1,  // for another thread to get out of the way: counts in `sync`
+    WAITS_FOR_WORK = 2, // counts in `idle`; every wait kind has this or WAITS_IN_SYNC
+    WAITS_ON_LOCK = 4,  // a sleep on a lock that some thread holds
+    WAITS_IN_TURN = 8,  // sleepers are let through one after another, not all at once
+};
+
+// A set of the values of an enumeration has a bit for each.
+typedef uint64_t value_set;
+#define VALUE_BIT(value) (UINT64_C(1) << (value))
+
+static inline bool kind_is(uint64_t kind, enum kind_trait trait) {
+    return kind < KIND_COUNT && kind_names[kind].traits & trait;
+}
+
+static inline bool wait_kind_is(uint64_t kind, enum wait_trait trait) {
+    return kind < WAIT_KIND_COUNT && wait_kind_names[kind].traits & trait;
+}
+
+value_set kinds_with(enum kind_trait trait);
+value_set wait_kinds_with(enum wait_trait trait);
+
+// "KIND IN (...)" and "WAIT_KIND IN (...)" for one trait. The text lasts as long as the process.
+const char *kind_filter(enum kind_trait trait);
+const char *wait_kind_filter(enum wait_trait trait);

@@ -24,7 +24,7 @@ struct writer {
     uint64_t saved_ids[TABLE_COUNT];
 
     uint64_t *values[COLUMN_COUNT];
-    uint32_t *known_masks;
+    uint64_t *known_masks;
     size_t buffered, written; // rows in the buffer, and of them in small chunks
     uint64_t next_chunk, first_small_chunk;
     uint8_t *encoded;
@@ -130,11 +130,11 @@ static struct error *write_chunk(struct writer *writer, size_t first) {
     if (!layout.rows)
         return NULL;
     int64_t id = (int64_t)writer->next_chunk++;
-    uint32_t used = 0;
+    uint64_t used = 0;
     for (size_t row = first; row < writer->buffered; row++)
         used |= writer->known_masks[row];
     for (; used; used &= used - 1) {
-        enum column column = __builtin_ctz(used);
+        enum column column = __builtin_ctzll(used);
         column_encode(column, writer->values[column] + first, writer->known_masks + first,
                       layout.rows, &layout.columns[column], writer->encoded);
         size_t size = column_size(&layout.columns[column], layout.rows);
@@ -169,8 +169,8 @@ struct error *writer_add(struct writer *writer, const struct event *event) {
     TRY(earlier_failure(writer));
     size_t row = writer->buffered++;
     writer->known_masks[row] = event->known;
-    for (uint32_t known = event->known; known; known &= known - 1)
-        writer->values[__builtin_ctz(known)][row] = event->values[__builtin_ctz(known)];
+    for (uint64_t known = event->known; known; known &= known - 1)
+        writer->values[__builtin_ctzll(known)][row] = event->values[__builtin_ctzll(known)];
     return writer->buffered == CHUNK_ROWS_LIMIT ? remember(writer, seal(writer)) : NULL;
 }
 

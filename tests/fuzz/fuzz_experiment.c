@@ -78,7 +78,7 @@ static void add_row(struct cursor *script, struct catalog *catalog, enum catalog
 
 static void add_event(struct cursor *script, struct writer *writer) {
     struct event event = {0};
-    uint32_t known = ~cursor_u32(script) | 1u << COLUMN_KIND;
+    uint64_t known = ~cursor_u64(script) | COLUMN_BIT(COLUMN_KIND);
     for (enum column column = 0; column < COLUMN_COUNT; column++)
         if (known >> column & 1)
             event_set(&event, column,
