@@ -14,6 +14,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MOBJ_BUILD", ROOT / "build")).resolve()
 MOBJ = BUILD / "mobj"
 SHARED = Path(os.environ.get("MOBJ_SHARED", ROOT.parent / "shared")).resolve()
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+CONDA = Path(os.environ.get("MOBJ_CONDA", CACHE / "mobj/conda"))
 SANITIZED = bool(os.environ.get("MOBJ_SANITIZED"))
 NOBODY = 65534
 
@@ -69,6 +71,13 @@ def shared(name):
 
 def tool(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def conda_tool(environment, name):
+    """A program of one of the environments in tools/conda.sh."""
+    if not (CONDA / environment / "installed").exists():
+        pytest.skip(f"{environment} is not installed: it takes micromamba and conda-forge")
+    return CONDA / environment / "bin" / name
 
 
 @functools.cache
