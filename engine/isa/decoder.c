@@ -1,6 +1,7 @@
 #include "isa/decoder.h"
 
 #include "base/memory.h"
+#include "isa/sweep.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,7 +65,7 @@ bool decoder_locate(struct isa_decoder *decoder, const struct isa_code *code, ui
     struct map_entry *entry = map_insert(&decoder->functions, source.file, subkey, NULL);
     if (!entry->pointer)
         entry->pointer =
-            function_create(decoder->isa, decoder->tool, code, &source, &decoder->footprint);
+            sweep_function(decoder->isa, decoder->tool, code, &source, &decoder->footprint);
     *scene = (struct scene){entry->pointer, source.start, .trail = &decoder->trail};
     scene->place = function_place_at(scene->function, address - source.start);
     return scene->place != NO_PLACE;

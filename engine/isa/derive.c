@@ -16,13 +16,13 @@ static void set_address(struct isa_access *access, uint64_t address, enum origin
     access->wants_breakpoint = false;
 }
 
-static void set_finding(const struct isa *isa, struct isa_access *access, struct finding finding,
-                        enum origin origin) {
-    set_address(access, finding.address.value, origin);
-    access->has_base = bits_complete(finding.base) && !access->operand.thread_local;
+static void set_located(const struct isa *isa, struct isa_access *access,
+                        struct found_address located, enum origin origin) {
+    set_address(access, located.address.value, origin);
+    access->has_base = bits_complete(located.base) && !access->operand.thread_local;
     if (access->has_base) {
         access->base_register = isa->dwarf_number(access->operand.base);
-        access->base_value = finding.base.value;
+        access->base_value = located.base.value;
         access->displacement = access->operand.displacement;
     }
 }
@@ -87,16 +87,16 @@ static void derive_by_edge(const struct scene *scene, struct edge edge, struct i
         access->reason = instruction->unsupported ? REASON_UNSUPPORTED : REASON_THREAD_LOCAL;
         return;
     }
-    struct finding finding;
-    enum lookback result = lookback_address(scene, edge, accessor, &finding);
+    struct found_address located;
+    enum lookback result = lookback_address(scene, edge, accessor, &located);
     if (result == LOOKBACK_IMPOSSIBLE)
         return;
     set_instruction(scene, accessor, access);
     if (result != LOOKBACK_LOST) {
-        set_finding(isa, access, finding,
+        set_located(isa, access, located,
                     result == LOOKBACK_EXACT ? ORIGIN_EXACT : ORIGIN_RECOMPUTED);
-    } else if (lookahead_address(scene, accessor, &finding)) {
-        set_finding(isa, access, finding, ORIGIN_RESAMPLED);
+    } else if (lookahead_address(scene, accessor, &located)) {
+        set_located(isa, access, located, ORIGIN_RESAMPLED);
     } else {
         access->reason = REASON_OVERWRITTEN;
         access->wants_breakpoint = true;
@@ -184,9 +184,9 @@ static void mark_spin(const struct scene *scene, struct isa_access *access) {
         return;
     }
     access->spin = here->spins || after_pause;
-    struct finding finding;
-    if (here->poll != NO_PLACE && lookahead_poll(scene, here->poll, &finding))
-        set_address(access, finding.address.value, ORIGIN_LOCK);
+    struct found_address located;
+    if (here->poll != NO_PLACE && lookahead_poll(scene, here->poll, &located))
+        set_address(access, located.address.value, ORIGIN_LOCK);
 }
 
 void isa_derive(struct isa_decoder *decoder, const struct isa_code *code,
@@ -204,7 +204,7 @@ void isa_derive(struct isa_decoder *decoder, const struct isa_code *code,
     scene.state = &state;
     const struct instruction *next = function_instruction(scene.function, scene.place);
     if (next->repeat && isa->interrupted(next, sample->registers, access)) {
-        set_finding(isa, access, operand_address(&state, &access->operand, access->pc),
+        set_located(isa, access, operand_address(&state, &access->operand, access->pc),
                     ORIGIN_EXACT);
         return;
     }
@@ -230,9 +230,9 @@ void isa_resample(const struct isa *isa, const uint64_t *registers, struct isa_a
     struct state state;
     if (!state_init(&state, isa, &sample))
         return;
-    struct finding finding = operand_address(&state, &access->operand, access->pc);
-    if (bits_complete(finding.address))
-        set_finding(isa, access, finding, ORIGIN_RESAMPLED);
+    struct found_address located = operand_address(&state, &access->operand, access->pc);
+    if (bits_complete(located.address))
+        set_located(isa, access, located, ORIGIN_RESAMPLED);
 }
 
 void isa_fill_event(const struct isa_access *access, struct event *event) {

@@ -32,8 +32,6 @@ struct function {
     size_t *footprint; // of the cache that holds it, which grows as instructions are lifted
 };
 
-struct function *function_create(const struct isa *isa, void *tool, const struct isa_code *code,
-                                 const struct isa_function *source, size_t *footprint);
 void function_destroy(struct function *function);
 
 uint32_t function_place_at(const struct function *function, int64_t offset); // or NO_PLACE

@@ -25,7 +25,7 @@ struct run {
     const struct scene *scene;
     uint32_t goal;
     unsigned steps, forks, arrivals;
-    struct finding finding;
+    struct found_address located;
 };
 
 static void machine_init(struct machine *machine, const struct state *state) {
@@ -81,27 +81,28 @@ static struct bits base_of(const struct machine *machine, const struct isa_opera
 }
 
 // Returns what the instruction accessed.
-static struct finding step(struct machine *machine, const struct scene *scene, uint32_t place) {
+static struct found_address step(struct machine *machine, const struct scene *scene,
+                                 uint32_t place) {
     const struct instruction *instruction = function_instruction(scene->function, place);
     struct bits base = base_of(machine, &instruction->operand);
     execute(machine, scene->state, instruction->ops, instruction->op_count,
             scene->start + scene->function->places[place].offset);
-    return (struct finding){machine->slots[SLOT_ADDRESS], base};
+    return (struct found_address){machine->slots[SLOT_ADDRESS], base};
 }
 
-static bool arrive(struct run *run, struct finding found) {
+static bool arrive(struct run *run, struct found_address found) {
     if (!run->arrivals++)
-        run->finding = found;
-    if (memcmp(&found.base, &run->finding.base, sizeof found.base) != 0)
-        run->finding.base = NO_BITS;
-    return bits_complete(found.address) && found.address.value == run->finding.address.value;
+        run->located = found;
+    if (memcmp(&found.base, &run->located.base, sizeof found.base) != 0)
+        run->located.base = NO_BITS;
+    return bits_complete(found.address) && found.address.value == run->located.address.value;
 }
 
 static bool run_from(struct run *run, struct machine machine, uint32_t index) {
     const struct function *function = run->scene->function;
     while (index < function->count && run->steps++ < MAX_STEPS) {
         const struct place *place = &function->places[index];
-        struct finding found = step(&machine, run->scene, index);
+        struct found_address found = step(&machine, run->scene, index);
         if (index == run->goal)
             return arrive(run, found);
         if (!flow_is_modelled(place->flow))
@@ -116,12 +117,13 @@ static bool run_from(struct run *run, struct machine machine, uint32_t index) {
     return false;
 }
 
-bool lookahead_address(const struct scene *scene, uint32_t accessor, struct finding *finding) {
+bool lookahead_address(const struct scene *scene, uint32_t accessor,
+                       struct found_address *located) {
     struct run run = {scene, accessor};
     struct machine machine;
     machine_init(&machine, scene->state);
     bool found = run_from(&run, machine, scene->place);
-    *finding = run.finding;
+    *located = run.located;
     return found;
 }
 
@@ -129,7 +131,7 @@ bool lookahead_address(const struct scene *scene, uint32_t accessor, struct find
 static bool poll_from(struct run *run, struct machine machine, uint32_t index) {
     const struct function *function = run->scene->function;
     while (index < function->count && function->places[index].spins && run->steps++ < MAX_STEPS) {
-        struct finding found = step(&machine, run->scene, index);
+        struct found_address found = step(&machine, run->scene, index);
         if (index == run->goal)
             return arrive(run, found);
         uint32_t next[2];
@@ -144,21 +146,21 @@ static bool poll_from(struct run *run, struct machine machine, uint32_t index) {
     return false;
 }
 
-bool lookahead_poll(const struct scene *scene, uint32_t poll, struct finding *finding) {
+bool lookahead_poll(const struct scene *scene, uint32_t poll, struct found_address *located) {
     struct run run = {scene, poll};
     struct machine machine;
     machine_init(&machine, scene->state);
     bool found = poll_from(&run, machine, scene->place);
-    *finding = run.finding;
+    *located = run.located;
     return found;
 }
 
-struct finding operand_address(const struct state *state, const struct isa_operand *operand,
-                               uint64_t pc) {
+struct found_address operand_address(const struct state *state, const struct isa_operand *operand,
+                                     uint64_t pc) {
     struct emitter emitter = {0};
     struct machine machine;
     machine_init(&machine, state);
     unsigned address = emit_address(&emitter, operand);
     execute(&machine, state, emitter.ops, emitter.instruction.op_count, pc);
-    return (struct finding){machine.slots[address], base_of(&machine, operand)};
+    return (struct found_address){machine.slots[address], base_of(&machine, operand)};
 }

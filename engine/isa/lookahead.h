@@ -4,9 +4,9 @@
 #include "isa/lookback.h"
 
 // The address of the next execution of `accessor`, when every way on leads there with the same.
-bool lookahead_address(const struct scene *scene, uint32_t accessor, struct finding *finding);
+bool lookahead_address(const struct scene *scene, uint32_t accessor, struct found_address *located);
 // The address that the sample's spin loop polls.
-bool lookahead_poll(const struct scene *scene, uint32_t poll, struct finding *finding);
+bool lookahead_poll(const struct scene *scene, uint32_t poll, struct found_address *located);
 // An operand's address in a state from just before its instruction.
-struct finding operand_address(const struct state *state, const struct isa_operand *operand,
-                               uint64_t pc);
+struct found_address operand_address(const struct state *state, const struct isa_operand *operand,
+                                     uint64_t pc);

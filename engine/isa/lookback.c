@@ -10,7 +10,7 @@ struct search {
     unsigned min_depth, max_depth, steps;
     unsigned paths;
     bool over, disagreed;
-    struct finding finding;
+    struct found_address located;
 };
 
 static bool may_have_switched(const struct scene *scene, uint32_t index) {
@@ -38,14 +38,14 @@ static bool step_back(const struct scene *scene, struct edge edge, value_id *add
 }
 
 static void end_path(struct search *search) {
-    struct finding found = {trail_value(search->scene->trail, search->address),
-                            trail_value(search->scene->trail, search->base)};
+    struct found_address found = {trail_value(search->scene->trail, search->address),
+                                  trail_value(search->scene->trail, search->base)};
     if (!search->paths++)
-        search->finding = found;
-    if (!bits_complete(found.base) || found.base.value != search->finding.base.value)
-        search->finding.base = NO_BITS;
+        search->located = found;
+    if (!bits_complete(found.base) || found.base.value != search->located.base.value)
+        search->located.base = NO_BITS;
     search->disagreed =
-        bits_complete(found.address) && !bits_agree(found.address, search->finding.address);
+        bits_complete(found.address) && !bits_agree(found.address, search->located.address);
     search->over = search->disagreed || !bits_complete(found.address);
 }
 
@@ -119,7 +119,7 @@ static bool step_to_accessor(struct search *search, struct edge edge, uint32_t a
 }
 
 enum lookback lookback_address(const struct scene *scene, struct edge edge, uint32_t accessor,
-                               struct finding *finding) {
+                               struct found_address *located) {
     // Paths that disagree get a second, longer look, which may rule some of them out.
     for (unsigned min_depth = 0; min_depth <= 2 * CHECKING_DEPTH; min_depth += 2 * CHECKING_DEPTH) {
         struct search search = {scene, .min_depth = min_depth, .max_depth = MAX_DEPTH};
@@ -127,7 +127,7 @@ enum lookback lookback_address(const struct scene *scene, struct edge edge, uint
             return LOOKBACK_IMPOSSIBLE;
         bool exact = bits_complete(trail_value(scene->trail, search.address));
         follow(&search, accessor, 0);
-        *finding = search.finding;
+        *located = search.located;
         if (search.paths && !search.over)
             return exact ? LOOKBACK_EXACT : LOOKBACK_RECOMPUTED;
         if (!search.disagreed)

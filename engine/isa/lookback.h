@@ -15,7 +15,7 @@ struct scene {
 };
 
 // An address and the base register that it was formed from.
-struct finding {
+struct found_address {
     struct bits address, base;
 };
 
@@ -33,4 +33,4 @@ enum lookback {
 
 // Finds the address that `accessor` used: the edge's instruction, or the one fused before it.
 enum lookback lookback_address(const struct scene *scene, struct edge edge, uint32_t accessor,
-                               struct finding *finding);
+                               struct found_address *located);

@@ -13,6 +13,7 @@ engine_sources += files(
   'pieces.c',
   'spin.c',
   'state.c',
+  'sweep.c',
   'trail.c',
   'update.c',
   'x86_64.c',
