@@ -44,23 +44,33 @@ static json_t *finding_to_json(const struct finding *finding) {
         json_object_set_new(evidence, named->name, value_to_json(&named->value));
     ARRAY_EACH(exhibit, &finding->exhibits)
         json_object_set_new(evidence, exhibit->name, exhibit_to_json(exhibit));
-    return json_pack("{ss sf so so so so so so}", "kind",
-                     finding_kind_names[finding->kind].constant, "share", finding->share, "address",
-                     value_to_json(&finding->address), "object", json_name(finding->object),
-                     "filter", json_string(finding->filter) ?: json_name(finding->filter),
-                     "summary", json_name(text_string(&finding->summary)), "advice",
+    return json_pack("{ss sf so so so so so so}", "kind", finding->kind->name, "share",
+                     finding->share, "address", value_to_json(&finding->address), "object",
+                     json_name(finding->object), "filter",
+                     json_string(finding->filter) ?: json_name(finding->filter), "summary",
+                     json_name(text_string(&finding->summary)), "advice",
                      json_name(text_string(&finding->advice)), "evidence", evidence);
+}
+
+static json_t *unjudged_to_json(const struct diagnosis *diagnosis) {
+    json_t *list = json_array();
+    ARRAY_EACH(unjudged, &diagnosis->unjudged)
+        json_array_append_new(list,
+                              json_pack("{so sf so so}", "what", json_name(unjudged->what), "share",
+                                        unjudged->share, "why", json_name(unjudged->why), "remedy",
+                                        json_name(unjudged->remedy)));
+    return list;
 }
 
 static json_t *diagnosis_to_json(const struct diagnosis *diagnosis, size_t count) {
     json_t *findings = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(findings, finding_to_json(&diagnosis->findings.items[i]));
-    return json_pack("{so so ss so so sb so}", "findings", findings, "filter",
-                     json_name(diagnosis->filter), "share_of", diagnosis->basis, "samples",
-                     json_count(diagnosis->samples), "with_address",
-                     json_count(diagnosis->with_address), "enough_samples",
-                     diagnosis->has_enough_samples, "notes", json_names(&diagnosis->notes));
+    return json_pack(
+        "{so so ss so so sb so so}", "findings", findings, "filter", json_name(diagnosis->filter),
+        "share_of", diagnosis->basis, "samples", json_count(diagnosis->samples), "with_address",
+        json_count(diagnosis->with_address), "enough_samples", diagnosis->has_enough_samples,
+        "notes", json_names(&diagnosis->notes), "unjudged", unjudged_to_json(diagnosis));
 }
 
 static void add_cell(struct grid *grid, const struct value *value) {
@@ -159,16 +169,25 @@ static void print_finding(FILE *out, const struct diagnosis *diagnosis, size_t i
     AUTO_FREE char *object = abridge_templates(finding->object ?: "");
     AUTO_FREE char *summary = abridge_templates(text_string(&finding->summary));
     fprintf(out, "%s%s%zu. %s%s%s%s  (%s, %.1f%% of %s)\n%*s", index ? "\n" : "",
-            colour ? "\033[1m" : "", index + 1, finding_kind_names[finding->kind].label,
-            finding->object ? ": " : "", object, colour ? "\033[m" : "",
-            finding_kind_names[finding->kind].constant, 100 * finding->share, diagnosis->basis,
-            INDENT, "");
+            colour ? "\033[1m" : "", index + 1, finding->kind->heading, finding->object ? ": " : "",
+            object, colour ? "\033[m" : "", finding->kind->name, 100 * finding->share,
+            diagnosis->basis, INDENT, "");
     print_wrapped(out, summary, INDENT, width);
     ARRAY_EACH(exhibit, &finding->exhibits)
         print_exhibit(out, exhibit);
     fprintf(out, "\n%*sFix: ", INDENT, "");
     print_wrapped(out, text_string(&finding->advice), INDENT + strlen("Fix: "), width);
     print_way_to_evidence(out, finding, report);
+}
+
+static void print_unjudged(FILE *out, const struct diagnosis *diagnosis) {
+    size_t width = min_u64(terminal_width(out), WIDEST_TEXT);
+    ARRAY_EACH(unjudged, &diagnosis->unjudged) {
+        fprintf(out, "\nNot judged: %s  (%.1f%% of %s)\n%*s", unjudged->what, 100 * unjudged->share,
+                diagnosis->basis, INDENT, "");
+        AUTO_FREE char *words = format_string("%s %s", unjudged->why, unjudged->remedy);
+        print_wrapped(out, words, INDENT, width);
+    }
 }
 
 static void print_text(FILE *out, const struct diagnosis *diagnosis, size_t count,
@@ -184,7 +203,8 @@ static void print_text(FILE *out, const struct diagnosis *diagnosis, size_t coun
         fprintf(out, "No findings in %s samples.\n", show_count(diagnosis->samples).text);
     else if (!count)
         fputs("Too few samples to tell.\n", out);
-    else if (diagnosis->notes.count)
+    print_unjudged(out, diagnosis);
+    if ((count || diagnosis->unjudged.count) && diagnosis->notes.count)
         fputc('\n', out);
 }
 
@@ -196,7 +216,7 @@ static void print_csv(FILE *out, const struct diagnosis *diagnosis, size_t count
         grid_add(&grid, "%s", headings[i]);
     for (size_t i = 0; i < count; i++) {
         const struct finding *finding = &diagnosis->findings.items[i];
-        grid_add(&grid, "%s", finding_kind_names[finding->kind].constant);
+        grid_add(&grid, "%s", finding->kind->name);
         grid_add(&grid, "%.6f", finding->share);
         add_cell(&grid, &finding->address);
         grid_add(&grid, "%s", finding->object ?: "");

@@ -18,19 +18,24 @@ static struct error *read_lists(const struct call *call, const char *name, strin
     return NULL;
 }
 
-// A bit for each kind.
-static struct error *read_failing_kinds(const struct call *call, unsigned *kinds) {
-    const char *choices[FINDING_KIND_COUNT + 2] = {[FINDING_KIND_COUNT] = "any"};
-    for (size_t kind = 0; kind < FINDING_KIND_COUNT; kind++)
-        choices[kind] = finding_kind_names[kind].constant;
-    CLEANUP(string_list_deinit) string_list names = {0};
-    TRY(read_lists(call, "fail-on", &names));
-    ARRAY_EACH(name, &names) {
-        int kind = 0;
-        TRY(choose("--fail-on", *name, choices, &kind));
-        *kinds |= kind == FINDING_KIND_COUNT ? ~0u : 1u << kind;
-    }
+#define KIND_NAME(id, name, heading, rule) name,
+#define KIND_IN_A_LIST(id, name, heading, rule) name ", "
+
+static struct error *read_failing_kinds(const struct call *call, string_list *names) {
+    static const char *const choices[] = {FINDING_KINDS(KIND_NAME) "any", NULL};
+    TRY(read_lists(call, "fail-on", names));
+    int choice;
+    ARRAY_EACH(name, names)
+        TRY(choose("--fail-on", *name, choices, &choice));
     return NULL;
+}
+
+static bool has_finding_of(const struct diagnosis *diagnosis, const string_list *kinds) {
+    ARRAY_EACH(finding, &diagnosis->findings)
+        ARRAY_EACH(kind, kinds)
+            if (strcasecmp(*kind, "any") == 0 || strcasecmp(*kind, finding->kind->name) == 0)
+                return true;
+    return false;
 }
 
 static void list_report_words(const struct call *call, const struct reading *reading,
@@ -46,7 +51,7 @@ static void list_report_words(const struct call *call, const struct reading *rea
 }
 
 static struct error *diagnose_files(struct call *call) {
-    unsigned failing_kinds = 0;
+    CLEANUP(string_list_deinit) string_list failing_kinds = {0};
     TRY(read_failing_kinds(call, &failing_kinds));
     CLEANUP(string_list_deinit) string_list balance = {0};
     TRY(read_lists(call, "balance", &balance));
@@ -61,9 +66,8 @@ static struct error *diagnose_files(struct call *call) {
     list_report_words(call, &reading, &report);
     findings_print(stdout, &diagnosis,
                    (struct findings_style){reading.format, reading.query.limit, &report});
-    ARRAY_EACH(finding, &diagnosis.findings)
-        if (failing_kinds >> finding->kind & 1)
-            call->exit_status = EXIT_FINDINGS;
+    if (has_finding_of(&diagnosis, &failing_kinds))
+        call->exit_status = EXIT_FINDINGS;
     return NULL;
 }
 
@@ -71,9 +75,8 @@ const struct verb diagnose_verb = {
     .name = "diagnose",
     .synopsis = "[FILE...] [options]",
     .summary = "say what is wrong, costliest first, with the evidence and a fix",
-    .description = "The kinds of finding are false-sharing, true-sharing, lock-contention, spin, "
-                   "stall and imbalance. Each comes with a filter that selects its evidence in any "
-                   "other verb.",
+    .description = "Each finding comes with a filter that selects its evidence in any other verb. "
+                   "The kinds, for --fail-on, are " FINDING_KINDS(KIND_IN_A_LIST) "and any.",
     .example = "mobj diagnose run.1.mobj\n"
                "mobj diagnose --balance L1_Set,Thread\n"
                "mobj diagnose --fail-on false-sharing,stall",

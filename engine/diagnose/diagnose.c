@@ -1,3 +1,6 @@
+#include "diagnose/diagnose.h"
+
+#include "diagnose/own_waits.h"
 #include "diagnose/survey.h"
 #include "store/facts.h"
 
@@ -11,15 +14,26 @@ enum {
 static int compare_findings(const void *left_item, const void *right_item) {
     const struct finding *left = left_item, *right = right_item;
     return THREE_WAY(right->time, left->time)
-               ?: THREE_WAY(right->kind, left->kind) ?: strcmp(left->filter, right->filter);
+               ?: THREE_WAY(finding_kind_row(right->kind), finding_kind_row(left->kind)) ?: strcmp(left->filter, right->filter);
+}
+
+static int compare_unjudged(const void *left_item, const void *right_item) {
+    const struct unjudged *left = left_item, *right = right_item;
+    return THREE_WAY(right->time, left->time) ?: strcmp(left->what, right->what);
+}
+
+static double share_of_whole(const struct survey *survey, double time) {
+    double share = fraction(time, survey->busy + survey->waiting);
+    return share < 1 ? share : 1;
 }
 
 static void rank(struct survey *survey) {
     struct diagnosis *diagnosis = survey->diagnosis;
-    ARRAY_EACH(finding, &diagnosis->findings) {
-        double share = fraction(finding->time, survey->busy + survey->waiting);
-        finding->share = share < 1 ? share : 1;
-    }
+    ARRAY_EACH(unjudged, &diagnosis->unjudged)
+        unjudged->share = share_of_whole(survey, unjudged->time);
+    ARRAY_SORT(&diagnosis->unjudged, compare_unjudged);
+    ARRAY_EACH(finding, &diagnosis->findings)
+        finding->share = share_of_whole(survey, finding->time);
     ARRAY_SORT(&diagnosis->findings, compare_findings);
     bool waits = survey->waiting >= 0.001 * survey->busy && survey->waiting > 0;
     diagnosis->basis = !survey->cpu && !waits ? "memory cost"
@@ -68,33 +82,29 @@ static void note_what_is_missing(struct survey *survey) {
                             "sharing may still cost time on several.");
 }
 
+static struct error *run_rules(struct survey *survey) {
+    for (size_t row = 0; finding_kinds[row]; row++) {
+        size_t first = 0;
+        while (finding_kinds[first]->rule != finding_kinds[row]->rule)
+            first++;
+        if (first == row)
+            TRY(finding_kinds[row]->rule(survey));
+    }
+    return NULL;
+}
+
 struct error *diagnose(struct analysis *analysis, const struct diagnose_request *request,
                        struct diagnosis *diagnosis) {
     diagnosis->filter = copy_string(request->filter ?: "");
     for (size_t i = 0; i < request->balance_count; i++)
         TRY(analysis_check(analysis, request->balance[i]));
     CLEANUP(survey_deinit) struct survey survey = {0};
-    TRY(survey_init(&survey, analysis, diagnosis));
+    TRY(survey_init(&survey, analysis, request, diagnosis));
+    TRY(add_up_lock_waits(&survey));
     note_sample_counts(&survey);
-    TRY(find_stalls(&survey));
-    TRY(find_lock_contention(&survey));
-    TRY(find_spinning(&survey));
-    TRY(find_barrier_imbalance(&survey));
-    TRY(find_sharing(&survey));
-    for (size_t i = 0; i < request->balance_count; i++)
-        TRY(find_imbalance(&survey, request->balance[i]));
-    if (!request->balance_count)
-        TRY(find_crowded_cache_set(&survey));
+    TRY(run_rules(&survey));
     note_what_is_missing(&survey);
     note_overload(&survey);
     rank(&survey);
     return NULL;
-}
-
-void diagnosis_deinit(struct diagnosis *diagnosis) {
-    ARRAY_EACH(finding, &diagnosis->findings)
-        finding_deinit(finding);
-    ARRAY_FREE(&diagnosis->findings);
-    string_list_deinit(&diagnosis->notes);
-    free(diagnosis->filter);
 }

@@ -1,14 +1,5 @@
 #include "diagnose/finding.h"
 
-const struct value_name finding_kind_names[FINDING_KIND_COUNT] = {
-    [FINDING_FALSE_SHARING] = {"false-sharing", "False sharing"},
-    [FINDING_TRUE_SHARING] = {"true-sharing", "True sharing"},
-    [FINDING_LOCK_CONTENTION] = {"lock-contention", "Lock contention"},
-    [FINDING_SPIN] = {"spin", "Spinning"},
-    [FINDING_STALL] = {"stall", "Stall"},
-    [FINDING_IMBALANCE] = {"imbalance", "Imbalance"},
-};
-
 struct value text_value(char *text) {
     return (struct value){text ? AS_TEXT : AS_NOTHING, .text = text};
 }

@@ -4,20 +4,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "store/event.h"
-
-enum finding_kind {
-    FINDING_FALSE_SHARING,
-    FINDING_TRUE_SHARING,
-    FINDING_LOCK_CONTENTION,
-    FINDING_SPIN,
-    FINDING_STALL,
-    FINDING_IMBALANCE,
-    FINDING_KIND_COUNT
-};
-
-// `constant` is the name in JSON and in --fail-on.
-extern const struct value_name finding_kind_names[FINDING_KIND_COUNT];
+#include "diagnose/kinds.h"
 
 enum value_form {
     AS_NOTHING,
@@ -64,7 +51,7 @@ struct exhibit {
 };
 
 struct finding {
-    enum finding_kind kind;
+    const struct finding_kind *kind;
     double time;  // what it costs, in ns or their like: findings are ranked by this
     double share; // that time, of the whole
     struct value address;

@@ -4,15 +4,7 @@
 
 #include <inttypes.h>
 
-#define KERNEL_START UINT64_C(0xffff000000000000)
 #define KERNEL_MEMORY (UINT64_C(1) << 32) // plus the EXPID
-#define MEMORY_WITH_KERNEL "VADDR >= 0xffff000000000000 ? (1<<32) + EXPID : BACKING"
-
-const char *memory_key_of(struct analysis *analysis) {
-    struct column_summary addresses =
-        experiment_column(analysis_experiment(analysis), COLUMN_VADDR);
-    return addresses.known && addresses.max >= KERNEL_START ? MEMORY_WITH_KERNEL : "BACKING";
-}
 
 bool memory_is_private(const struct survey *survey, uint64_t memory) {
     return memory <= catalog_last_id(survey->catalog, TABLE_SPACES);

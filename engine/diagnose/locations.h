@@ -3,8 +3,6 @@
 
 #include "diagnose/survey.h"
 
-// An expression: BACKING, but one value for all of a kernel.
-const char *memory_key_of(struct analysis *analysis);
 // Selects a memory's bytes by `test`, such as " == 0x40" or ">>6 IN (1,2)". The caller frees it.
 char *memory_clause(const struct survey *survey, uint64_t memory, const char *test);
 char *location_clause(const struct survey *survey, struct location location);

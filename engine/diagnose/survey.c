@@ -1,15 +1,19 @@
 #include "diagnose/survey.h"
 
-#include "diagnose/code_places.h"
-#include "diagnose/locations.h"
 #include "expr/tokens.h"
 #include "query/filter.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #define LEAST_SHARE_OF_RUN 0.01
-#define START_STACKS_LIMIT 16
+#define KERNEL_START UINT64_C(0xffff000000000000)
+#define MEMORY_WITH_KERNEL "VADDR >= 0xffff000000000000 ? (1<<32) + EXPID : BACKING"
+
+static const char *memory_key_of(struct analysis *analysis) {
+    struct column_summary addresses =
+        experiment_column(analysis_experiment(analysis), COLUMN_VADDR);
+    return addresses.known && addresses.max >= KERNEL_START ? MEMORY_WITH_KERNEL : "BACKING";
+}
 
 static uint64_t recorded_line_size(const struct catalog *catalog) {
     for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_CACHES); id++) {
@@ -25,40 +29,6 @@ static void index_threads(struct survey *survey) {
     AUTO_FREE uint64_t *uids = thread_uids(survey->catalog);
     for (uint64_t id = 1; id <= catalog_last_id(survey->catalog, TABLE_THREADS); id++)
         map_insert(&survey->thread_rows, uids[id], 0, NULL)->number = id;
-}
-
-// A new thread may wait once on a lock of libc's, until its creator has set it up. First slices are
-// counted, not `waits`, in which a sampled wait stands for many.
-static struct error *leave_out_thread_starts(struct survey *survey) {
-    AUTO_TABLE struct table stacks = {0};
-    TRY(survey_ask(
-        survey,
-        (struct question){"IS_WAIT && WAIT_KIND <= WAIT_WRITE_LOCK && EVT_TIME == WAIT_TIME",
-                          {"STACK_ID"},
-                          "sync,events,threads"},
-        &stacks));
-    AUTO_TEXT struct text clause = {0};
-    text_add(&clause, "IS_WAIT");
-    for (size_t row = 0, left_out = 0; row < stacks.row_count && left_out < START_STACKS_LIMIT;
-         row++) {
-        uint64_t stack = key_or_zero(&stacks, row, 0);
-        if (cell(&stacks, row, 1) > cell(&stacks, row, 2) ||
-            !is_thread_start(survey->catalog, stack))
-            continue;
-        text_format(&clause, " && (!KNOWN(STACK_ID) || STACK_ID != %" PRIu64 ")", stack);
-        left_out++;
-    }
-    survey->own_waits = text_take(&clause);
-    return NULL;
-}
-
-static struct error *add_up_lock_waits(struct survey *survey) {
-    TRY(leave_out_thread_starts(survey));
-    AUTO_FREE char *clause = format_string("WAIT_KIND <= WAIT_WRITE_LOCK && %s", survey->own_waits);
-    AUTO_TABLE struct table waits = {0};
-    TRY(survey_ask(survey, (struct question){clause, .metrics = "sync"}, &waits));
-    survey->waiting = (double)total(&waits, 0);
-    return NULL;
 }
 
 static struct error *add_up(struct survey *survey) {
@@ -84,14 +54,15 @@ static struct error *add_up(struct survey *survey) {
     survey->preempted = total(&all, 6);
     uint64_t length = max_u64(survey->range.to - survey->range.from, 1);
     survey->busy = (double)(survey->cpu ?: survey->mem ? length : 0);
-    return survey->sync ? add_up_lock_waits(survey) : NULL;
+    return NULL;
 }
 
 struct error *survey_init(struct survey *survey, struct analysis *analysis,
-                          struct diagnosis *diagnosis) {
+                          const struct diagnose_request *request, struct diagnosis *diagnosis) {
     *survey = (struct survey){
         .analysis = analysis,
         .catalog = analysis_catalog(analysis),
+        .request = request,
         .diagnosis = diagnosis,
         .memory_key = memory_key_of(analysis),
         .range = recorded_time_range(analysis),
@@ -156,8 +127,18 @@ void survey_note(struct survey *survey, const char *format, ...) {
     ARRAY_PUSH(&survey->diagnosis->notes, printable_copy(note));
 }
 
-struct finding *survey_add_finding(struct survey *survey, enum finding_kind kind, double time,
-                                   const char *clause) {
+void survey_add_unjudged(struct survey *survey, const char *what, double time, const char *why,
+                         const char *remedy) {
+    ARRAY_EACH(earlier, &survey->diagnosis->unjudged)
+        if (strcmp(earlier->what, what) == 0)
+            return;
+    ARRAY_PUSH(
+        &survey->diagnosis->unjudged,
+        (struct unjudged){printable_copy(what), printable_copy(why), printable_copy(remedy), time});
+}
+
+struct finding *survey_add_finding(struct survey *survey, const struct finding_kind *kind,
+                                   double time, const char *clause) {
     finding_list *findings = &survey->diagnosis->findings;
     ARRAY_PUSH(findings, (struct finding){
                              .kind = kind, .time = time, .filter = survey_filter(survey, clause)});

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/map.h"
-#include "diagnose/diagnose.h"
+#include "diagnose/diagnosis.h"
+#include "query/analysis.h"
 #include "query/query.h"
 #include "views/timeline.h"
 
@@ -27,8 +28,9 @@ struct claim {
 struct survey {
     struct analysis *analysis;
     const struct catalog *catalog;
+    const struct diagnose_request *request;
     struct diagnosis *diagnosis;
-    const char *memory_key; // see locations.h
+    const char *memory_key; // an expression: BACKING, but one value for all of a kernel
     struct time_range range;
     uint64_t line_size;
     uint64_t cpu, mem, sync, idle, blocked, preempted; // of the filtered events
@@ -42,6 +44,7 @@ struct survey {
 };
 
 MUST_CHECK struct error *survey_init(struct survey *survey, struct analysis *analysis,
+                                     const struct diagnose_request *request,
                                      struct diagnosis *diagnosis);
 void survey_deinit(struct survey *survey);
 
@@ -64,9 +67,13 @@ bool survey_is_overloaded(const struct survey *survey);
 bool survey_has_clock_costs(const struct survey *survey); // whether `mem` is in ns
 
 void survey_note(struct survey *survey, const char *format, ...) PRINTF_LIKE(2, 3);
+// Says that a finding could hide in so much `time`. `what` is a noun, such as "kernel time"; `why`
+// and `remedy` are sentences. All are copied. The first entry for a `what` stands.
+void survey_add_unjudged(struct survey *survey, const char *what, double time, const char *why,
+                         const char *remedy);
 // The result is good until the next finding is added.
-struct finding *survey_add_finding(struct survey *survey, enum finding_kind kind, double time,
-                                   const char *clause);
+struct finding *survey_add_finding(struct survey *survey, const struct finding_kind *kind,
+                                   double time, const char *clause);
 
 double time_of_memory_cost(const struct survey *survey, uint64_t mem);
 struct value memory_cost_value(const struct survey *survey, uint64_t mem);
@@ -88,12 +95,3 @@ static inline uint64_t key_or_zero(const struct table *table, size_t row, size_t
 static inline double fraction(double part, double whole) {
     return whole > 0 ? part / whole : 0;
 }
-
-// Each kind, in the order in which they run: an earlier one claims what a later would repeat.
-MUST_CHECK struct error *find_stalls(struct survey *survey);
-MUST_CHECK struct error *find_lock_contention(struct survey *survey);
-MUST_CHECK struct error *find_spinning(struct survey *survey);
-MUST_CHECK struct error *find_barrier_imbalance(struct survey *survey);
-MUST_CHECK struct error *find_sharing(struct survey *survey);
-MUST_CHECK struct error *find_imbalance(struct survey *survey, const char *object);
-MUST_CHECK struct error *find_crowded_cache_set(struct survey *survey);

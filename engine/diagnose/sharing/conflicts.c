@@ -1,4 +1,4 @@
-#include "diagnose/conflicts.h"
+#include "diagnose/sharing/conflicts.h"
 
 enum {
     LONGEST_GAP = 200000000, // ns, between samples of a thread that is using the line

@@ -1,4 +1,4 @@
-#include "diagnose/pauses.h"
+#include "diagnose/stall/pauses.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 // Private to diagnose/: a line byte by byte, counted over all its samples.
 #pragma once
 
-#include "diagnose/lines.h"
+#include "diagnose/sharing/lines.h"
 
 struct byte_use { // one thread's accesses of one size at one offset
     uint64_t thread, samples, loads, stores, atomics, hitms, cost;

@@ -1,11 +1,11 @@
 // Private to diagnose/: contended lines, on their way from the verdict to its finding.
 #pragma once
 
-#include "diagnose/conflicts.h"
-#include "diagnose/line_bytes.h"
+#include "diagnose/sharing/conflicts.h"
+#include "diagnose/sharing/line_bytes.h"
 
 struct shared_line {
-    enum finding_kind kind;
+    const struct finding_kind *kind;
     const struct line *line;
     struct conflicts conflicts;
     uint64_t cost;

@@ -129,7 +129,7 @@ static struct error *add_lock(struct survey *survey, const struct lock *lock) {
                           : copy_string(lock->address);
     survey->waiting += (double)lock->uncounted;
     struct finding *finding =
-        survey_add_finding(survey, FINDING_LOCK_CONTENTION, (double)(sync + cpu), clause);
+        survey_add_finding(survey, &lock_contention_kind, (double)(sync + cpu), clause);
     TRY(survey_claim_lock(survey, finding, lock->location));
     TRY(exhibit_code(survey, finding, "Where they wait", clause, "sync", &stack));
     const char *noun = nouns[lock->kind];
@@ -218,7 +218,7 @@ static struct error *find_many_locks(struct survey *survey) {
         AUTO_TABLE struct table locks = {0};
         TRY(survey_ask(survey, (struct question){clause, {"VADDR"}, "sync", 1}, &locks));
         struct finding *finding =
-            survey_add_finding(survey, FINDING_LOCK_CONTENTION, (double)cost.sync, clause);
+            survey_add_finding(survey, &lock_contention_kind, (double)cost.sync, clause);
         uint64_t stack;
         TRY(exhibit_code(survey, finding, "Where they wait", clause, "sync", &stack));
         AUTO_FREE char *place = code_phrase(survey->catalog, stack);

@@ -81,7 +81,7 @@ static struct error *judge_spin(struct survey *survey, const char *clause,
     if ((spin.loop_samples < LEAST_SPIN_SAMPLES && !spin.traced) ||
         (double)time < LEAST_SHARE * survey->busy || !time)
         return NULL;
-    struct finding *finding = survey_add_finding(survey, FINDING_SPIN, (double)time, clause);
+    struct finding *finding = survey_add_finding(survey, &spin_kind, (double)time, clause);
     if (location)
         TRY(survey_claim_lock(survey, finding, *location));
     TRY(exhibit_code(survey, finding, "Where they spin", clause, cost_metric(survey), &stack));

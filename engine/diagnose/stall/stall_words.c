@@ -1,6 +1,6 @@
 // What a finding of a stall says.
 #include "diagnose/code_places.h"
-#include "diagnose/stalls.h"
+#include "diagnose/stall/stalls.h"
 #include "diagnose/words.h"
 
 #include <inttypes.h>

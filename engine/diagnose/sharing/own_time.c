@@ -1,7 +1,7 @@
 // On an overloaded machine threads seldom run at once, though they would if they could. So the
 // gaps between a thread's samples are measured by a clock that stops while it waits for a CPU.
 #include "diagnose/intervals.h"
-#include "diagnose/lines.h"
+#include "diagnose/sharing/lines.h"
 
 struct lapse { // so much of the thread's time up to `end` was spent preempted
     uint64_t thread, end, so_far;

@@ -6,7 +6,7 @@
 // no such samples, whatever the sampling rate.
 #pragma once
 
-#include "diagnose/lines.h"
+#include "diagnose/sharing/lines.h"
 
 struct conflict_tally {
     double count; // a resampled address counts for less

@@ -1,7 +1,7 @@
 // Private to diagnose/: a stall, on its way from the verdict to its finding.
 #pragma once
 
-#include "diagnose/pauses.h"
+#include "diagnose/stall/pauses.h"
 
 enum waited_for {
     FOR_LOCK,

@@ -1,4 +1,5 @@
-// Imbalance at a barrier: most threads wait there for one that has more to do.
+#include "diagnose/imbalance/barriers.h"
+
 #include "diagnose/code_places.h"
 #include "diagnose/words.h"
 
@@ -50,7 +51,7 @@ struct error *find_barrier_imbalance(struct survey *survey) {
     AUTO_FREE char *own = format_string("THREAD_UID == %" PRIu64, slowest);
     AUTO_FREE char *both = format_string("%s || %s", clause, own);
     struct finding *finding =
-        survey_add_finding(survey, FINDING_IMBALANCE, (double)total(&waits, 0), both);
+        survey_add_finding(survey, &imbalance_kind, (double)total(&waits, 0), both);
     finding->object = thread_phrase(survey, slowest);
     finding->report_options = copy_string("--by Thread --metrics sync,cpu");
     finding_add_value(finding, "sync", TIME_VALUE(total(&waits, 0)));

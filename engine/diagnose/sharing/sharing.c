@@ -1,5 +1,5 @@
 // False and true sharing: contended lines, gathered by the data that they hold.
-#include "diagnose/sharing.h"
+#include "diagnose/sharing/sharing.h"
 
 #include "diagnose/words.h"
 
@@ -83,13 +83,13 @@ static void judge_line(const struct survey *survey, const struct lines *lines,
                           : apart > together && !lock         ? line->cost
                                                               : 0;
     struct shared_line shared = {
-        FINDING_FALSE_SHARING, line, conflicts, apart_cost, time_of_memory_cost(survey, apart_cost),
+        &false_sharing_kind,   line, conflicts, apart_cost, time_of_memory_cost(survey, apart_cost),
         owner_of(survey, line)};
     if (lock && shared.time > lock->time)
         shared.time = lock->time;
     if (shared.cost)
         add_to_groups(groups, &shared);
-    shared.kind = FINDING_TRUE_SHARING;
+    shared.kind = &true_sharing_kind;
     shared.cost = line->cost - min_u64(apart_cost, line->cost);
     shared.time = time_of_memory_cost(survey, shared.cost);
     if (shared.cost && !lock)
@@ -121,12 +121,13 @@ static struct error *report_groups(struct survey *survey, const struct lines *li
                                    group_list *groups) {
     struct line_bytes tables[2 * FINDINGS_PER_KIND] = {0};
     const struct group *chosen[2 * FINDINGS_PER_KIND];
-    size_t table_count = 0, count = 0, of_kind[FINDING_KIND_COUNT] = {0}, left_out = 0;
+    size_t table_count = 0, count = 0, false_ones = 0, true_ones = 0, left_out = 0;
     ARRAY_SORT(groups, compare_groups);
     ARRAY_EACH(group, groups) {
         if (!matters(survey, group))
             continue;
-        if (of_kind[group->head.kind]++ >= FINDINGS_PER_KIND) {
+        size_t *of_kind = group->head.kind == &false_sharing_kind ? &false_ones : &true_ones;
+        if ((*of_kind)++ >= FINDINGS_PER_KIND) {
             left_out++;
             continue;
         }

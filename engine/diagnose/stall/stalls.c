@@ -1,5 +1,5 @@
 // Stalls: times when threads that ran well all stop, and then go on together.
-#include "diagnose/stalls.h"
+#include "diagnose/stall/stalls.h"
 
 #include "diagnose/code_places.h"
 #include "diagnose/locations.h"
@@ -153,9 +153,8 @@ static struct error *report_stall(struct survey *survey, const struct stall *sta
     const struct pause *cause = main_cause(&stall->pauses);
     AUTO_FREE char *with_cause =
         format_string("%s && (%s || THREAD_UID == %" PRIu64 ")", times, thing, cause->cause.thread);
-    struct finding *finding =
-        survey_add_finding(survey, FINDING_STALL, (double)lost,
-                           cause->cause.kind == CAUSE_UNSEEN ? waits : with_cause);
+    struct finding *finding = survey_add_finding(
+        survey, &stall_kind, (double)lost, cause->cause.kind == CAUSE_UNSEEN ? waits : with_cause);
     finding->report_options = copy_string("--by Function,Lock --metrics blocked,sync,cpu");
     TRY(name_thing(survey, finding, stall, lost));
     finding_add_value(finding, "waited", TIME_VALUE(lost));

@@ -1,6 +1,6 @@
 // In `x++` the load draws nearly every sample and the store next to none, so that a line which
 // threads fight over can look read-only. The code tells which loads are followed by their store.
-#include "diagnose/lines.h"
+#include "diagnose/sharing/lines.h"
 #include "isa/isa.h"
 #include "program/archive.h"
 #include "store/facts.h"

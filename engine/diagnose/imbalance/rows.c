@@ -1,4 +1,5 @@
-// Imbalance: one row of an object, such as a bank or a cache set, takes far more than its share.
+#include "diagnose/imbalance/rows.h"
+
 #include "diagnose/code_places.h"
 #include "diagnose/words.h"
 #include "expr/formula.h"
@@ -179,7 +180,7 @@ static struct error *judge_row(struct survey *survey, const struct balance *bala
         TRY(measure_crowd(survey, clause, &crowd));
     if (balance->ways && (crowd.lines <= balance->ways || crowd.hottest_share > 1.0 / 6))
         return NULL;
-    struct finding *finding = survey_add_finding(survey, FINDING_IMBALANCE, time, clause);
+    struct finding *finding = survey_add_finding(survey, &imbalance_kind, time, clause);
     finding->object = row_name(balance, row);
     finding->address = balance->is_by_address ? ADDRESS_VALUE(crowd.hottest) : NO_VALUE;
     finding->report_options =
@@ -214,7 +215,7 @@ static void balance_deinit(struct balance *balance) {
     table_deinit(&balance->table);
 }
 
-struct error *find_imbalance(struct survey *survey, const char *object) {
+struct error *find_crowded_rows(struct survey *survey, const char *object) {
     CLEANUP(balance_deinit) struct balance balance = {0};
     size_t before = survey->diagnosis->findings.count;
     TRY(judge_object(survey, object, &balance));

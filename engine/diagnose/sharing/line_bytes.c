@@ -1,4 +1,4 @@
-#include "diagnose/line_bytes.h"
+#include "diagnose/sharing/line_bytes.h"
 
 #include "diagnose/code_places.h"
 #include "diagnose/words.h"

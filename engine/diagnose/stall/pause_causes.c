@@ -1,6 +1,6 @@
 // What the other threads did during a pause: slept, ran, or were kept off the CPU.
 #include "diagnose/locations.h"
-#include "diagnose/pauses.h"
+#include "diagnose/stall/pauses.h"
 #include "query/run/scan.h"
 #include "store/facts.h"
 

@@ -1,7 +1,7 @@
 // What a finding of false or true sharing says.
 #include "diagnose/code_places.h"
 #include "diagnose/locations.h"
-#include "diagnose/sharing.h"
+#include "diagnose/sharing/sharing.h"
 #include "diagnose/words.h"
 #include "labels/names.h"
 
@@ -45,7 +45,7 @@ static void write_summary(const struct survey *survey, const struct group *group
     if (bytes->spaces > 1)
         text_format(summary, " of %zu processes", bytes->spaces);
     text_format(summary, " use %s bytes of %s%s at the same time, and ",
-                finding->kind == FINDING_FALSE_SHARING ? "different" : "the same",
+                finding->kind == &false_sharing_kind ? "different" : "the same",
                 subject[0] == '`' ? "one cache line in " : "", subject);
     if (!conflicts->writers)
         text_add(summary, "their loads find it modified by another core");
@@ -75,7 +75,7 @@ static void write_advice(const struct survey *survey, const struct group *group,
     const struct conflicts *conflicts = &group->head.conflicts;
     const struct line *line = group->head.line;
     uint64_t size = survey->line_size;
-    if (finding->kind == FINDING_TRUE_SHARING) {
+    if (finding->kind == &true_sharing_kind) {
         text_add(&finding->advice,
                  2 * conflicts->atomics > conflicts->stores
                      ? "Padding will not help. If this is a counter, give each thread its own, on "
@@ -107,7 +107,7 @@ static void recognize_lock(const struct survey *survey, const struct group *grou
                            const struct line_bytes *bytes, struct finding *finding) {
     const struct line *line = bytes->line;
     const struct byte_use *word = bytes->uses.items;
-    if (finding->kind != FINDING_TRUE_SHARING || !word ||
+    if (finding->kind != &true_sharing_kind || !word ||
         2 * group->head.conflicts.atomics <= line->kept)
         return;
     ARRAY_EACH(use, &bytes->uses)
@@ -122,7 +122,7 @@ static void recognize_lock(const struct survey *survey, const struct group *grou
     AUTO_CODE_PLACE struct code_place place = code_place_of(survey->catalog, sample->stack);
     if (!is_named_as_lock(name) && !is_named_as_lock(place.library_call))
         return;
-    finding->kind = FINDING_LOCK_CONTENTION;
+    finding->kind = &lock_contention_kind;
     finding->address = ADDRESS_VALUE(address);
     free(finding->object);
     finding->object = TAKE(name);

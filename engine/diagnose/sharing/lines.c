@@ -1,4 +1,4 @@
-#include "diagnose/lines.h"
+#include "diagnose/sharing/lines.h"
 
 #include "diagnose/locations.h"
 #include "query/run/scan.h"
