@@ -28,6 +28,7 @@ foreach name : [
   'templates',
   'timeline',
   'top_rows',
+  'tracepoint',
   'tracker',
 ]
   executable('test_' + name, 'unit/test_' + name + '.c', link_with: support, dependencies: testing)
@@ -38,7 +39,7 @@ foreach name : ['address_oracle_tool', 'dataset_tool']
 endforeach
 
 # Without libFuzzer, a fuzz target replays the files that it is given.
-foreach name : ['csv', 'elf', 'experiment', 'expression', 'isa', 'perf_data', 'rc']
+foreach name : ['csv', 'elf', 'experiment', 'expression', 'isa', 'perf_data', 'rc', 'tracepoint']
   executable('fuzz_' + name, 'fuzz/fuzz_' + name + '.c', get_option('fuzz') ? [] : 'fuzz/replay.c',
     link_args: get_option('fuzz') ? '-fsanitize=fuzzer' : [],
     link_with: support, dependencies: testing)

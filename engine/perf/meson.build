@@ -4,4 +4,5 @@ engine_sources += files(
   'event_names.c',
   'record.c',
   'sample_event.c',
+  'tracepoint.c',
 )

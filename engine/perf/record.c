@@ -109,8 +109,10 @@ static void take_variable_fields(struct cursor *cursor, const struct perf_layout
         sample->readings = take_readings(cursor, layout->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
         sample->call_chain = take_words(cursor, cursor_u64(cursor));
-    if (type & PERF_SAMPLE_RAW)
-        cursor_take(cursor, cursor_u32(cursor));
+    if (type & PERF_SAMPLE_RAW) {
+        sample->raw_size = cursor_u32(cursor);
+        sample->raw = cursor_take(cursor, sample->raw_size);
+    }
     if (type & PERF_SAMPLE_BRANCH_STACK)
         skip_branches(cursor, layout->branch_sample_type);
     if (type & PERF_SAMPLE_REGS_USER)

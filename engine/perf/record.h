@@ -56,6 +56,8 @@ struct perf_sample { // a field that the record lacks is 0
     uint64_t weight; // the memory latency alone, also for PERF_SAMPLE_WEIGHT_STRUCT
     struct perf_readings readings;
     struct perf_words call_chain; // with its context markers
+    const uint8_t *raw;           // a tracepoint's fields: see tracepoint.h
+    size_t raw_size;
     struct perf_registers user_registers;
     const uint8_t *user_stack; // from the stack pointer upwards
     size_t user_stack_size;    // the part that the kernel filled
