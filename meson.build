@@ -35,6 +35,7 @@ libraries = [
 capstone = dependency('capstone', include_type: 'system')
 libraries += [capstone.partial_dependency(compile_args: true), cc.find_library('dl')]
 cc.has_header('perfmon/pfmlib.h', required: true)
+cc.has_header('unicode/ucsdet.h', required: true)
 microhttpd = dependency('libmicrohttpd').partial_dependency(compile_args: true)
 
 includes = include_directories('.', 'engine')

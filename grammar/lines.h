@@ -1,6 +1,6 @@
 // Splits an rc file, a script or a typed line into commands, as people really save them.
 //
-// It reads UTF-8, UTF-16 and Windows-1252 with any line ending. It drops comments and blank lines,
+// It reads UTF-8 (see base/text_decoder.h) with any line ending. It drops comments and blank lines,
 // joins continued ones, and makes no-break spaces and curly quotes plain.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Turns text as editors and web pages leave it into plain UTF-8. Private to grammar/.
+// Takes out of UTF-8 text what editors and web pages put in. Private to grammar/.
 #pragma once
 
 #include "base/text.h"

@@ -8,6 +8,7 @@ BUILD_NEEDS=(
     libzstd-dev:zstd.h zlib1g-dev:zlib.h libhwloc-dev:hwloc.h libcapstone-dev:capstone/capstone.h
     libzydis-dev:Zydis/Zydis.h libpfm4-dev:perfmon/pfmlib.h libiberty-dev:libiberty/demangle.h
     libjansson-dev:jansson.h libedit-dev:histedit.h libmicrohttpd-dev:microhttpd.h
+    libicu-dev:unicode/ucsdet.h
 )
 SANITIZER_NEEDS=(libcmocka-dev:cmocka.h clang:clang libclang-rt-dev)
 TEST_NEEDS=(

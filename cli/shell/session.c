@@ -1,5 +1,6 @@
 #include "shell/session.h"
 
+#include "base/text_decoder.h"
 #include "grammar/lines.h"
 #include "query/objects/objects.h"
 
@@ -127,6 +128,7 @@ struct error *run_script(struct session *session, const char *arguments) {
     AUTO_TEXT struct text text = {0};
     TRY(is_stdin ? text_read_descriptor(&text, 0, "stdin", LINES_FILE_LIMIT)
                  : text_read_file(&text, path, LINES_FILE_LIMIT));
+    TRY(text_decode(&text));
     session->script_depth++;
     struct error *error =
         session_run(session, is_stdin ? "stdin" : path, text_string(&text), text.length);

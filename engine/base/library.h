@@ -1,5 +1,5 @@
-// Loads a library at its first use. Capstone, libpfm4 and libmicrohttpd have large tables that the
-// loader must relocate; linked in the usual way, they would take most of a short query's time.
+// Loads a library at its first use. Capstone, libpfm4, libmicrohttpd and ICU have large tables that
+// the loader must relocate; linked in the usual way, they would take most of a short query's time.
 #pragma once
 
 #include "base/error.h"

@@ -6,4 +6,5 @@ engine_sources += files(
   'small_files.c',
   'templates.c',
   'text.c',
+  'text_decoder.c',
 )

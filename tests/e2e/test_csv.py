@@ -43,6 +43,10 @@ AS_SAVED = {
     "a data frame's floats": CLEAN.replace(",4096,", ",4096.0,").replace("0.25", "2.5e-01"),
     "thousands": CLEAN.replace("4194308", '"4,194,308"'),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 with no mark": CLEAN.replace(",", "\u202f,").encode("utf-16-be"),
+    "a character across blocks": ("#" + " " * 32765 + "\U0001f600\n" + CLEAN).encode("utf-16"),
+    "windows-1252": CLEAN.replace(",", "\u00a0,").encode("cp1252"),
+    "windows-1252 late": (CLEAN.replace("\n", "\n" * 70000, 1)[:-1] + "\u00a0\n").encode("cp1252"),
 }
 
 

@@ -53,7 +53,11 @@ def test_eval():
     CLEAN.replace("lines\n", "lines \\\n"),
     CLEAN.encode("utf-16"),
     CLEAN.encode("utf-16-be"),
-], ids=range(12))
+    CLEAN.encode("utf-16-le"),
+    CLEAN.encode("utf-32"),
+    # So much English that a detector of encodings would rather take it for Latin-1.
+    "# the lines that are in the first of the banks\n" * 9 + CLEAN.replace(" >> ", "\u00a0>> ", 1),
+], ids=range(15))
 def test_files_as_people_save_them(content):
     def read(content):
         assert not mobj("objects", "--rc", write("a.rc", content)).stderr

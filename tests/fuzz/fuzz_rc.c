@@ -1,4 +1,5 @@
 // Any bytes as an rc file.
+#include "base/text_decoder.h"
 #include "query/objects/registry.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -6,7 +7,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     // Without the defaults, which would take most of each run.
     CLEANUP(objects_cleanup) struct objects *objects = NEW(struct objects);
     objects->warnings = &warnings;
-    error_destroy(objects_load_text(objects, "input", (const char *)data, size));
+    AUTO_TEXT struct text file = {0};
+    text_append(&file, (const char *)data, size);
+    error_destroy(text_decode(&file)
+                      ?: objects_load_text(objects, "input", file.bytes, file.length));
     if (objects->kept_descendants)
         pattern_matches(objects->kept_descendants, "worker");
     return 0;

@@ -88,12 +88,14 @@ static size_t count_known_names(const struct csv_row *row) {
 // A title is skipped by its line, so that a stray quote in it harms nothing.
 static bool skip_line(struct csv_reader *reader) {
     size_t at = reader->start;
-    while (at < reader->end && reader->buffer[at] != '\n' && reader->buffer[at] != '\r')
+    while (at < reader->text.length && reader->text.bytes[at] != '\n' &&
+           reader->text.bytes[at] != '\r')
         at++;
-    at += at < reader->end && reader->buffer[at] == '\r' && reader->buffer[at + 1] == '\n';
-    reader->start = min_u64(at + 1, reader->end);
+    at += at < reader->text.length && reader->text.bytes[at] == '\r' &&
+          reader->text.bytes[at + 1] == '\n';
+    reader->start = min_u64(at + 1, reader->text.length);
     reader->line++;
-    return reader->start < reader->end;
+    return reader->start < reader->text.length;
 }
 
 // The header is the row that names the most known columns, by any delimiter. `rival` gets the line
@@ -157,9 +159,9 @@ static struct error *choose_columns(const struct csv_row *row, struct csv_header
 struct error *csv_header_read(struct csv_reader *reader, struct csv_row *row,
                               struct csv_header *header, string_list *notes) {
     const char *file = reader->source->name;
-    if (!reader->end)
+    if (!reader->text.length)
         return error_new("%s is empty; give a perf.data, or CSV with a header row", file);
-    if (memchr(reader->buffer, 0, min_u64(reader->end, 512)))
+    if (memchr(reader->text.bytes, 0, min_u64(reader->text.length, 512)))
         return error_new("%s is neither a perf.data nor text; unpack it, or save it as CSV", file);
     uint64_t rival = 0;
     if (!find_header(reader, row, &rival))

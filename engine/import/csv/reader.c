@@ -1,7 +1,5 @@
 #include "import/csv/reader.h"
 
-#include "base/text.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -9,8 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define SCAN_STOP "\n\n\n\n\n\n\n\n" // follows the text; digits are read eight at a time
+
 enum {
-    BUFFER_SIZE = 2 * CSV_ROW_LIMIT
+    BLOCK_SIZE = 65536,
+    BUFFER_SIZE = 2 * CSV_ROW_LIMIT,
 };
 
 enum split {
@@ -21,81 +22,58 @@ enum split {
     SPLIT_TOO_WIDE
 };
 
-// Numbers and column names are ASCII, so one byte for each UTF-16 unit loses nothing that is read.
-static size_t narrow_utf16(struct csv_reader *reader, char *bytes, size_t size) {
-    size_t length = 0;
-    for (size_t i = 0; i < size; i++) {
-        int byte = (unsigned char)bytes[i];
-        if (reader->odd_byte < 0) {
-            reader->odd_byte = byte;
-            continue;
-        }
-        int unit = reader->encoding == CSV_UTF16_LE ? byte << 8 | reader->odd_byte
-                                                    : reader->odd_byte << 8 | byte;
-        reader->odd_byte = -1;
-        if (unit != 0xfeff)
-            bytes[length++] = (char)(unit < 0x80                      ? unit
-                                     : unit == 0xa0 || unit == 0x202f ? ' '
-                                                                      : '?');
-    }
-    return length;
-}
-
-static void accept_bytes(struct csv_reader *reader, size_t size) {
-    reader->consumed += size;
-    reader->end += reader->encoding == CSV_BYTES
-                       ? size
-                       : narrow_utf16(reader, reader->buffer + reader->end, size);
-}
-
-static struct error *refill(struct csv_reader *reader) {
-    memmove(reader->buffer, reader->buffer + reader->start, reader->end - reader->start);
-    reader->end -= reader->start;
-    reader->start = 0;
-    while (reader->end < BUFFER_SIZE && !reader->input_ended) {
-        ssize_t got = read(reader->source->descriptor, reader->buffer + reader->end,
-                           BUFFER_SIZE - reader->end);
+static struct error *read_block(struct csv_reader *reader, struct text *block) {
+    while (block->length < BLOCK_SIZE && !reader->input_ended) {
+        char bytes[BLOCK_SIZE];
+        ssize_t got = read(reader->source->descriptor, bytes, BLOCK_SIZE - block->length);
         if (got < 0 && errno != EINTR)
             return error_errno("cannot read %s", reader->source->name);
         reader->input_ended = got == 0;
-        accept_bytes(reader, got > 0 ? (size_t)got : 0);
+        text_append(block, bytes, got > 0 ? (size_t)got : 0);
     }
-    reader->buffer[reader->end] = '\n'; // stops every scan
+    reader->consumed += block->length;
+    return NULL;
+}
+
+static struct error *refill(struct csv_reader *reader) {
+    struct text *text = &reader->text;
+    text->length -= reader->start;
+    memmove(text->bytes, text->bytes + reader->start, text->length);
+    reader->start = 0;
+    AUTO_TEXT struct text block = {0};
+    for (; text->length < BUFFER_SIZE && !reader->input_ended; block.length = 0) {
+        TRY(read_block(reader, &block));
+        text_decoder_append(reader->decoder, block.bytes, block.length, text);
+    }
+    text_append(text, SCAN_STOP, strlen(SCAN_STOP));
+    text->length -= strlen(SCAN_STOP);
     if (reader->source->progress)
         reader->source->progress(reader->source->context, reader->consumed, reader->total);
     return NULL;
 }
 
 struct error *csv_reader_init(struct csv_reader *reader, const struct import_source *source) {
-    *reader = (struct csv_reader){.source = source,
-                                  .delimiter = ',',
-                                  .line = 1,
-                                  .odd_byte = -1,
-                                  .buffer = allocate(BUFFER_SIZE + sizeof(uint64_t), 1)};
+    *reader = (struct csv_reader){.source = source, .delimiter = ',', .line = 1};
     struct stat status;
     if (fstat(source->descriptor, &status) == 0 && S_ISREG(status.st_mode))
         reader->total = (uint64_t)status.st_size;
-    if (source->head_size)
-        memcpy(reader->buffer, source->head, source->head_size);
-    const unsigned char *head = (const unsigned char *)reader->buffer;
-    if (source->head_size >= 4) {
-        if ((head[0] == 0xff && head[1] == 0xfe) || (head[0] && !head[1] && head[2] && !head[3]))
-            reader->encoding = CSV_UTF16_LE;
-        else if ((head[0] == 0xfe && head[1] == 0xff) ||
-                 (!head[0] && head[1] && !head[2] && head[3]))
-            reader->encoding = CSV_UTF16_BE;
-    }
-    accept_bytes(reader, source->head_size);
+    AUTO_TEXT struct text block = {0};
+    text_append(&block, source->head, source->head_size);
+    TRY(read_block(reader, &block));
+    TRY(text_decoder_create(block.bytes, block.length, &reader->decoder));
+    text_decoder_append(reader->decoder, block.bytes, block.length, &reader->text);
     return refill(reader);
 }
 
 void csv_reader_deinit(struct csv_reader *reader) {
-    free(reader->buffer);
+    text_decoder_cleanup(&reader->decoder);
+    text_deinit(&reader->text);
 }
 
 // The length of a space, a no-break space or a byte-order mark at the start or the end of a cell.
+// The lone byte is a no-break space of Windows-1252, in a file whose first block is ASCII.
 static size_t blank_length(struct csv_cell cell, bool at_end) {
-    static const char *const blanks[] = {" ", "\t", "\xc2\xa0", "\xa0", "\xef\xbb\xbf", "\x1a"};
+    static const char *const blanks[] = {" ", "\t", "\u00a0", "\u202f", "\ufeff", "\x1a", "\xa0"};
     for (size_t i = 0; i < COUNT_OF(blanks); i++) {
         size_t length = strlen(blanks[i]);
         if (length <= cell.length &&
@@ -152,7 +130,7 @@ static inline const char *pass_digits(const char *at, uint64_t *value) {
 // `cell` starts at an opening quote. Doubled quotes stay doubled: no cell that is read holds one.
 static enum split split_quoted(const struct csv_reader *reader, struct csv_cell *cell,
                                const char **after, uint64_t *lines) {
-    const char *end = reader->buffer + reader->end, *at = cell->bytes + 1;
+    const char *end = reader->text.bytes + reader->text.length, *at = cell->bytes + 1;
     for (; at < end && (*at != '"' || at[1] == '"'); at += 1 + (*at == '"'))
         *lines += *at == '\n' || (*at == '\r' && at[1] != '\n');
     if (at >= end)
@@ -179,7 +157,8 @@ static enum split split_text(const struct csv_reader *reader, struct csv_cell *c
 
 static enum split split_row(struct csv_reader *reader, struct csv_row *row) {
     const char delimiter = reader->delimiter;
-    const char *at = reader->buffer + reader->start, *end = reader->buffer + reader->end;
+    const char *at = reader->text.bytes + reader->start,
+               *end = reader->text.bytes + reader->text.length;
     uint64_t lines = 1;
     size_t count = 0;
     row->line = reader->line;
@@ -209,7 +188,7 @@ static enum split split_row(struct csv_reader *reader, struct csv_row *row) {
         return SPLIT_NEEDS_MORE;
     if (at < end)
         at += 1 + (at + 1 < end && at[0] == '\r' && at[1] == '\n');
-    reader->start = (size_t)(at - reader->buffer);
+    reader->start = (size_t)(at - reader->text.bytes);
     reader->line += lines;
     row->count = count;
     return SPLIT_ROW;
@@ -222,7 +201,7 @@ bool csv_reader_peek(struct csv_reader *copy, struct csv_row *row) {
 struct error *csv_reader_next(struct csv_reader *reader, struct csv_row *row) {
     enum split result;
     while ((result = split_row(reader, row)) == SPLIT_NEEDS_MORE &&
-           reader->end - reader->start <= CSV_ROW_LIMIT)
+           reader->text.length - reader->start <= CSV_ROW_LIMIT)
         TRY(refill(reader));
     static const char *const problems[] = {
         [SPLIT_NEEDS_MORE] = "a row is longer than the limit of 1 MiB; is a quote left open?",

@@ -1,6 +1,7 @@
-// Splits a stream of delimited text into rows of cells: UTF-8 or UTF-16, any line ending, quotes.
+// Splits a stream of delimited text into rows of cells: any line ending, and quotes.
 #pragma once
 
+#include "base/text_decoder.h"
 #include "import/import.h"
 
 enum {
@@ -25,17 +26,12 @@ struct csv_row { // valid until the reader reads on
 struct csv_reader {
     const struct import_source *source;
     char delimiter;
-    char *buffer;
-    size_t start, end; // of what is not yet split
-    uint64_t line;     // of `start`
+    struct text_decoder *decoder;
+    struct text text;
+    size_t start;  // of what is not yet split
+    uint64_t line; // of `start`
     bool input_ended;
     uint64_t consumed, total;
-    enum {
-        CSV_BYTES,
-        CSV_UTF16_LE,
-        CSV_UTF16_BE
-    } encoding;
-    int odd_byte; // half of a UTF-16 unit, or -1
 };
 
 MUST_CHECK struct error *csv_reader_init(struct csv_reader *reader,

@@ -1,5 +1,6 @@
 // The directives of rc files and machine models.
 #include "base/embedded.h"
+#include "base/text_decoder.h"
 #include "grammar/syntax.h"
 #include "query/objects/registry.h"
 
@@ -47,6 +48,7 @@ static struct error *load_text(struct load *load, const char *name, const char *
 static struct error *load_file(struct load *load, const char *path) {
     AUTO_TEXT struct text text = {0};
     TRY(text_read_file(&text, path, LINES_FILE_LIMIT));
+    TRY(text_decode(&text));
     return load_text(load, path, text_string(&text), text.length);
 }
 
