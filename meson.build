@@ -44,7 +44,8 @@ embed = find_program('tools/embed')
 engine_sources = []
 subdir('grammar')
 subdir('rc')
-foreach layer : ['base', 'store', 'expr', 'isa', 'perf', 'program', 'collect', 'import', 'query',
+foreach layer : ['base', 'store', 'expr', 'isa', 'perf', 'program', 'runtimes',
+                 'collect', 'import', 'query',
                  'labels', 'views', 'diagnose']
   subdir('engine' / layer)
 endforeach

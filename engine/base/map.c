@@ -84,3 +84,9 @@ void map_deinit(struct map *map) {
     free(map->entries);
     *map = (struct map){0};
 }
+
+void map_free_pointers(void *map) {
+    for (struct map_entry *entry = NULL; (entry = map_next(map, entry));)
+        free(entry->pointer);
+    map_deinit(map);
+}

@@ -26,7 +26,8 @@ struct map_entry *map_insert(struct map *map, uint64_t key, uint64_t subkey, boo
 void map_remove(struct map *map, uint64_t key, uint64_t subkey);
 // Walks the entries in no order: pass NULL first, then the last result.
 struct map_entry *map_next(const struct map *map, struct map_entry *previous);
-void map_deinit(struct map *map); // leaves it empty and usable
+void map_deinit(struct map *map);  // leaves it empty and usable
+void map_free_pointers(void *map); // the same, for a map that owns what it points to
 
 uint64_t hash_bytes(const void *bytes, size_t size);
 

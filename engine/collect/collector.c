@@ -5,13 +5,14 @@
 #include "collect/sleeps.h"
 #include "collect/states.h"
 #include "program/live_process.h"
+#include "runtimes/runtimes.h"
 
 struct collector *collector_create(const struct collector_options *options) {
     struct collector *collector = NEW(struct collector);
     collector->options = *options;
     collector->catalog = writer_catalog(options->writer);
-    collector->program =
-        program_create(&(struct program_options){.catalog = collector->catalog, .live = true});
+    collector->program = program_create(&(struct program_options){
+        .catalog = collector->catalog, .live = true, .runtimes = runtimes});
     collector->pages = pages_create();
     if (options->states != STATES_NONE)
         collector->states = states_create(collector);

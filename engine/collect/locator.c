@@ -1,6 +1,7 @@
 #include "collect/locator.h"
 
 #include "collect/pages.h"
+#include "runtimes/runtimes.h"
 #include "store/facts.h"
 
 struct locator *locator_create(const struct locator_options *options) {
@@ -8,8 +9,8 @@ struct locator *locator_create(const struct locator_options *options) {
     locator->options = *options;
     locator->catalog = catalog_create();
     fact_set_number(locator->catalog, FACT_START, options->start);
-    locator->program =
-        program_create(&(struct program_options){.catalog = locator->catalog, .live = true});
+    locator->program = program_create(
+        &(struct program_options){.catalog = locator->catalog, .live = true, .runtimes = runtimes});
     locator->pages = pages_create();
     if (isa_host())
         locator->decoder = isa_decoder_create(isa_host());

@@ -1,73 +1,13 @@
 #include "collect/lock_calls.h"
 
 #include "base/templates.h"
-#include "base/text.h"
 #include "collect/samples.h"
-
-#include <string.h>
+#include "runtimes/runtimes.h"
 
 enum {
     LOCK_CALL_DEPTH = 4, // calls between a lock function and the system call, at most
     KIND_BITS = 8,
 };
-
-static const struct lock_function {
-    const char *part_of_name;
-    enum wait_kind kind;
-} lock_functions[] = {
-    {"lll_lock_wait", WAIT_MUTEX},
-    {"pthread_mutex_", WAIT_MUTEX},
-    {"pthread_once", WAIT_MUTEX},
-    {"Mutex::lock_contended", WAIT_MUTEX},
-    {"pthread_rwlock_rdlock", WAIT_READ_LOCK},
-    {"pthread_rwlock_timedrdlock", WAIT_READ_LOCK},
-    {"pthread_rwlock_clockrdlock", WAIT_READ_LOCK},
-    {"RwLock::read_contended", WAIT_READ_LOCK},
-    {"pthread_rwlock_", WAIT_WRITE_LOCK},
-    {"RwLock::write_contended", WAIT_WRITE_LOCK},
-    {"new_sem_wait", WAIT_SEMAPHORE},
-    {"sem_timedwait", WAIT_SEMAPHORE},
-    {"sem_clockwait", WAIT_SEMAPHORE},
-    {"pthread_barrier_wait", WAIT_BARRIER},
-    {"gomp_barrier_wait", WAIT_BARRIER},
-    {"gomp_team_barrier_wait", WAIT_BARRIER},
-    {"pthread_cond_", WAIT_CONDITION},
-    {"Condvar::wait", WAIT_CONDITION},
-    {"Parker::park", WAIT_CONDITION},
-    {"thread::park", WAIT_CONDITION},
-    {"_M_futex_wait_until", WAIT_CONDITION}, // std::future
-    {"runtime.notesleep", WAIT_CONDITION},   // Go's idle threads
-    {"runtime.notetsleep", WAIT_CONDITION},
-    {"pthread_join", WAIT_JOIN},
-    {"pthread_clockjoin", WAIT_JOIN},
-    {"pthread_timedjoin", WAIT_JOIN},
-};
-
-// A C name must start with the part, since test_pthread_mutex_lock is the program's own.
-static enum wait_kind kind_named(const char *function) {
-    function += starts_with(function, "__GI_") ? strlen("__GI_") : 0;
-    function += strspn(function, "_");
-    for (size_t index = 0; index < COUNT_OF(lock_functions); index++) {
-        const char *part = strstr(function, lock_functions[index].part_of_name);
-        if (part && (part == function || strstr(function, "::")))
-            return lock_functions[index].kind;
-    }
-    return WAIT_FUTEX;
-}
-
-static bool is_standard(const char *function) {
-    return STARTS_WITH_ANY(function, "std::", "__gthread_", "core::");
-}
-
-// Such as std::lock_guard's constructor, but not std::sort.
-static bool is_lock_wrapper(const char *function) {
-    static const char *const words[] = {
-        "mutex", "lock", "cond", "join", "sync::", "future", "semaphore", "wait", "futex", "once"};
-    for (size_t index = 0; index < COUNT_OF(words); index++)
-        if (strstr(function, words[index]))
-            return is_standard(function);
-    return false;
-}
 
 struct position { // one frame of a stack, which may be an inlined one
     uint64_t stack, frame;
@@ -96,7 +36,7 @@ static struct position find_lock_function(const struct catalog *catalog, uint64_
     for (struct position at = leaf_of(catalog, stack); at.stack && calls < LOCK_CALL_DEPTH;
          at = outside(catalog, at)) {
         AUTO_FREE char *function = function_at(catalog, at);
-        *kind = kind_named(function);
+        *kind = wait_kind_of_function(function);
         if (*kind != WAIT_FUTEX)
             return at;
         calls += !catalog_frame(catalog, at.frame)->inlined_into;
@@ -108,10 +48,10 @@ static struct position find_call(const struct catalog *catalog, struct position 
     struct position call = start;
     for (struct position at = start; at.stack; at = outside(catalog, at)) {
         AUTO_FREE char *function = function_at(catalog, at);
-        if (kind_named(function) != WAIT_FUTEX || is_lock_wrapper(function) ||
-            kind_named(stack_leaf_function(catalog, at.stack)->name) != WAIT_FUTEX)
+        if (wait_kind_of_function(function) != WAIT_FUTEX || is_lock_wrapper(function) ||
+            wait_kind_of_function(stack_leaf_function(catalog, at.stack)->name) != WAIT_FUTEX)
             call = outside(catalog, at);
-        else if (!is_standard(function))
+        else if (!is_standard_function(function))
             break;
     }
     return call;

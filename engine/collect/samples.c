@@ -2,6 +2,7 @@
 
 #include "collect/host.h"
 #include "collect/lock_calls.h"
+#include "runtimes/runtimes.h"
 
 #include <string.h>
 
@@ -23,8 +24,7 @@ static void write_sample(struct collector *collector, const struct event *event)
 // Kernel code is not decoded, so its spin loops are told by name.
 static bool spins_in_kernel(const struct catalog *catalog, const struct event *event) {
     const char *name = stack_leaf_function(catalog, event_get(event, COLUMN_STACK, 0))->name;
-    return strstr(name, "_lock_slowpath") || strstr(name, "spin_on_owner") ||
-           strcmp(name, "osq_lock") == 0;
+    return ASK_RUNTIMES(runtimes, spins, name);
 }
 
 static bool is_in_kernel(const struct event *event) {

@@ -5,6 +5,7 @@
 #include "collect/lock_calls.h"
 #include "collect/pages.h"
 #include "collect/samples.h"
+#include "runtimes/runtimes.h"
 
 #include <linux/futex.h>
 #include <string.h>
@@ -87,7 +88,7 @@ void sleep_describe_switch(struct collector *collector, struct thread *thread,
     uint64_t frame = event_get(event, COLUMN_STACK, 0);
     for (; frame && is_kernel_frame(catalog, frame); frame = caller_of(catalog, frame)) {
         const char *name = stack_leaf_function(catalog, frame)->name;
-        in_futex |= strcmp(name, "do_futex") == 0 || ends_with(name, "sys_futex");
+        in_futex |= ASK_RUNTIMES(runtimes, enters_futex, name);
     }
     event_set_id(event, COLUMN_STACK, frame);
     event_set(event, COLUMN_PC, stack->user.registers[HOST_PROGRAM_COUNTER]);

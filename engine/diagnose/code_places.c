@@ -1,6 +1,7 @@
 #include "diagnose/code_places.h"
 
 #include "labels/names.h"
+#include "runtimes/runtimes.h"
 #include "views/costs.h"
 
 #include <string.h>
@@ -11,20 +12,9 @@ enum {
     FRAMES_SHOWN = 32
 };
 
-static const char *const runtime_libraries[] = {
-    "libc.so", "libc-",  "libpthread", "libstdc++", "libc++",  "libgcc_s",
-    "libgomp", "libomp", "libatomic",  "ld-linux",  "ld-musl", "[",
-};
-static const char *const system_folders[] = {"/usr/include/", "/usr/lib/", "/usr/local/include/",
-                                             "/rustc/", "/../include/c++/"};
-
 static bool is_in_runtime(const struct catalog *catalog, const struct stack_frame *frame) {
     const struct instruction_row *instruction = catalog_instruction(catalog, frame->instruction);
-    const char *module = file_name_of(catalog_module(catalog, instruction->module)->path);
-    for (size_t i = 0; i < COUNT_OF(runtime_libraries); i++)
-        if (starts_with(module, runtime_libraries[i]))
-            return true;
-    return false;
+    return is_runtime_library(catalog_module(catalog, instruction->module)->path);
 }
 
 static bool is_in_kernel(const struct catalog *catalog, const struct stack_frame *frame) {
@@ -33,17 +23,14 @@ static bool is_in_kernel(const struct catalog *catalog, const struct stack_frame
 
 static bool is_in_system_header(const struct catalog *catalog, const struct stack_frame *frame) {
     const char *path = catalog_source(catalog, catalog_line(catalog, frame->line)->source)->path;
-    for (size_t i = 0; i < COUNT_OF(system_folders); i++)
-        if (strstr(path, system_folders[i]))
-            return true;
-    return false;
+    return is_runtime_source(path);
 }
 
 bool is_thread_start(const struct catalog *catalog, uint64_t stack) {
     AUTO_ARRAY frame_list frames = {0};
     stack_frames(catalog, stack, &frames);
     ARRAY_EACH(frame, &frames) {
-        if (strcmp(catalog_function(catalog, frame->function)->name, "start_thread") == 0)
+        if (is_thread_start_function(catalog_function(catalog, frame->function)->name))
             return true; // in a static program too
         if (!is_in_runtime(catalog, frame))
             return false;

@@ -1,6 +1,6 @@
 #include "labels/field_path.h"
 
-#include "store/library_types.h"
+#include "runtimes/runtimes.h"
 
 #include <inttypes.h>
 
@@ -69,7 +69,8 @@ static bool step_into_struct(struct text *path, const struct member_index *index
         text_format(path, ".%s..%s", first->name, last->name);
         return false;
     }
-    if (is_named(first) && !type_is_transparent(catalog_type(index->catalog, part->type)->name))
+    if (is_named(first) &&
+        !type_is(catalog_type(index->catalog, part->type)->name, TYPE_TRANSPARENT))
         text_format(path, ".%s", first->name);
     enter(part, first->type, first->bit_offset / 8, member_size(index->catalog, first, part));
     return !first->bit_size || !catalog_type(index->catalog, first->type)->size ||
@@ -90,7 +91,7 @@ static bool step(struct text *path, const struct member_index *index, struct blo
         return step_into_array(path, index->catalog, part, type->element);
     if (type->size && part->size / 2 >= type->size && !has_flexible_end(index, part->type))
         return step_into_array(path, index->catalog, part, part->type);
-    if (type_is_one_value(type->name))
+    if (type_is(type->name, TYPE_ONE_VALUE))
         return !part->is_lock && end_with_offset(path, part);
     if (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION)
         return step_into_struct(path, index, part);
@@ -99,13 +100,13 @@ static bool step(struct text *path, const struct member_index *index, struct blo
 
 void add_field_path(struct text *path, const struct member_index *index, struct block_part part) {
     bool is_wrapped =
-        !part.is_variable && type_is_wrapping(catalog_type(index->catalog, part.type)->name);
+        !part.is_variable && type_is(catalog_type(index->catalog, part.type)->name, TYPE_WRAPPING);
     while (step(path, index, &part)) {
         const struct type_row *type = catalog_type(index->catalog, part.type);
-        if (!is_wrapped || type_is_wrapping(type->name))
+        if (!is_wrapped || type_is(type->name, TYPE_WRAPPING))
             continue;
         is_wrapped = false;
-        if (type->kind == TYPE_STRUCT && !type_is_one_value(type->name)) {
+        if (type->kind == TYPE_STRUCT && !type_is(type->name, TYPE_ONE_VALUE)) {
             text_deinit(path);
             text_add(path, type->name);
         }

@@ -1,7 +1,7 @@
 #include "program/archive.h"
 
 #include "program/elf/source_file.h"
-#include "program/tracker.h"
+#include "program/process/space.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "program/code.h"
 
-#include "program/jit.h"
-#include "program/tracker.h"
+#include "program/process/space.h"
+#include "program/stack/jit.h"
 
 enum {
     WINDOW_BYTES = 256, // on each side of an address whose function is unknown
@@ -57,7 +57,12 @@ static bool code_from_memory(struct space *space, const struct mapping *mapping,
                              struct code *code) {
     if (!space_is_running(space))
         return false;
-    const struct symbol *symbol = mapping_is_generated(mapping) ? jit_find(space, address) : NULL;
+    struct symbol told;
+    const struct symbol *symbol = NULL;
+    if (mapping_is_generated(mapping))
+        symbol = ASK_RUNTIMES(space_runtimes(space), find_generated, space, address, &told)
+                     ? &told
+                     : jit_find(space, address);
     if (symbol && symbol->size <= GENERATED_FUNCTION_LIMIT)
         *code = (struct code){
             .start = symbol->start, .end = symbol->start + symbol->size, .is_function = true};
@@ -82,4 +87,15 @@ bool space_code(struct space *space, uint64_t address, struct code *code) {
         return code_from_memory(space, mapping, address, code);
     return mapping->module->image->header.e_machine == architecture->elf_machine &&
            code_from_file(mapping, address, code);
+}
+
+bool space_read_constant(struct space *space, uint64_t address, void *bytes, size_t size) {
+    const struct mapping *code = space_find_owner(space, space_find(space, address), address);
+    if (!code)
+        return false;
+    const struct image *image = code->module->image;
+    uint64_t own = address - mapping_bias(code);
+    bool is_constant = !(image_segment(image, own)->p_flags & PF_W) ||
+                       own - image->relocated.p_vaddr < image->relocated.p_memsz;
+    return is_constant && image_read(image, own, bytes, size) && module_is_intact(code->module);
 }

@@ -1,12 +1,11 @@
 engine_sources += files(
   'archive.c',
   'code.c',
-  'jit.c',
-  'kernel.c',
   'live_process.c',
-  'space.c',
+  'runtime.c',
   'tracker.c',
 )
 subdir('data')
 subdir('elf')
+subdir('process')
 subdir('stack')

@@ -5,6 +5,7 @@
 // unnamed, and the module's row says why. For one thread at a time. Times are TSTAMPs.
 #pragma once
 
+#include "program/runtime.h"
 #include "store/catalog.h"
 #include "store/event.h"
 
@@ -18,6 +19,7 @@ struct program_options {
     // only when its build id, or its device and inode, are those that were recorded.
     bool live;
     const char *architecture; // as uname -m says it; NULL for this machine's
+    runtime_table runtimes;   // required
 };
 
 struct program;

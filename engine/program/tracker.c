@@ -1,12 +1,8 @@
-// Processes and threads.
-#include "program/tracker.h"
-
-#include "base/clock.h"
-#include "program/data/heap.h"
-#include "program/jit.h"
-#include "program/kernel.h"
+// Follows forks, execs and exits, and owns all that program.h hands out.
 #include "program/live_process.h"
-#include "store/facts.h"
+#include "program/process/thread.h"
+#include "program/stack/jit.h"
+#include "program/stack/kernel.h"
 
 #include <string.h>
 
@@ -16,8 +12,7 @@ struct program *program_create(const struct program_options *options) {
     program->live = program->modules.live = options->live;
     program->architecture = architecture_named(options->architecture);
     program->kernel_space = (struct space){.program = program, .pid = NO_ID};
-    program->kernel = kernel_create(program);
-    program->heap_names = heap_names_create();
+    program->modules.runtimes = options->runtimes;
     return program;
 }
 
@@ -48,8 +43,7 @@ void program_destroy(struct program *program) {
     map_deinit(&program->threads);
     map_deinit(&program->threads_by_tid);
     space_drop_mappings(&program->kernel_space);
-    kernel_destroy(program->kernel);
-    heap_names_destroy(program->heap_names);
+    attachments_deinit(&program->attachments);
     module_set_deinit(&program->modules);
     free(program);
 }
@@ -61,18 +55,6 @@ void program_set_architecture(struct program *program, const char *architecture)
 void program_expect_build_id(struct program *program, const char *path, const uint8_t *build_id,
                              size_t size) {
     module_set_expect(&program->modules, path, build_id, size);
-}
-
-uint64_t program_date(const struct program *program, uint64_t time) {
-    uint64_t origin = fact_number(program->catalog, 0, program->live ? FACT_START : FACT_DATE, 0);
-    if (!origin)
-        return NO_NUMBER;
-    if (!program->live)
-        return (origin + 1) * SECOND + time;
-    struct timespec now;
-    uint64_t age = monotonic_now() - origin - time;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * SECOND + now.tv_nsec - age;
 }
 
 static void *look_up(const struct map *map, uint64_t key, uint64_t subkey) {
@@ -315,8 +297,7 @@ void program_forget_ended(struct program *program, uint64_t time) {
             program->replaced_spaces.items[kept++] = *space;
     }
     program->replaced_spaces.count = kept;
-    if (module_set_trim(&program->modules))
-        heap_names_forget_types(program->heap_names);
+    module_set_trim(&program->modules);
 }
 
 bool program_load_process(struct program *program, uint32_t pid, uint64_t time) {
@@ -335,32 +316,7 @@ bool program_load_process(struct program *program, uint32_t pid, uint64_t time) 
 void program_map(struct program *program, uint32_t pid, const struct mapping_report *report,
                  uint64_t time) {
     if (pid == NO_ID)
-        kernel_map(program->kernel, report);
+        kernel_map(program, report);
     else
         space_map(find_or_add_process(program, pid, time)->space, report, time);
-}
-
-struct space *thread_space(const struct thread *thread) {
-    return thread->process->space;
-}
-
-uint64_t thread_id(const struct thread *thread) {
-    return thread->id;
-}
-
-uint32_t thread_pid(const struct thread *thread) {
-    return thread->process->pid;
-}
-
-uint32_t thread_tid(const struct thread *thread) {
-    return thread->tid;
-}
-
-bool thread_has_ended(const struct thread *thread) {
-    return thread->ended != NO_NUMBER;
-}
-
-void thread_stamp(const struct thread *thread, struct event *event) {
-    event_set_id(event, COLUMN_THREAD, thread->id);
-    event_set_id(event, COLUMN_SPACE, thread_space(thread)->id);
 }

@@ -7,7 +7,6 @@ engine_sources += files(
   'event.c',
   'experiment.c',
   'facts.c',
-  'library_types.c',
   'output_file.c',
   'schema.c',
   'writer.c',

@@ -1,7 +1,8 @@
 // Names code and data from a damaged ELF file, as an import would.
 #include "program/code.h"
 #include "program/data/data.h"
-#include "program/tracker.h"
+#include "program/process/space.h"
+#include "runtimes/runtimes.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -52,8 +53,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     AUTO_FREE char *path = format_string("/proc/self/fd/%d", descriptor);
     CLEANUP(catalog_cleanup) struct catalog *catalog = catalog_create();
     CLEANUP(program_cleanup)
-    struct program *program =
-        program_create(&(struct program_options){catalog, .architecture = "x86_64"});
+    struct program *program = program_create(
+        &(struct program_options){catalog, .architecture = "x86_64", .runtimes = runtimes});
     struct mapping_report report = {.start = BASE,
                                     .end = 2 * BASE,
                                     .device = status.st_dev,

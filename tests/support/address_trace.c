@@ -2,6 +2,7 @@
 #include "support/address_oracle.h"
 
 #include "program/code.h"
+#include "runtimes/runtimes.h"
 
 #include <elf.h>
 #include <signal.h>
@@ -85,7 +86,8 @@ static bool run_freely(pid_t child) {
 
 void oracle_trace(struct oracle *oracle, pid_t child, unsigned bursts, unsigned steps_per_burst) {
     struct catalog *catalog = catalog_create();
-    struct program *program = program_create(&(struct program_options){catalog, .live = true});
+    struct program *program =
+        program_create(&(struct program_options){catalog, .live = true, .runtimes = runtimes});
     while (bursts-- && run_freely(child) && program_load_process(program, child, 0) &&
            step_burst(oracle, child, steps_per_burst,
                       thread_space(program_thread(program, child, child, 0))))

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "program/code.h"
 #include "program/data/data.h"
+#include "runtimes/runtimes.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -45,7 +46,8 @@ static struct text stack_names;
 
 static int set_up(void **state __attribute__((unused))) {
     catalog = catalog_create();
-    program = program_create(&(struct program_options){catalog, .live = true});
+    program =
+        program_create(&(struct program_options){catalog, .live = true, .runtimes = runtimes});
     self = program_thread(program, getpid(), gettid(), 0);
     return 0;
 }

@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "program/data/data.h"
-#include "program/data/heap.h"
-#include "program/elf/symbols.h"
+#include "program/process/space.h"
+#include "runtimes/runtimes.h"
 
 #include <linux/perf_event.h>
 
@@ -17,7 +17,8 @@ static struct program *program;
 
 static int set_up(void **state __attribute__((unused))) {
     catalog = catalog_create();
-    program = program_create(&(struct program_options){catalog, .architecture = "x86_64"});
+    program = program_create(
+        &(struct program_options){catalog, .architecture = "x86_64", .runtimes = runtimes});
     return 0;
 }
 
@@ -242,9 +243,9 @@ TEST(allocator_wrappers_are_told_from_their_callers) {
     static const char *const callers[] = {"main", "malloc_test", "allocate_counters", "new_node",
                                           ""};
     for (size_t i = 0; i < COUNT_OF(wrappers); i++)
-        assert_true(is_allocator_name(wrappers[i]));
+        assert_true(ASK_RUNTIMES(runtimes, is_allocator, wrappers[i]));
     for (size_t i = 0; i < COUNT_OF(callers); i++)
-        assert_false(is_allocator_name(callers[i]));
+        assert_false(ASK_RUNTIMES(runtimes, is_allocator, callers[i]));
 }
 
 #define WITH_PROGRAM(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

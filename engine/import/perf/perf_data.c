@@ -3,6 +3,7 @@
 #include "import/perf/header.h"
 #include "import/perf/order.h"
 #include "import/perf/replay.h"
+#include "runtimes/runtimes.h"
 #include "store/facts.h"
 
 #include <inttypes.h>
@@ -38,8 +39,8 @@ static struct import *import_create(const struct import_source *source, struct w
     import->features.catalog = writer_catalog(writer);
     import->features.events = &import->events;
     import->features.file_date = import->input.date;
-    import->features.program =
-        program_create(&(struct program_options){.catalog = import->features.catalog});
+    import->features.program = program_create(
+        &(struct program_options){.catalog = import->features.catalog, .runtimes = runtimes});
     import->replay = (struct perf_replay){.features = &import->features, .writer = writer};
     import->order = (struct perf_order){.handle = perf_replay_record,
                                         .context = &import->replay,

@@ -1,15 +1,11 @@
 #include "program/data/data.h"
 
 #include "program/data/heap.h"
+#include "program/data/sites.h"
 #include "program/data/variables.h"
 #include "program/live_process.h"
 
 #include <inttypes.h>
-
-enum {
-    ARENA_BYTES = 64 << 20, // glibc aligns the heap of each further arena to this
-    ARENA_HEADER_LIMIT = 64,
-};
 
 static uint64_t region_row(struct catalog *catalog, enum region_kind kind, const char *name) {
     return catalog_intern_region(catalog, &(struct region_row){kind, name});
@@ -23,10 +19,7 @@ static bool is_heap(struct space *space, const struct mapping *mapping) {
         space->heap_start = procfs_heap_start(space->pid);
     if (space->heap_start >= mapping->start && space->heap_start < mapping->end)
         return true;
-    uint64_t arena; // such a heap starts with a pointer to just after the header of one
-    uint64_t start = mapping->start & -(uint64_t)ARENA_BYTES;
-    return mapping->end - start <= ARENA_BYTES && space_read(space, start, &arena, sizeof arena) &&
-           arena % ARENA_BYTES && arena % ARENA_BYTES <= ARENA_HEADER_LIMIT;
+    return ASK_RUNTIMES(space_runtimes(space), is_heap, space, mapping);
 }
 
 static uint64_t mapping_row(struct space *space, struct mapping *mapping) {
@@ -152,7 +145,10 @@ static void name_user_data(struct thread *thread, const struct data_clues *clues
         return;
     }
     datum->region = dynamic_region(thread, mapping, clues->block, access.address);
-    event_set_id(event, COLUMN_BLOCK, name_dynamic_data(space, clues, access, datum));
+    uint64_t block = 0;
+    if (!ASK_RUNTIMES(space_runtimes(space), name_data, thread, clues, &access, datum, &block))
+        block = name_dynamic_data(space, clues, access, datum);
+    event_set_id(event, COLUMN_BLOCK, block);
 }
 
 void thread_name_data(struct thread *thread, const struct data_clues *clues, struct event *event) {
@@ -175,4 +171,8 @@ void thread_name_data(struct thread *thread, const struct data_clues *clues, str
         name_user_data(thread, &checked, access, &datum, event);
     if (datum.region || datum.type || datum.site)
         event_set_id(event, COLUMN_DATUM, catalog_intern_datum(catalog, &datum));
+}
+
+bool space_is_allocator_wrapper(struct space *space, uint64_t return_address) {
+    return may_allocate_for_caller(space, return_address);
 }

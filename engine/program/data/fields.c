@@ -2,11 +2,10 @@
 #include "program/data/types.h"
 
 #include "base/text.h"
-#include "store/library_types.h"
 
 enum {
-    CHOICE_LIMIT = 8,  // members listed where several may be meant
-    LOOK_LIMIT = 4096, // members looked at, since unions of unions multiply
+    CANDIDATE_LIMIT = 8, // members listed where several may be meant
+    LOOK_LIMIT = 4096,   // members looked at, since unions of unions multiply
 };
 
 struct access_span {
@@ -14,7 +13,7 @@ struct access_span {
 };
 
 bool type_has_fields(const struct type *type) {
-    return type->members.count && !type_is_one_value(type->name);
+    return type->members.count && !(type->traits & TYPE_ONE_VALUE);
 }
 
 static bool covers(const struct member *member, struct access_span span) {
@@ -57,40 +56,40 @@ static enum fit member_fit(const struct member *member, struct access_span span,
     return best;
 }
 
-struct choice {
-    const struct member *members[CHOICE_LIMIT];
+struct candidates {
+    const struct member *members[CANDIDATE_LIMIT];
     size_t count; // may be more than were kept
 };
 
-static struct choice choose(const struct type *type, struct access_span span) {
-    struct choice choice = {0};
+static struct candidates members_at(const struct type *type, struct access_span span) {
+    struct candidates found = {0};
     enum fit best = FIT_LOOSE;
     unsigned looks = 0;
     ARRAY_EACH(member, &type->members) {
         enum fit fit = member_fit(member, span, &looks);
         if (fit > best) {
             best = fit;
-            choice.count = 0;
+            found.count = 0;
         }
-        if (fit == best && choice.count++ < CHOICE_LIMIT)
-            choice.members[choice.count - 1] = member;
+        if (fit == best && found.count++ < CANDIDATE_LIMIT)
+            found.members[found.count - 1] = member;
     }
     // An ordinary member that starts the access outweighs the bit-fields that follow it.
-    if (choice.count > 1 && type->kind == TYPE_STRUCT && !choice.members[0]->is_bit_field)
-        choice.count = 1;
-    return choice;
+    if (found.count > 1 && type->kind == TYPE_STRUCT && !found.members[0]->is_bit_field)
+        found.count = 1;
+    return found;
 }
 
-static void add_alternatives(struct text *name, const struct choice *choice,
+static void add_alternatives(struct text *name, const struct candidates *found,
                              struct field_row *field) {
     uint64_t first = UINT64_MAX, end = 0;
-    for (size_t i = 0; i < min_u64(choice->count, CHOICE_LIMIT); i++) {
-        const struct member *member = choice->members[i];
+    for (size_t i = 0; i < min_u64(found->count, CANDIDATE_LIMIT); i++) {
+        const struct member *member = found->members[i];
         text_format(name, "%s%s", i ? "|" : ".{", *member->name ? member->name : "{unnamed}");
         first = min_u64(first, member->bit_offset / 8);
         end = max_u64(end, (member->bit_offset + member->bit_size + 7) / 8);
     }
-    text_add(name, choice->count > CHOICE_LIMIT ? "|...}" : "}");
+    text_add(name, found->count > CANDIDATE_LIMIT ? "|...}" : "}");
     field->offset += first;
     field->size = end - first;
 }
@@ -121,16 +120,16 @@ static struct type *strip_arrays(struct type *type, struct access_span *span, st
 static void descend(struct type *type, struct access_span span, struct text *name,
                     struct field_row *field) {
     for (field->size = type->size; type_has_fields(type);) {
-        struct choice choice = choose(type, span);
-        if (choice.count != 1) {
-            if (choice.count)
-                add_alternatives(name, &choice, field);
+        struct candidates found = members_at(type, span);
+        if (found.count != 1) {
+            if (found.count)
+                add_alternatives(name, &found, field);
             else
                 add_padding(name, type, span.offset, field);
             return;
         }
-        const struct member *member = choice.members[0];
-        if (*member->name && !type_is_transparent(type->name))
+        const struct member *member = found.members[0];
+        if (*member->name && !(type->traits & TYPE_TRANSPARENT))
             text_format(name, ".%s", member->name);
         span = inside(member, span);
         type = strip_arrays(member->type, &span, name);
@@ -160,11 +159,11 @@ bool type_contains(const struct type *outer, uint64_t offset, const struct type 
             outer = outer->element;
             continue;
         }
-        struct choice choice = choose(outer, (struct access_span){offset, 0});
-        if (choice.count != 1)
-            return choice.count > 1; // a union may hold anything
-        offset -= min_u64(offset, choice.members[0]->bit_offset / 8);
-        outer = choice.members[0]->type;
+        struct candidates found = members_at(outer, (struct access_span){offset, 0});
+        if (found.count != 1)
+            return found.count > 1; // a union may hold anything
+        offset -= min_u64(offset, found.members[0]->bit_offset / 8);
+        outer = found.members[0]->type;
     }
     return true;
 }
@@ -178,12 +177,12 @@ bool type_is_open_ended(const struct type *type) {
 struct type *type_payload(struct type *type, uint64_t *offset) {
     struct access_span span = {*offset, 0};
     struct type *inner = type;
-    while (type_is_wrapping(inner->name)) {
-        struct choice choice = choose(inner, span);
-        if (choice.count != 1)
+    while (inner->traits & TYPE_WRAPPING) {
+        struct candidates found = members_at(inner, span);
+        if (found.count != 1)
             return type;
-        span = inside(choice.members[0], span);
-        inner = choice.members[0]->type;
+        span = inside(found.members[0], span);
+        inner = found.members[0]->type;
     }
     if (!type_has_fields(inner))
         return type;

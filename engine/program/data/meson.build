@@ -3,8 +3,10 @@ engine_sources += files(
   'fields.c',
   'heap.c',
   'pointers.c',
+  'sites.c',
   'stored_pointers.c',
   'thread_local.c',
+  'typed_object.c',
   'types.c',
   'variables.c',
 )

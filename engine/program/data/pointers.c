@@ -84,8 +84,10 @@ static struct pointer_list *list_pointers(struct code_place place) {
 
 static const struct pointer_list *pointers_at(struct code_place place) {
     static const struct pointer_list none;
+    static const struct attachment_kind lists_kind = {sizeof(struct map), map_free_pointers};
     bool added;
-    struct map_entry *entry = map_insert(&place.module->pointers, place.address, 0, &added);
+    struct map_entry *entry =
+        map_insert(attach(&place.module->attachments, &lists_kind), place.address, 0, &added);
     if (added)
         entry->pointer = list_pointers(place);
     return entry->pointer ?: &none;
@@ -101,33 +103,6 @@ static struct frame_bases find_bases(const struct architecture *architecture,
     if (!state_register(state, expression_register(base), &bases.function))
         expression_result(base, state, bases, &bases.function);
     return bases;
-}
-
-// A struct says more than a pointer to one of its members, and a whole more than its part.
-static void keep_outermost(struct typed_object *best, struct typed_object other) {
-    if (!best->type || other.type->size > best->type->size ||
-        (other.type->size == best->type->size && other.type->members.count &&
-         !best->type->members.count))
-        *best = other;
-}
-
-static bool may_be_array(const struct data_clues *clues, const struct type *type) {
-    // A constant that reaches past the type is how a header is cast to a larger struct.
-    bool reaches_past = clues->has_base && clues->displacement >= (int64_t)type->size;
-    return clues->block->size % type->size == 0 && !type_is_open_ended(type) && !reaches_past;
-}
-
-void offer_pointer(struct typed_object *best, const struct data_clues *clues, uint64_t address,
-                   struct type *target, uint64_t value) {
-    const struct heap_block *block = clues->block;
-    if (block && value - block->start >= block->size)
-        return;
-    bool is_first = block && value == block->start;
-    if (address - value < target->size || (is_first && type_is_open_ended(target)))
-        keep_outermost(best, (struct typed_object){target, value});
-    else if (is_first && may_be_array(clues, target))
-        keep_outermost(
-            best, (struct typed_object){target, address - (address - value) % target->size, true});
 }
 
 // Offers the variables at one place in the code for `best`. `pointed` gets the objects that they
@@ -189,7 +164,7 @@ struct typed_object find_pointed_object(struct space *space, const struct data_c
 
 // Unlike pthread_mutex_t, or a base class of std::mutex.
 static bool is_programs_own(const struct type *type) {
-    return type && type_has_fields(type) && !STARTS_WITH_ANY(type->name, "std::_", "__", "new_sem");
+    return type && type_has_fields(type) && !(type->traits & TYPE_INTERNAL);
 }
 
 struct typed_object find_object_with_lock(struct space *space, const struct data_clues *clues,
@@ -232,17 +207,19 @@ struct type *allocator_type(struct space *space, uint64_t return_address) {
         return NULL;
     find_scopes(place, &scopes);
     for (size_t i = scopes.count; i-- > 0;) {
-        const char *name = dwarf_diename(&scopes.items[i]);
-        struct type *made = name && starts_with(name, "make_unique<")
-                                ? first_template_argument(place.module, &scopes.items[i])
+        Dwarf_Die *function = &scopes.items[i];
+        AUTO_FREE char *qualified = debug_info_name(place.module->debug_info, function);
+        enum allocated_type told = qualified
+                                       ? ASK_RUNTIMES(place.module->set->runtimes, allocated_type,
+                                                      dwarf_diename(function), qualified)
+                                       : ALLOCATES_UNKNOWN;
+        if (told == ALLOCATES_POINTED_RESULT)
+            return pointed_type_of(place.module, function);
+        struct type *made = told == ALLOCATES_TEMPLATE_ARGUMENT
+                                ? first_template_argument(place.module, function)
                                 : NULL;
         if (made && made->size)
             return made;
-        if (!name || strcmp(name, "allocate") != 0)
-            continue;
-        AUTO_FREE char *whole = debug_info_name(place.module->debug_info, &scopes.items[i]);
-        if (strstr(whole, "allocator<"))
-            return pointed_type_of(place.module, &scopes.items[i]);
     }
     return NULL;
 }

@@ -1,19 +1,8 @@
 // Learns the type of memory that has no symbol from the variables that point to it.
 #pragma once
 
-#include "program/data/data.h"
-#include "program/data/types.h"
-#include "program/tracker.h"
-
-struct typed_object {
-    struct type *type; // NULL when none was found
-    uint64_t start;
-    bool fills_block; // it was reached as an element of an array that is the whole block
-};
-
-// Keeps `best` as the outermost object at `address` of those that the offered pointers lead to.
-void offer_pointer(struct typed_object *best, const struct data_clues *clues, uint64_t address,
-                   struct type *target, uint64_t value);
+#include "program/data/typed_object.h"
+#include "program/process/space.h"
 
 // The outermost object at `address` that a variable in scope points to. With a heap block in the
 // clues, it may be a later element of an array that the variable points into.

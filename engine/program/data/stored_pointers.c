@@ -20,17 +20,14 @@ struct stored_pointers {
     ARRAY(struct typed_object) found;
 };
 
-static void forget(struct stored_pointers *stored) {
+static void forget(void *contents) {
+    struct stored_pointers *stored = contents;
     map_deinit(&stored->misses);
     map_deinit(&stored->indexes);
     ARRAY_FREE(&stored->found);
 }
 
-void stored_pointers_destroy(struct stored_pointers *stored) {
-    if (stored)
-        forget(stored);
-    free(stored);
-}
+static const struct attachment_kind stored_kind = {sizeof(struct stored_pointers), forget};
 
 // A 64-bit mov, lea or add from an address relative to the instruction. A chance match does no
 // harm.
@@ -119,8 +116,7 @@ void offer_stored_pointers(struct space *space, holder_list *holders,
                            struct typed_object *best) {
     if (!space->program->live || !space->program->architecture)
         return;
-    struct stored_pointers *stored = space->stored_pointers =
-        space->stored_pointers ?: NEW(struct stored_pointers);
+    struct stored_pointers *stored = attach(&space->attachments, &stored_kind);
     if (stored->age != space->code_changes || stored->found.count > REMEMBERED_LIMIT)
         forget(stored);
     stored->age = space->code_changes;

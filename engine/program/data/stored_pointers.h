@@ -3,7 +3,8 @@
 // `worker->stats->hits++`, the compiler describes no variable that holds the base register.
 #pragma once
 
-#include "program/data/pointers.h"
+#include "program/data/typed_object.h"
+#include "program/process/space.h"
 
 struct holder { // an object that may have pointers in it
     struct module *module;
@@ -19,4 +20,3 @@ typedef ARRAY(struct holder) holder_list;
 void offer_stored_pointers(struct space *space, holder_list *holders,
                            const struct data_clues *clues, uint64_t pc, uint64_t address,
                            struct typed_object *best);
-void stored_pointers_destroy(struct stored_pointers *stored); // accepts NULL

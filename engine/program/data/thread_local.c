@@ -1,70 +1,9 @@
-// Finds a thread's pointer and its blocks of thread-local variables, without stopping it.
-#include "program/data/variables.h"
-
-#include <sys/syscall.h>
-#include <unistd.h>
+#include "program/data/thread_local.h"
 
 enum {
-    POINTER_ATTEMPT_LIMIT = 1 << 12,
-    CONTROL_BLOCK_BYTES = 1024, // the list of robust mutexes lies within these, in glibc's
     AARCH64_CONTROL_BLOCK_BYTES = 16,
     VECTOR_ENTRY_BYTES = 16,
 };
-
-// On x86-64, the first and third words of glibc's thread control block point to the block itself.
-static uint64_t find_control_block(const uint8_t *bytes, size_t size, uint64_t address) {
-    uint64_t words[3];
-    for (size_t offset = -address % sizeof *words; offset + sizeof words <= size;
-         offset += sizeof *words) {
-        memcpy(words, bytes + offset, sizeof words);
-        if (words[0] == address + offset && words[2] == words[0] && words[1] != words[0] &&
-            words[1])
-            return words[0];
-    }
-    return 0;
-}
-
-// glibc tells the kernel of each thread's list of robust mutexes, which lies in its control block.
-static uint64_t look_up_pointer(struct thread *thread) {
-    uint8_t before[CONTROL_BLOCK_BYTES];
-    uint64_t list = 0;
-    size_t size;
-    if (syscall(SYS_get_robust_list, thread->tid, &list, &size) || list < sizeof before ||
-        !space_read(thread_space(thread), list - sizeof before, before, sizeof before))
-        return 0;
-    return find_control_block(before, sizeof before, list - sizeof before);
-}
-
-void thread_find_pointer_above(struct thread *thread, const struct machine_state *state,
-                               uint64_t stack_top) {
-    const struct architecture *architecture = thread_space(thread)->program->architecture;
-    uint64_t used = stack_top - state->stack_start;
-    if (thread->pointer || thread->searched_above_stack || thread->tid == thread_pid(thread) ||
-        architecture->elf_machine != EM_X86_64 || used >= state->stack_size)
-        return;
-    thread->searched_above_stack = true;
-    thread->pointer = find_control_block(state->stack + used, state->stack_size - used, stack_top);
-}
-
-uint64_t thread_pointer(struct thread *thread) {
-    struct space *space = thread_space(thread);
-    const struct architecture *architecture = space->program->architecture;
-    if (thread->pointer || thread->pointer_attempts > POINTER_ATTEMPT_LIMIT || !architecture ||
-        architecture->elf_machine != EM_X86_64 || !space_is_running(space))
-        return thread->pointer;
-    unsigned attempt = ++thread->pointer_attempts;
-    if (attempt & (attempt - 1)) // ever more seldom
-        return 0;
-    uint64_t pointer = look_up_pointer(thread);
-    // After an exec that has not been reported yet, it would lie in another space.
-    return thread->pointer = pointer && space_find(space, pointer) ? pointer : 0;
-}
-
-void thread_set_pointer(struct thread *thread, uint64_t pointer) {
-    if (pointer != thread->pointer)
-        thread->local_block_uses = 0;
-    thread->pointer = pointer;
-}
 
 // How to find a module's block: the loader leaves the answer in the module's offset table.
 struct local_anchor {
@@ -136,12 +75,13 @@ static uint64_t numbered_block(struct thread *thread, const struct image *image,
 
 uint64_t thread_local_block(struct thread *thread, const struct mapping *mapping) {
     struct module *module = mapping->module;
-    if (!module->local_anchor) {
-        module->local_anchor = NEW(struct local_anchor);
+    static const struct attachment_kind anchor_kind = {sizeof(struct local_anchor)};
+    struct local_anchor *anchor = find_attached(&module->attachments, &anchor_kind);
+    if (!anchor) {
+        anchor = attach(&module->attachments, &anchor_kind);
         if (module_is_intact(module))
-            *module->local_anchor = find_anchor(module->image);
+            *anchor = find_anchor(module->image);
     }
-    const struct local_anchor *anchor = module->local_anchor;
     if (anchor->kind == ANCHOR_PROGRAM)
         return program_block(module->image, thread->pointer);
     uint64_t slot;

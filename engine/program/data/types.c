@@ -15,13 +15,13 @@ enum {
 
 struct type_set {
     struct debug_info *info;
+    runtime_table runtimes;
     struct map by_die; // NULL while it is being read, so that damaged DWARF cannot loop
     ARRAY(struct type *) all;
 };
 
-void type_set_destroy(struct type_set *set) {
-    if (!set)
-        return;
+static void type_set_deinit(void *contents) {
+    struct type_set *set = contents;
     ARRAY_EACH(type, &set->all) {
         ARRAY_FREE(&(*type)->members);
         free((*type)->name);
@@ -29,13 +29,13 @@ void type_set_destroy(struct type_set *set) {
     }
     ARRAY_FREE(&set->all);
     map_deinit(&set->by_die);
-    free(set);
 }
 
 static struct type *new_type(struct type_set *set, enum type_kind kind, char *name, uint64_t size) {
     struct type *type = NEW(struct type);
     *type = (struct type){.name = name, .kind = kind, .size = size < TYPE_SIZE_LIMIT ? size : 0};
     type->signature = hash_number(hash_bytes(name, strlen(name)) + type->size);
+    type->traits = type_traits(set->runtimes, name);
     ARRAY_PUSH(&set->all, type);
     return type;
 }
@@ -158,14 +158,14 @@ static void read_members(struct type_set *set, Dwarf_Die *die, struct type *type
     }
 }
 
-// libstdc++ keeps a node's value in a buffer of bytes, whose template argument is the real type.
-static struct type *read_buffered(struct type_set *set, Dwarf_Die *die, unsigned depth) {
-    const char *name = dwarf_diename(die) ?: "";
+static struct type *read_stored(struct type_set *set, Dwarf_Die *die, unsigned depth) {
+    if (!(type_traits(set->runtimes, dwarf_diename(die) ?: "") & TYPE_STORAGE))
+        return NULL;
     Dwarf_Die child;
-    if (starts_with(name, "__aligned_buffer<") || starts_with(name, "__aligned_membuf<"))
-        DIE_EACH_CHILD(&child, die)
-    if (dwarf_tag(&child) == DW_TAG_template_type_parameter)
-        return read_type_of(set, &child, depth);
+    DIE_EACH_CHILD(&child, die) {
+        if (dwarf_tag(&child) == DW_TAG_template_type_parameter)
+            return read_type_of(set, &child, depth);
+    }
     return NULL;
 }
 
@@ -214,7 +214,7 @@ static struct type *read_new_type(struct type_set *set, Dwarf_Die *die, unsigned
     if (tag == DW_TAG_array_type)
         return read_array(set, die, depth);
     if (is_record(tag))
-        return read_buffered(set, die, depth) ?: read_record(set, *die, NULL, depth);
+        return read_stored(set, die, depth) ?: read_record(set, *die, NULL, depth);
     uint64_t size =
         die_number(die, DW_AT_byte_size, tag == DW_TAG_ptr_to_member_type ? POINTER_BYTES : 0);
     return new_type(set, TYPE_SCALAR, debug_info_name(set->info, die) ?: copy_string("{unnamed}"),
@@ -235,11 +235,11 @@ static struct type *read_type_of(struct type_set *set, Dwarf_Die *die, unsigned 
 }
 
 struct type *type_of(struct module *module, Dwarf_Die *die) {
-    if (!module->types) {
-        module->types = NEW(struct type_set);
-        module->types->info = module->debug_info;
-    }
-    return read_type_of(module->types, die, 0);
+    static const struct attachment_kind set_kind = {sizeof(struct type_set), type_set_deinit};
+    struct type_set *set = attach(&module->attachments, &set_kind);
+    set->info = module->debug_info;
+    set->runtimes = module->set->runtimes;
+    return read_type_of(set, die, 0);
 }
 
 static struct type *usable_target(struct module *module, Dwarf_Die *pointer) {

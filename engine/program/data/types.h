@@ -14,6 +14,7 @@ struct member {
 struct type {
     char *name;
     enum type_kind kind;
+    unsigned traits;          // enum type_trait
     uint64_t size, signature; // the size is 0 when it is not known
     struct type *element;     // of an array
     ARRAY(struct member) members;
@@ -26,7 +27,6 @@ struct type *type_of(struct module *module, Dwarf_Die *die);
 // The same for what it points or refers to; NULL unless that has a size and is more than bytes.
 struct type *pointed_type_of(struct module *module, Dwarf_Die *die);
 struct type *type_target(struct module *module, struct type *pointer);
-void type_set_destroy(struct type_set *set); // accepts NULL
 
 // Adds the type, with the types and members inside it, to the catalog. 0 for NULL.
 uint64_t type_row(struct catalog *catalog, struct type *type);

@@ -1,14 +1,15 @@
 #include "program/data/variables.h"
 
-#include "program/code.h"
+#include "program/data/thread_local.h"
 
 enum {
-    MAPPINGS_BEFORE = 8,      // a module's code is no more mappings than this before its data,
-    MAPPINGS_AFTER = 3,       // or after it
     CONTROL_BLOCK_BYTES = 64, // at the thread pointer, with the stack protector's canary
     RELOCATE_EVERY =
         256, // uses, since a library gets its thread-local block when first it needs it
 };
+
+// By start and whether it is thread-local.
+static const struct attachment_kind variables_kind = {sizeof(struct map), map_free_pointers};
 
 static struct variable *describe(struct module *module, const struct symbol *symbol,
                                  bool is_thread_local) {
@@ -43,40 +44,17 @@ static void find_variable(struct static_place *place, uint64_t address, uint64_t
         place->is_thread_local ? &symbols->thread_locals : &symbols->variables, address - bias);
     if (!symbol)
         return;
-    struct map_entry *entry =
-        map_insert(&module->variables, symbol->start, place->is_thread_local, NULL);
+    struct map_entry *entry = map_insert(attach(&module->attachments, &variables_kind),
+                                         symbol->start, place->is_thread_local, NULL);
     if (!entry->pointer && module_is_intact(module))
         entry->pointer = describe(module, symbol, place->is_thread_local);
     place->variable = entry->pointer;
     place->start = symbol->start + bias;
 }
 
-// Unmapping is not reported, so what lies there now must still look like the module's.
-static bool holds_data_of(const struct mapping *code, const struct mapping *mapping,
-                          uint64_t address) {
-    if (!code->executable || !code->module)
-        return false;
-    if (mapping && mapping->module && strcmp(mapping->module->path, code->module->path) != 0)
-        return false;
-    const struct image *image = module_image(code->module);
-    uint64_t own = address - mapping_bias(code);
-    const GElf_Phdr *segment = image ? image_segment(image, own) : NULL;
-    return segment && (!mapping || mapping->module || own - segment->p_vaddr >= segment->p_filesz);
-}
-
-static const struct mapping *find_owner(const struct space *space, const struct mapping *mapping,
-                                        uint64_t address) {
-    size_t position = space_position(space, address);
-    size_t end = min_u64(position + MAPPINGS_AFTER + 1, space->mappings.count);
-    for (size_t i = position - min_u64(position, MAPPINGS_BEFORE); i < end; i++)
-        if (holds_data_of(&space->mappings.items[i], mapping, address))
-            return &space->mappings.items[i];
-    return NULL;
-}
-
 bool find_static(struct space *space, const struct mapping *mapping, uint64_t address,
                  struct static_place *place) {
-    const struct mapping *code = find_owner(space, mapping, address);
+    const struct mapping *code = space_find_owner(space, mapping, address);
     if (!code)
         return false;
     *place = (struct static_place){.module = code->module, .bias = mapping_bias(code)};
@@ -116,15 +94,4 @@ bool find_thread_local(struct thread *thread, uint64_t address, struct static_pl
     }
     *place = (struct static_place){.is_thread_local = true};
     return address - thread->pointer < CONTROL_BLOCK_BYTES;
-}
-
-bool space_read_constant(struct space *space, uint64_t address, void *bytes, size_t size) {
-    const struct mapping *code = find_owner(space, space_find(space, address), address);
-    if (!code)
-        return false;
-    const struct image *image = code->module->image;
-    uint64_t own = address - mapping_bias(code);
-    bool is_constant = !(image_segment(image, own)->p_flags & PF_W) ||
-                       own - image->relocated.p_vaddr < image->relocated.p_memsz;
-    return is_constant && image_read(image, own, bytes, size) && module_is_intact(code->module);
 }

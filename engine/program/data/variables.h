@@ -2,8 +2,7 @@
 #pragma once
 
 #include "program/data/types.h"
-#include "program/stack/machine_state.h"
-#include "program/tracker.h"
+#include "program/process/thread.h"
 
 struct variable {
     const struct symbol *symbol;
@@ -25,10 +24,3 @@ bool find_static(struct space *space, const struct mapping *mapping, uint64_t ad
 uint64_t variable_row(const struct static_place *place); // in TABLE_VARIABLES
 // Among the thread's own thread-locals.
 bool find_thread_local(struct thread *thread, uint64_t address, struct static_place *place);
-
-// A created thread's control block lies above its first frame, so a copy of the whole stack gives
-// the thread pointer even after the thread has ended.
-void thread_find_pointer_above(struct thread *thread, const struct machine_state *state,
-                               uint64_t stack_top);
-// Where a module's thread-locals lie for a thread, or 0. `mapping` is of the module's code.
-uint64_t thread_local_block(struct thread *thread, const struct mapping *mapping);

@@ -1,10 +1,8 @@
 #include "program/elf/module.h"
 
 #include "base/text.h"
-#include "program/data/types.h"
 #include "program/elf/debug_file.h"
 #include "program/elf/debug_info.h"
-#include "program/stack/frame_rules.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -17,33 +15,23 @@ enum {
     IDLE_MODULE_LIMIT = 24
 };
 
-static void free_values(struct map *map) {
-    for (struct map_entry *entry = NULL; (entry = map_next(map, entry));)
-        free(entry->pointer);
-    map_deinit(map);
-}
-
 static void drop_code(struct module *module) {
     for (struct map_entry *entry = NULL; (entry = map_next(&module->code, entry));)
         module->set->code_bytes -= entry->subkey;
-    free_values(&module->code);
+    map_free_pointers(&module->code);
 }
 
 static void module_destroy(struct module *module) {
     drop_code(module);
-    free_values(&module->variables);
-    free_values(&module->pointers);
+    attachments_deinit(&module->attachments);
     map_deinit(&module->instructions);
     map_deinit(&module->functions);
     map_deinit(&module->sources);
     ARRAY_FREE(&module->unarchived);
-    frame_rules_destroy(module->rules);
-    type_set_destroy(module->types);
     debug_info_destroy(module->debug_info);
     symbols_deinit(&module->symbols);
     image_destroy(module->debug_image);
     image_destroy(module->image);
-    free(module->local_anchor);
     free(module->root);
     free(module->recorded_build_id);
     free(module->path);
@@ -55,7 +43,7 @@ void module_set_deinit(struct module_set *set) {
         module_destroy(*module);
     ARRAY_FREE(&set->all);
     map_deinit(&set->current);
-    free_values(&set->build_ids);
+    map_free_pointers(&set->build_ids);
 }
 
 void module_set_drop_code(struct module_set *set) {
@@ -84,10 +72,9 @@ static int compare_last_use(const void *left_item, const void *right_item) {
     return THREE_WAY((*right)->last_used, (*left)->last_used);
 }
 
-bool module_set_trim(struct module_set *set) {
+void module_set_trim(struct module_set *set) {
     ARRAY_SORT(&set->all, compare_last_use);
     size_t kept = 0, idle = 0;
-    bool had_types = false;
     ARRAY_EACH(item, &set->all) {
         struct module *module = *item;
         if (module->users || (set->archiving && module->unarchived.count) ||
@@ -100,11 +87,10 @@ bool module_set_trim(struct module_set *set) {
         const struct map_entry *entry = map_find(&set->current, module->key, module->inode);
         if (entry && entry->pointer == module)
             map_remove(&set->current, module->key, module->inode);
-        had_types |= module->types != NULL;
+        set->closings += module->debug_info != NULL;
         module_destroy(module);
     }
     set->all.count = kept;
-    return had_types;
 }
 
 static bool can_serve(struct module *module, const struct mapping_report *report) {
@@ -275,6 +261,10 @@ const struct symbols *module_symbols(struct module *module) {
             module->debug_image = find_debug_file(module->image, module->root ?: "", module->path);
         symbols_load(&module->symbols, module->image, module->debug_image);
         module->has_symbols = true;
+        for (runtime_table runtime = module->set->runtimes; *runtime; runtime++)
+            if ((*runtime)->add_symbols)
+                (*runtime)->add_symbols(module);
+        symbols_sort(&module->symbols);
     }
     return module->state == MODULE_OPEN ? &module->symbols : NULL;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "program/attachments.h"
 #include "program/elf/symbols.h"
 #include "program/program.h"
 
@@ -41,21 +42,19 @@ struct module {
     struct map functions;    // DWARF entry and hash of the symbol -> id in TABLE_FUNCTIONS
     struct map sources;      // a name inside libdw -> id in TABLE_SOURCES
     struct map code;         // start and size of a function -> its bytes
-    struct map variables;    // start and whether thread-local -> struct variable
-    struct map pointers;     // address of code -> struct pointer_list
-    struct frame_rules *rules;
-    struct type_set *types;
-    struct local_anchor *local_anchor;
+    attachment_list attachments;
     number_list unarchived; // instructions named since program_archive
 };
 
 struct module_set {
     struct catalog *catalog;
+    runtime_table runtimes;
     bool live, archiving;
     struct map current; // by key: the module that a new mapping of the file gets
     ARRAY(struct module *) all;
     struct map build_ids; // by hash of path
     uint64_t serials, clock;
+    uint64_t closings; // what points into modules is stale once this changes
     size_t code_bytes; // held by all modules
 };
 
@@ -63,9 +62,8 @@ void module_set_deinit(struct module_set *set);
 void module_set_expect(struct module_set *set, const char *path, const uint8_t *build_id,
                        size_t size);
 const char *module_set_expected(const struct module_set *set, const char *path); // or NULL
-// Closes the modules that nothing maps, but for a few that were used last. Returns whether
-// one of them had types.
-bool module_set_trim(struct module_set *set);
+// Closes the modules that nothing maps, but for a few that were used last.
+void module_set_trim(struct module_set *set);
 void module_set_drop_code(struct module_set *set);
 
 struct module *module_acquire(struct module_set *set, const struct mapping_report *report);

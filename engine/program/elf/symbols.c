@@ -186,11 +186,14 @@ void symbols_load(struct symbols *symbols, const struct image *image, const stru
     read_stubs(symbols, image, ".plt", &slots);
     read_stubs(symbols, image, ".plt.sec", &slots);
     read_stubs(symbols, image, ".plt.got", &slots);
+    image_shed_pages(image);
+    image_shed_pages(debug);
+}
+
+void symbols_sort(struct symbols *symbols) {
     symbol_table_sort(&symbols->functions);
     symbol_table_sort(&symbols->variables);
     symbol_table_sort(&symbols->thread_locals);
-    image_shed_pages(image);
-    image_shed_pages(debug);
 }
 
 void symbols_deinit(struct symbols *symbols) {

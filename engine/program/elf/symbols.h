@@ -23,6 +23,7 @@ struct symbols {
 
 // `debug` is the separate debug file, or NULL.
 void symbols_load(struct symbols *symbols, const struct image *image, const struct image *debug);
+void symbols_sort(struct symbols *symbols); // before the first search
 void symbols_deinit(struct symbols *symbols);
 // The symbol that holds an address of code, else its unwind range, else NULL.
 const struct symbol *symbols_find_code(const struct symbols *symbols, uint64_t address);

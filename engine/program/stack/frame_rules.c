@@ -13,17 +13,15 @@ struct frame_rules {
     struct map by_address, by_contents; // the second owns them
 };
 
-void frame_rules_destroy(struct frame_rules *rules) {
-    if (!rules)
-        return;
-    for (struct map_entry *entry = NULL; (entry = map_next(&rules->by_contents, entry));)
-        free(entry->pointer);
-    map_deinit(&rules->by_contents);
+static void frame_rules_deinit(void *contents) {
+    struct frame_rules *rules = contents;
+    map_free_pointers(&rules->by_contents);
     map_deinit(&rules->by_address);
     if (rules->eh_frame)
         dwarf_cfi_end(rules->eh_frame);
-    free(rules);
 }
+
+static const struct attachment_kind rules_kind = {sizeof(struct frame_rules), frame_rules_deinit};
 
 struct draft {
     struct saved_register saved[REGISTER_LIMIT];
@@ -88,9 +86,9 @@ static struct frame_rule *share_rule(struct frame_rules *rules, const struct fra
     return entry->pointer = rule;
 }
 
-static Dwarf_Frame *find_frame(struct module *module, uint64_t address) {
+static Dwarf_Frame *find_frame(struct module *module, struct frame_rules *rules, uint64_t address) {
     Dwarf_Frame *frame;
-    if (module->rules->eh_frame && !dwarf_cfi_addrframe(module->rules->eh_frame, address, &frame))
+    if (rules->eh_frame && !dwarf_cfi_addrframe(rules->eh_frame, address, &frame))
         return frame;
     struct debug_info *info = module_debug_info(module);
     Dwarf_CFI *debug_frame = info ? dwarf_getcfi(debug_info_dwarf(info)) : NULL;
@@ -118,35 +116,35 @@ static struct frame_rule *stub_rule(struct frame_rules *rules,
     return share_rule(rules, &head, &(struct saved_register){head.return_register, {&top, 1}});
 }
 
-static struct frame_rule *work_out(struct module *module, const struct architecture *architecture,
-                                   uint64_t address) {
+static struct frame_rule *work_out(struct module *module, struct frame_rules *rules,
+                                   const struct architecture *architecture, uint64_t address) {
     static struct frame_rule outermost = {.is_outermost = true};
-    AUTO_FREE Dwarf_Frame *frame = find_frame(module, address);
+    AUTO_FREE Dwarf_Frame *frame = find_frame(module, rules, address);
     uint64_t entry = module->image->header.e_entry;
     if (!frame && is_in_stub(module->image, address))
-        return stub_rule(module->rules, architecture);
+        return stub_rule(rules, architecture);
     if (!frame)
         return entry && address - entry < ENTRY_CODE_BYTES ? &outermost : NULL;
     struct frame_rule head = {0};
     struct draft draft = {0};
     if (!draft_rule(frame, architecture, &head, &draft))
         return NULL;
-    return share_rule(module->rules, &head, draft.saved);
+    return share_rule(rules, &head, draft.saved);
 }
 
 const struct frame_rule *module_frame_rule(struct module *module,
                                            const struct architecture *architecture,
                                            uint64_t address) {
-    const struct map_entry *known =
-        module->rules ? map_find(&module->rules->by_address, address, 0) : NULL;
+    struct frame_rules *rules = find_attached(&module->attachments, &rules_kind);
+    const struct map_entry *known = rules ? map_find(&rules->by_address, address, 0) : NULL;
     if (known)
         return known->pointer;
     if (!module_is_intact(module) || module->image->header.e_machine != architecture->elf_machine)
         return NULL;
-    if (!module->rules) {
-        module->rules = NEW(struct frame_rules);
-        module->rules->eh_frame = dwarf_getcfi_elf(module->image->elf);
+    if (!rules) {
+        rules = attach(&module->attachments, &rules_kind);
+        rules->eh_frame = dwarf_getcfi_elf(module->image->elf);
     }
-    struct frame_rule *rule = work_out(module, architecture, address);
-    return map_insert(&module->rules->by_address, address, 0, NULL)->pointer = rule;
+    struct frame_rule *rule = work_out(module, rules, architecture, address);
+    return map_insert(&rules->by_address, address, 0, NULL)->pointer = rule;
 }

@@ -22,4 +22,3 @@ struct frame_rule {
 // For the module's own address. NULL when it has none. The module owns it.
 const struct frame_rule *
 module_frame_rule(struct module *module, const struct architecture *architecture, uint64_t address);
-void frame_rules_destroy(struct frame_rules *rules); // accepts NULL

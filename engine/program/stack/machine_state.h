@@ -1,8 +1,8 @@
 // A thread's registers, by DWARF number, and its copied stack; and DWARF expressions over them.
 #pragma once
 
-#include "program/stack/architecture.h"
-#include "program/stack/stack.h"
+#include "program/process/architecture.h"
+#include "program/stack/user_state.h"
 
 #include <elfutils/libdw.h>
 

@@ -1,7 +1,8 @@
 engine_sources += files(
-  'architecture.c',
   'frame_rules.c',
-  'frames.c',
+  'instructions.c',
+  'jit.c',
+  'kernel.c',
   'machine_state.c',
   'stack.c',
   'unwind.c',

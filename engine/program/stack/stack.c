@@ -1,8 +1,9 @@
 #include "program/stack/stack.h"
 
-#include "program/data/variables.h"
-#include "program/kernel.h"
-#include "program/stack/frames.h"
+#include "program/elf/frames.h"
+#include "program/process/thread.h"
+#include "program/stack/instructions.h"
+#include "program/stack/kernel.h"
 #include "program/stack/unwind.h"
 
 #include <linux/perf_event.h>
@@ -71,8 +72,10 @@ static void find_frames(struct thread *thread, const struct stack_sample *sample
     else
         user->addresses[user->count++] =
             state.registers[space->program->architecture->pc] - sample->starts_at_return;
-    if (state.stack_size && user->is_complete)
-        thread_find_pointer_above(thread, &state, user->stack_top);
+    uint64_t used = user->stack_top - state.stack_start;
+    if (used < state.stack_size && user->is_complete)
+        thread_find_pointer_above(thread, user->stack_top, state.stack + used,
+                                  state.stack_size - used);
     thread_saw_stack(thread, state.stack_start, user->stack_top + sizeof(uint64_t));
 }
 
@@ -125,8 +128,7 @@ void thread_name_stack(struct thread *thread, const struct stack_sample *sample,
         stack = push_frame(program, stack, space_instruction(space, mapping, leaf = address));
     }
     for (size_t i = frames.kernel_count; i-- > 0;)
-        stack = push_frame(program, stack,
-                           kernel_instruction(program->kernel, leaf = frames.kernel[i]));
+        stack = push_frame(program, stack, kernel_instruction(program, leaf = frames.kernel[i]));
     if (stack == root)
         return;
     event_set_id(event, COLUMN_STACK, stack);

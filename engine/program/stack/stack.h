@@ -2,22 +2,10 @@
 #pragma once
 
 #include "program/program.h"
-
-enum {
-    STACK_COPY_BYTES = 32768, // how much of the stack a source should copy with a sample
-    STACK_DEPTH_LIMIT = 512,  // frames kept, from the leaf
-};
+#include "program/stack/user_state.h"
 
 // The outermost function of a stack whose unwinding stopped before the thread's first frame.
 #define CUT_OFF_FUNCTION "<Truncated-stack>"
-
-// A thread's user-mode state at one moment. All of it is borrowed for one call.
-struct user_state {
-    const uint64_t *registers; // indexed by perf's register number (PERF_REG_X86_*, _ARM64_*)
-    uint64_t known;            // a bit for each register that may be read; 0 when there are none
-    const uint8_t *stack;      // a copy that starts at the stack pointer; may be NULL
-    size_t stack_size;
-};
 
 struct stack_sample {
     // The leaf: the event's PC, which may be the instruction before the one in `user`. In a

@@ -4,13 +4,6 @@
 
 #include <elf.h>
 
-enum step {
-    STEP_CALLED,
-    STEP_INTERRUPTED, // by a signal, so the new address is not a return address
-    STEP_OUTERMOST,
-    STEP_FAILED,
-};
-
 enum {
     WORD = 8,
     // In an AArch64 signal frame, after the siginfo, the ucontext's head and the fault address.
@@ -88,8 +81,9 @@ static enum step step_over_aarch64_signal(const struct architecture *architectur
     return STEP_INTERRUPTED;
 }
 
-static enum step step(const struct architecture *architecture, const struct mapping *mapping,
-                      uint64_t address, struct machine_state *state) {
+static enum step step(struct space *space, const struct mapping *mapping, uint64_t address,
+                      struct machine_state *state) {
+    const struct architecture *architecture = space->program->architecture;
     const struct frame_rule *rule =
         mapping->module
             ? module_frame_rule(mapping->module, architecture, address - mapping_bias(mapping))
@@ -98,8 +92,10 @@ static enum step step(const struct architecture *architecture, const struct mapp
     if ((!rule || rule->is_signal) && has_sp &&
         is_aarch64_signal_return(architecture, mapping, state->registers[architecture->pc]))
         return step_over_aarch64_signal(architecture, state);
-    return rule && (has_sp || rule->is_outermost) ? step_by_rule(architecture, rule, state)
-                                                  : step_by_frame_pointer(architecture, state);
+    if (rule && (has_sp || rule->is_outermost))
+        return step_by_rule(architecture, rule, state);
+    return ASK_RUNTIMES(space_runtimes(space), step, space, mapping, address, state)
+               ?: step_by_frame_pointer(architecture, state);
 }
 
 void unwind(struct space *space, const struct machine_state *sampled, bool starts_at_return,
@@ -121,7 +117,7 @@ void unwind(struct space *space, const struct machine_state *sampled, bool start
         }
         if (sp - state.stack_start <= state.stack_size)
             result->stack_top = max_u64(result->stack_top, sp);
-        last = step(architecture, mapping, address, &state);
+        last = step(space, mapping, address, &state);
         uint64_t outer_sp = state.registers[architecture->sp];
         bool went_out =
             outer_sp > sp || (outer_sp == sp && state.registers[architecture->pc] != pc);
@@ -133,5 +129,5 @@ void unwind(struct space *space, const struct machine_state *sampled, bool start
 
 bool unwind_to_caller(struct space *space, uint64_t address, struct machine_state *state) {
     const struct mapping *mapping = space_find_code(space, address);
-    return mapping && step(space->program->architecture, mapping, address, state) == STEP_CALLED;
+    return mapping && step(space, mapping, address, state) == STEP_CALLED;
 }

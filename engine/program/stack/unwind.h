@@ -2,8 +2,8 @@
 // it and by frame pointers elsewhere.
 #pragma once
 
+#include "program/process/space.h"
 #include "program/stack/machine_state.h"
-#include "program/tracker.h"
 
 struct unwound {
     uint64_t addresses[STACK_DEPTH_LIMIT]; // innermost first; a caller's lies inside its call

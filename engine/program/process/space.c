@@ -1,11 +1,9 @@
-// Address spaces and their mappings.
-#include "program/tracker.h"
+#include "program/process/space.h"
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "program/data/stored_pointers.h"
-#include "program/jit.h"
 #include "program/live_process.h"
+#include "store/facts.h"
 
 #include <string.h>
 #include <sys/uio.h>
@@ -14,8 +12,8 @@
 
 enum {
     REFRESH_COST_RATIO = 100, // reading /proc takes at most one part in this many of the time
-    STACK_GROWTH_LIMIT = 256 << 20,
-    STACK_GAP_LIMIT = 64 << 10, // stack pointers further apart may be on different stacks
+    MAPPINGS_BEFORE = 8,      // a module's code is no more mappings than this before its data,
+    MAPPINGS_AFTER = 3,       // or after it
 };
 
 struct space *space_create(struct program *program, uint64_t process, uint32_t pid,
@@ -37,9 +35,9 @@ void space_drop_mappings(struct space *space) {
 }
 
 void space_destroy(struct space *space) {
+    attachments_deinit(&space->attachments);
     space_drop_mappings(space);
-    jit_destroy(space->jit);
-    stored_pointers_destroy(space->stored_pointers);
+    ARRAY_FREE(&space->runtimes);
     free(space);
 }
 
@@ -49,6 +47,18 @@ uint64_t space_id(const struct space *space) {
 
 bool space_is_running(const struct space *space) {
     return space->program->live && space->pid && space->pid != NO_ID && space->ended == NO_NUMBER;
+}
+
+runtime_table space_runtimes(struct space *space) {
+    if (space->runtimes.count && space->runtimes_age == space->code_changes)
+        return space->runtimes.items;
+    space->runtimes_age = space->code_changes;
+    space->runtimes.count = 0;
+    for (runtime_table runtime = space->program->modules.runtimes; *runtime; runtime++)
+        if ((*runtime)->runs_in && (*runtime)->runs_in(space))
+            ARRAY_PUSH(&space->runtimes, *runtime);
+    ARRAY_PUSH(&space->runtimes, NULL);
+    return space->runtimes.items;
 }
 
 size_t space_position(const struct space *space, uint64_t address) {
@@ -82,6 +92,7 @@ void space_copy_mappings(struct space *space, const struct space *original) {
     ARRAY_EACH(mapping, &original->mappings)
         ARRAY_PUSH(&space->mappings, part_of(*mapping, mapping->start, mapping->end));
     space->heap_start = original->heap_start;
+    space->code_changes++;
 }
 
 static void splice(struct space *space, const struct mapping *replacement) {
@@ -215,44 +226,37 @@ bool mapping_is_generated(const struct mapping *mapping) {
            (module_is_memory(mapping->module) && !module_image(mapping->module));
 }
 
-static struct mapping *find_or_grow_stack(struct space *space, uint64_t address) {
-    struct mapping *mapping = first_overlap(space, address, address + STACK_GROWTH_LIMIT);
-    if (!mapping || mapping->start <= address)
-        return mapping;
-    if (mapping->kind != MAPPING_STACK)
-        return NULL;
-    mapping->start = address & -(uint64_t)PAGE_BYTES;
-    if (mapping > space->mappings.items)
-        mapping->start = max_u64(mapping->start, mapping[-1].end);
-    mapping->row = 0;
-    return mapping;
+// Unmapping is not reported, so what lies there now must still look like the module's.
+static bool holds_data_of(const struct mapping *code, const struct mapping *mapping,
+                          uint64_t address) {
+    if (!code->executable || !code->module)
+        return false;
+    if (mapping && mapping->module && strcmp(mapping->module->path, code->module->path) != 0)
+        return false;
+    const struct image *image = module_image(code->module);
+    uint64_t own = address - mapping_bias(code);
+    const GElf_Phdr *segment = image ? image_segment(image, own) : NULL;
+    return segment && (!mapping || mapping->module || own - segment->p_vaddr >= segment->p_filesz);
 }
 
-void thread_saw_stack(struct thread *thread, uint64_t low, uint64_t high) {
-    struct space *space = thread_space(thread);
-    struct mapping *mapping = find_or_grow_stack(space, low);
-    if (!mapping || mapping->kind == MAPPING_HEAP) // a coroutine's stack stays part of the heap
-        return;
-    mapping->holds_stack = true;
-    if (thread->stack_is_given)
-        return;
-    low = max_u64(mapping->start, low - min_u64(low, space->program->architecture->red_zone));
-    high = min_u64(mapping->end, high);
-    if (low <= thread->stack_high + STACK_GAP_LIMIT &&
-        thread->stack_low <= high + STACK_GAP_LIMIT && thread->stack_low >= mapping->start &&
-        thread->stack_high <= mapping->end) {
-        low = min_u64(low, thread->stack_low);
-        high = max_u64(high, thread->stack_high);
-    }
-    thread->stack_low = low;
-    thread->stack_high = high;
+const struct mapping *space_find_owner(const struct space *space, const struct mapping *mapping,
+                                       uint64_t address) {
+    size_t position = space_position(space, address);
+    size_t end = min_u64(position + MAPPINGS_AFTER + 1, space->mappings.count);
+    for (size_t i = position - min_u64(position, MAPPINGS_BEFORE); i < end; i++)
+        if (holds_data_of(&space->mappings.items[i], mapping, address))
+            return &space->mappings.items[i];
+    return NULL;
 }
 
-void thread_set_stack(struct thread *thread, uint64_t low, uint64_t high) {
-    thread->stack_low = low;
-    thread->stack_high = high;
-    thread->stack_is_given = true;
-    struct mapping *mapping = space_find(thread_space(thread), high - 1);
-    if (mapping)
-        mapping->holds_stack = true;
+uint64_t program_date(const struct program *program, uint64_t time) {
+    uint64_t origin = fact_number(program->catalog, 0, program->live ? FACT_START : FACT_DATE, 0);
+    if (!origin)
+        return NO_NUMBER;
+    if (!program->live)
+        return (origin + 1) * SECOND + time;
+    struct timespec now;
+    uint64_t age = monotonic_now() - origin - time;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * SECOND + now.tv_nsec - age;
 }

@@ -1,9 +1,7 @@
 // Names for code that a process generates, from the /tmp/perf-PID.map that its runtime writes.
 #pragma once
 
-#include "program/tracker.h"
-
-void jit_destroy(struct jit *jit); // accepts NULL
+#include "program/process/space.h"
 
 const struct symbol *jit_find(struct space *space, uint64_t address); // valid until the next call
 uint64_t jit_instruction(struct space *space, uint64_t address);      // in TABLE_INSTRUCTIONS

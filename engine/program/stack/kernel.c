@@ -1,7 +1,7 @@
-#include "program/kernel.h"
+#include "program/stack/kernel.h"
 
 #include "base/text.h"
-#include "program/stack/frames.h"
+#include "program/elf/frames.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]" // as perf names it, followed by a symbol of reference
 #define KERNEL_MODULE "[kernel]"
@@ -24,22 +24,24 @@ struct kernel {
     struct map instructions;
 };
 
-struct kernel *kernel_create(struct program *program) {
-    struct kernel *kernel = NEW(struct kernel);
-    kernel->program = program;
-    return kernel;
-}
-
-void kernel_destroy(struct kernel *kernel) {
+static void kernel_deinit(void *contents) {
+    struct kernel *kernel = contents;
     text_deinit(&kernel->names);
     ARRAY_FREE(&kernel->symbols);
     map_deinit(&kernel->instructions);
     free(kernel->reference);
     free(kernel->recorded_build_id);
-    free(kernel);
 }
 
-void kernel_map(struct kernel *kernel, const struct mapping_report *report) {
+static struct kernel *kernel_of(struct program *program) {
+    static const struct attachment_kind kind = {sizeof(struct kernel), kernel_deinit};
+    struct kernel *kernel = attach(&program->attachments, &kind);
+    kernel->program = program;
+    return kernel;
+}
+
+void kernel_map(struct program *program, const struct mapping_report *report) {
+    struct kernel *kernel = kernel_of(program);
     if (!report->path || !starts_with(report->path, KERNEL_PATH)) {
         struct mapping_report module = *report;
         module.executable = false; // its file is never read
@@ -148,7 +150,8 @@ static struct instruction_row describe(struct kernel *kernel, uint64_t address) 
     return row;
 }
 
-uint64_t kernel_instruction(struct kernel *kernel, uint64_t address) {
+uint64_t kernel_instruction(struct program *program, uint64_t address) {
+    struct kernel *kernel = kernel_of(program);
     struct map_entry *entry = map_insert(&kernel->instructions, address, 0, NULL);
     if (entry->number)
         return entry->number;

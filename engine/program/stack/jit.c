@@ -1,8 +1,8 @@
-#include "program/jit.h"
+#include "program/stack/jit.h"
 
 #include "base/clock.h"
+#include "program/elf/frames.h"
 #include "program/live_process.h"
-#include "program/stack/frames.h"
 #include "store/facts.h"
 
 #include <sys/utsname.h>
@@ -27,9 +27,8 @@ struct jit {
     bool has_news;           // for them
 };
 
-void jit_destroy(struct jit *jit) {
-    if (!jit)
-        return;
+static void jit_deinit(void *contents) {
+    struct jit *jit = contents;
     fclose_pointed(&jit->file);
     ARRAY_FREE(&jit->symbols);
     ARRAY_FREE(&jit->unnamed);
@@ -37,8 +36,9 @@ void jit_destroy(struct jit *jit) {
     map_deinit(&jit->instructions);
     free(jit->path);
     free(jit->contained_path);
-    free(jit);
 }
+
+static const struct attachment_kind jit_kind = {sizeof(struct jit), jit_deinit};
 
 static bool ran_here(const struct program *program) {
     const char *host = fact_text(program->catalog, 0, FACT_HOST);
@@ -47,9 +47,10 @@ static bool ran_here(const struct program *program) {
 }
 
 static struct jit *jit_of(struct space *space) {
-    if (space->jit)
-        return space->jit;
-    struct jit *jit = space->jit = NEW(struct jit);
+    struct jit *jit = find_attached(&space->attachments, &jit_kind);
+    if (jit)
+        return jit;
+    jit = attach(&space->attachments, &jit_kind);
     if (ran_here(space->program))
         jit->path = format_string("/tmp/perf-%u.map", space->pid);
     if (space->program->live)
@@ -145,7 +146,7 @@ static struct instruction_row describe(struct catalog *catalog, const struct sym
 
 uint64_t jit_instruction(struct space *space, uint64_t address) {
     const struct symbol *symbol = jit_find(space, address);
-    struct jit *jit = space->jit;
+    struct jit *jit = jit_of(space);
     struct map_entry *entry =
         map_insert(&jit->instructions, address, symbol ? (uintptr_t)symbol->name : 0, NULL);
     if (entry->number)
@@ -159,7 +160,7 @@ uint64_t jit_instruction(struct space *space, uint64_t address) {
 }
 
 void jit_name_late(struct space *space) {
-    struct jit *jit = space->jit;
+    struct jit *jit = find_attached(&space->attachments, &jit_kind);
     if (!jit || !jit->unnamed.count)
         return;
     read_news(space, jit);

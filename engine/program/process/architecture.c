@@ -1,4 +1,4 @@
-#include "program/stack/architecture.h"
+#include "program/process/architecture.h"
 
 #include <elf.h>
 #include <string.h>

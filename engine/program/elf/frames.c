@@ -1,8 +1,7 @@
-#include "program/stack/frames.h"
+#include "program/elf/frames.h"
 
 #include "program/elf/debug_info.h"
 #include "program/elf/source_file.h"
-#include "program/jit.h"
 
 #include <dwarf.h>
 #include <inttypes.h>
@@ -104,6 +103,10 @@ static uint64_t innermost_frame(struct module *module, const struct symbol *symb
     AUTO_ARRAY die_list scopes = {0};
     if (info)
         debug_info_scopes(info, address, &scopes);
+    uint64_t told =
+        scopes.count ? 0 : ASK_RUNTIMES(module->set->runtimes, module_frame, module, address);
+    if (told)
+        return told;
     struct frame_row frame = {0};
     if (scopes.count) {
         frame.function = function_row(module, &scopes.items[0], name);
@@ -138,22 +141,4 @@ uint64_t module_instruction(struct module *module, uint64_t address) {
     if (symbol)
         ARRAY_PUSH(&module->unarchived, entry->number);
     return entry->number;
-}
-
-// One function for all of them, since such addresses have nothing to be an offset from.
-static uint64_t unmapped_instruction(struct catalog *catalog, uint64_t address) {
-    struct module_row module = {
-        .path = "[unknown]", .hint = "the recording has no executable mapping for these addresses"};
-    struct instruction_row row = {.module = catalog_intern_module(catalog, &module),
-                                  .address = address};
-    row.frame = plain_frame(catalog, row.module, module.path, 0);
-    return catalog_intern_instruction(catalog, &row);
-}
-
-uint64_t space_instruction(struct space *space, const struct mapping *mapping, uint64_t address) {
-    if (!mapping)
-        return unmapped_instruction(space->program->catalog, address);
-    if (mapping_is_generated(mapping))
-        return jit_instruction(space, address);
-    return module_instruction(mapping->module, address - mapping_bias(mapping));
 }

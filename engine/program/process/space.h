@@ -1,11 +1,11 @@
-// The insides of program.h, shared by the files of this folder alone.
+// Address spaces and their mappings: the insides of program.h, for program/ and runtimes/ alone.
 #pragma once
 
 #include "base/array.h"
 #include "base/map.h"
 #include "program/elf/module.h"
+#include "program/process/architecture.h"
 #include "program/program.h"
-#include "program/stack/architecture.h"
 
 enum {
     PAGE_BYTES = 4096 // the smallest
@@ -35,35 +35,9 @@ struct space {
     uint64_t next_refresh;          // the monotonic time before which /proc is not read again
     uint64_t heap_start;            // from /proc; 0 until asked for
     uint64_t code_changes;          // counts the executable file mappings that came or went
-    struct jit *jit;
-    struct stored_pointers *stored_pointers;
-};
-
-struct process {
-    uint64_t id, next_thrid;
-    uint32_t pid;
-    struct space *space;
-    ARRAY(struct thread *) threads; // until they are forgotten
-    size_t running;
-};
-
-struct local_block { // one module's thread-locals in one thread
-    uint64_t start, size;
-    struct module *module;
-};
-
-struct thread {
-    struct process *process;
-    uint64_t id, first_seen, ended; // `ended` is NO_NUMBER while it runs
-    uint32_t tid;
-    bool announced; // by a fork
-    uint64_t pointer;
-    unsigned pointer_attempts;
-    bool searched_above_stack;
-    uint64_t stack_low, stack_high, stack_region;
-    bool stack_is_given;
-    ARRAY(struct local_block) local_blocks;
-    uint64_t local_blocks_age, local_block_uses; // the age is the space's `code_changes`
+    ARRAY(const struct runtime *) runtimes; // those that run in it, then NULL
+    uint64_t runtimes_age;                  // the `code_changes` when they were asked
+    attachment_list attachments;
 };
 
 struct program {
@@ -76,8 +50,7 @@ struct program {
     ARRAY(struct space *) replaced_spaces;
     struct module_set modules;
     struct space kernel_space;
-    struct kernel *kernel;
-    struct heap_names *heap_names;
+    attachment_list attachments;
     uint64_t cut_off_instruction;
     uint64_t archived_sources; // the last id that program_archive has dealt with
     ARRAY(uint8_t) code_copy;  // what space_code last read from a live process
@@ -92,12 +65,17 @@ void space_map(struct space *space, const struct mapping_report *report, uint64_
 // Reads mappings from /proc: the one that holds `address`, and those that fill gaps.
 bool space_load(struct space *space, uint64_t address);
 bool space_is_running(const struct space *space);
+runtime_table space_runtimes(struct space *space); // valid until its mappings change
 
 // A mapping moves at the next change to its space, which the last two may make.
 size_t space_position(const struct space *space, uint64_t address); // first that ends after it
 struct mapping *space_find(const struct space *space, uint64_t address);
 struct mapping *space_find_or_refresh(struct space *space, uint64_t address);
 struct mapping *space_find_code(struct space *space, uint64_t address);
+// The code of the module whose segments hold an address, or NULL. `mapping` holds the address, or
+// is NULL where the source does not report data mappings.
+const struct mapping *space_find_owner(const struct space *space, const struct mapping *mapping,
+                                       uint64_t address);
 
 // What to take from an address in an executable file mapping to get the module's own address: the
 // load bias, or, where the file cannot be trusted, what leaves the offset in the file.
@@ -105,7 +83,5 @@ uint64_t mapping_bias(const struct mapping *mapping);
 // Whether the code was made at run time rather than loaded from a file.
 bool mapping_is_generated(const struct mapping *mapping);
 
-// Notes that the thread's stack covers these addresses.
-void thread_saw_stack(struct thread *thread, uint64_t low, uint64_t high);
 // The date of a TSTAMP in ns since 1970, never too early, or NO_NUMBER.
 uint64_t program_date(const struct program *program, uint64_t time);

@@ -1,0 +1,5 @@
+engine_sources += files(
+  'architecture.c',
+  'space.c',
+  'thread.c',
+)

@@ -1,0 +1,105 @@
+#include "runtimes/runtimes.h"
+
+#include <string.h>
+
+#define EACH_RUNTIME(ROW)                                                                          \
+    ROW(libc)                                                                                      \
+    ROW(cxx)                                                                                       \
+    ROW(rust)                                                                                      \
+    ROW(openmp)                                                                                    \
+    ROW(go)                                                                                        \
+    ROW(java)                                                                                      \
+    ROW(kernel)
+
+#define DECLARE(name) extern const struct runtime name##_runtime;
+#define ADDRESS(name) &name##_runtime,
+EACH_RUNTIME(DECLARE)
+const struct runtime *const runtimes[] = {EACH_RUNTIME(ADDRESS) NULL};
+
+typedef bool matcher(const char *name, const char *listed);
+
+static bool contains(const char *name, const char *part) {
+    return strstr(name, part);
+}
+
+static bool equals(const char *name, const char *other) {
+    return !strcmp(name, other);
+}
+
+static bool is_listed(const char *const *list, matcher *matches, const char *name) {
+    for (; list && *list; list++)
+        if (matches(name, *list))
+            return true;
+    return false;
+}
+
+#define ANY_LISTS(list, matches, name)                                                             \
+    ({                                                                                             \
+        runtime_table next_ = runtimes;                                                            \
+        while (*next_ && !is_listed((*next_)->list, matches, name))                                \
+            next_++;                                                                               \
+        *next_ != NULL;                                                                            \
+    })
+
+bool is_runtime_library(const char *module_path) {
+    return ANY_LISTS(libraries, starts_with, file_name_of(module_path));
+}
+
+bool is_runtime_source(const char *path) {
+    return ANY_LISTS(source_folders, contains, path);
+}
+
+bool is_standard_function(const char *function) {
+    return ANY_LISTS(standard_functions, starts_with, function);
+}
+
+bool is_thread_start_function(const char *function) {
+    return ANY_LISTS(thread_starts, equals, function);
+}
+
+// A C name must start with the part, since test_pthread_mutex_lock is the program's own.
+enum wait_kind wait_kind_of_function(const char *function) {
+    function += starts_with(function, "__GI_") ? strlen("__GI_") : 0;
+    function += strspn(function, "_");
+    matcher *matches = strstr(function, "::") ? contains : starts_with;
+    for (runtime_table runtime = runtimes; *runtime; runtime++)
+        for (const struct lock_function *known = (*runtime)->lock_functions;
+             known && known->part_of_name; known++)
+            if (matches(function, known->part_of_name))
+                return known->kind;
+    return WAIT_FUTEX;
+}
+
+bool is_lock_wrapper(const char *function) {
+    return is_standard_function(function) &&
+           is_listed(NAMES("mutex", "lock", "cond", "join", "sync::", "future", "semaphore", "wait",
+                           "futex", "once"),
+                     contains, function);
+}
+
+static bool advise_on_frame(const struct code_names *code, const struct advice_request *request,
+                            struct text *advice) {
+    for (runtime_table runtime = runtimes; *runtime; runtime++)
+        if ((*runtime)->speaks_for && (*runtime)->speaks_for(code) &&
+            (*runtime)->advise(request, advice))
+            return true;
+    return false;
+}
+
+bool add_runtime_advice(const struct catalog *catalog, uint64_t stack,
+                        const struct advice_request *request, struct text *advice) {
+    for (; stack; stack = catalog_stack(catalog, stack)->caller) {
+        const struct instruction_row *instruction =
+            catalog_instruction(catalog, catalog_stack(catalog, stack)->instruction);
+        for (uint64_t id = instruction->frame; id; id = catalog_frame(catalog, id)->inlined_into) {
+            const struct frame_row *frame = catalog_frame(catalog, id);
+            struct code_names code = {
+                file_name_of(catalog_module(catalog, instruction->module)->path),
+                catalog_function(catalog, frame->function)->name,
+                catalog_source(catalog, catalog_line(catalog, frame->line)->source)->path};
+            if (advise_on_frame(&code, request, advice))
+                return true;
+        }
+    }
+    return false;
+}
