@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-static bool is_recorded(const struct plan *plan, enum quantity_kind kind) {
-    return quantity_is_recorded(plan->metrics.experiment, 0, kind);
+static bool is_recorded(const struct plan *plan, const char *name) {
+    return quantity_is_recorded(plan->metrics.experiment, 0, quantity_kind_find(name));
 }
 
 static bool has_key(const struct plan *plan, bool (*test)(const struct shape *)) {
@@ -37,7 +37,7 @@ static bool is_about_code(const struct shape *shape) {
 
 // The metrics for objects and filters that the usual ones say nothing about, or NULL.
 static const char *special_metrics(const struct plan *plan) {
-    bool has_sync = is_recorded(plan, QUANTITY_SYNC), has_cpu = is_recorded(plan, QUANTITY_CPU);
+    bool has_sync = is_recorded(plan, "sync"), has_cpu = is_recorded(plan, "cpu");
     if (has_key(plan, is_about_locks) && has_sync)
         return "sync,waits,longest,threads";
     if (has_key(plan, is_about_locks))
@@ -65,11 +65,11 @@ static bool is_about_threads(const struct shape *shape) {
 static char *usual_metrics(const struct plan *plan) {
     bool by_data = has_key(plan, shape_uses_data_address);
     bool by_code = !by_data && has_key(plan, is_about_code);
-    bool has_mem = is_recorded(plan, QUANTITY_MEM), has_cpu = is_recorded(plan, QUANTITY_CPU);
+    bool has_mem = is_recorded(plan, "mem"), has_cpu = is_recorded(plan, "cpu");
     if (has_mem && has_cpu && !by_data)
         return copy_string(by_code ? "cpu,mem,samples" : "mem,cpu,samples");
     if (has_mem && has_key(plan, is_shareable) && !has_key(plan, is_about_threads) &&
-        is_recorded(plan, QUANTITY_THREADS))
+        is_recorded(plan, "threads"))
         return copy_string("mem,samples,threads");
     if (has_mem || has_cpu)
         return copy_string(has_mem ? "mem,samples" : "cpu,samples");
@@ -82,8 +82,8 @@ static char *usual_metrics(const struct plan *plan) {
 }
 
 const char *choose_interval_metrics(const struct plan *plan) {
-    bool has_states = is_recorded(plan, QUANTITY_BLOCKED);
-    if (is_recorded(plan, QUANTITY_SYNC))
+    bool has_states = is_recorded(plan, "blocked");
+    if (is_recorded(plan, "sync"))
         return has_states ? "sync,idle,blocked,preempted" : "sync,idle";
     return has_states ? "blocked,preempted" : NULL;
 }

@@ -1,125 +1,35 @@
 #include "query/plan/metrics.h"
 
+#include "query/plan/event_tests.h"
 #include "query/run/scan.h"
 #include "store/facts.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-struct definition {
-    const char *name, *unit;
-    enum metric_form form;
-    const char *expression; // what an event adds; measure.c computes the same, faster
-    const char *meaning, *remedy;
-};
-
-#define PERIOD "(KNOWN(PERIOD) ? PERIOD : 1)"
-#define IS_SAMPLE "KIND <= KIND_COUNTER"
-#define IS_IDLE "(KNOWN(WAIT_KIND) && WAIT_KIND >= WAIT_CONDITION)"
-#define IS_SYNC "IS_WAIT && !" IS_IDLE
-#define LENGTH_IF(condition) "(" condition " && KNOWN(EVT_TIME) ? EVT_TIME * " PERIOD " : 0)"
-#define RECORD_SYNC "record with --sync"
-#define RECORD_STATES "`mobj record` follows thread states, and `mobj doctor` says what it needs"
-
-static const struct definition definitions[] = {
-    [QUANTITY_MEM] = {"mem", "", METRIC_ADDITIVE,
-                      "(KIND == KIND_MEMORY ? (KNOWN(WEIGHT) && WEIGHT ? WEIGHT : 1) * " PERIOD
-                      " : KIND == KIND_CLOCK && KNOWN(IS_LOAD) && (IS_LOAD || IS_STORE) ? " PERIOD
-                      " : 0)",
-                      "Memory cost: the time of samples at memory instructions, or summed latency",
-                      "use `mobj record` or `perf mem record`"},
-    [QUANTITY_CPU] = {"cpu", "ns", METRIC_ADDITIVE, "(KIND == KIND_CLOCK ? " PERIOD " : 0)",
-                      "CPU time", "use `mobj record`, or add `-e cpu-clock` to `perf record`"},
-    [QUANTITY_SAMPLES] = {"samples", "", METRIC_ADDITIVE, "(" IS_SAMPLE ")", "Samples", ""},
-    [QUANTITY_LOADS] = {"loads", "", METRIC_ADDITIVE,
-                        "(" IS_SAMPLE " && KNOWN(IS_LOAD) && IS_LOAD)", "Samples that read memory",
-                        "the source must tell loads from stores"},
-    [QUANTITY_STORES] = {"stores", "", METRIC_ADDITIVE,
-                         "(" IS_SAMPLE " && KNOWN(IS_STORE) && IS_STORE)",
-                         "Samples that write memory", "the source must tell loads from stores"},
-    [QUANTITY_WEIGHT] = {"weight", "cycles", METRIC_ADDITIVE, "(KNOWN(WEIGHT) ? WEIGHT : 0)",
-                         "Latency of the samples themselves, not scaled by their periods",
-                         "record with --source hardware"},
-    [QUANTITY_SYNC] = {"sync", "ns", METRIC_ADDITIVE, LENGTH_IF(IS_SYNC), "Time waiting for locks",
-                       RECORD_SYNC},
-    [QUANTITY_WAITS] = {"waits", "", METRIC_ADDITIVE,
-                        "(" IS_SYNC " && (KNOWN(WAIT_TIME) ? WAIT_TIME : 0) == "
-                        "(KNOWN(EVT_TIME) ? EVT_TIME : 0) ? " PERIOD " : 0)",
-                        "Waits for locks", RECORD_SYNC},
-    [QUANTITY_LONGEST] = {"longest", "ns", METRIC_MAXIMUM, NULL, "The longest wait for a lock",
-                          RECORD_SYNC},
-    [QUANTITY_IDLE] = {"idle", "ns", METRIC_ADDITIVE, LENGTH_IF("IS_WAIT && " IS_IDLE),
-                       "Time waiting for work: on conditions and joins", RECORD_SYNC},
-    [QUANTITY_BLOCKED] = {"blocked", "ns", METRIC_ADDITIVE, LENGTH_IF("KIND == KIND_BLOCKED"),
-                          "Time asleep", RECORD_STATES},
-    [QUANTITY_PREEMPTED] = {"preempted", "ns", METRIC_ADDITIVE, LENGTH_IF("KIND == KIND_PREEMPTED"),
-                            "Time runnable but off the CPU", RECORD_STATES},
-    [QUANTITY_THREADS] = {"threads", "", METRIC_DISTINCT, NULL, "Distinct threads",
-                          "the source must give each sample's TID"},
-    [QUANTITY_CPUS] = {"cpus", "", METRIC_DISTINCT, NULL, "Distinct CPUs",
-                       "the source must give each sample's CPU (`perf record --sample-cpu`)"},
-    [QUANTITY_EVENTS] = {"events", "", METRIC_ADDITIVE, "1",
-                         "Events of every kind: samples, readings and slices of intervals", ""},
-    [QUANTITY_COUNTER] = {NULL, "", METRIC_ADDITIVE, NULL, "Estimated count of this event",
-                          "record with --counters, on a machine with a PMU"},
-};
-
 // Counters that are known by name, so that without them a table says "not recorded".
 static const char *const cpi_counters[] = {"cycles", "instructions"};
 
-static bool chunk_records(const struct chunk_summary *chunk, enum quantity_kind kind) {
-    const struct column_summary *columns = chunk->columns;
-    switch (kind) {
-    case QUANTITY_CPU:
-        return columns[COLUMN_KIND].min == KIND_CLOCK;
-    case QUANTITY_LOADS:
-    case QUANTITY_STORES:
-        return columns[COLUMN_ACCESS].known;
-    case QUANTITY_WEIGHT:
-        return columns[COLUMN_WEIGHT].known;
-    case QUANTITY_SYNC:
-    case QUANTITY_WAITS:
-    case QUANTITY_LONGEST:
-    case QUANTITY_IDLE:
-        return columns[COLUMN_FLAGS].known && columns[COLUMN_FLAGS].max >= FLAG_WAIT;
-    case QUANTITY_BLOCKED:
-    case QUANTITY_PREEMPTED:
-        return columns[COLUMN_KIND].max >= KIND_BLOCKED;
-    case QUANTITY_THREADS:
-        return columns[COLUMN_THREAD].known;
-    case QUANTITY_CPUS:
-        return columns[COLUMN_CPUID].known;
-    default:
-        return false;
-    }
+static bool chunk_records(const struct chunk_summary *chunk, const struct quantity_kind *kind) {
+    const struct event_test *test = kind->shown_by;
+    if (test)
+        return event_test_passing(test, event_test_operand(test, 0), chunk) != NONE_PASS;
+    return kind->is_shown_by_column && chunk->columns[kind->column].known;
 }
 
 // A recording that was set up for a quantity has recorded it, even when it saw none.
-static bool facts_promise(const struct catalog *catalog, uint64_t expid, enum quantity_kind kind) {
+static bool facts_promise(const struct catalog *catalog, uint64_t expid,
+                          const struct quantity_kind *kind) {
+    if (kind->fact)
+        return fact_text(catalog, expid, kind->fact);
+    if (!kind->comes_with_clock)
+        return !kind->shown_by && !kind->is_shown_by_column;
     const char *source = fact_text(catalog, expid, FACT_SOURCE);
-    switch (kind) {
-    case QUANTITY_MEM:
-        return fact_text(catalog, expid, FACT_MEM_UNIT);
-    case QUANTITY_CPU:
-    case QUANTITY_LOADS:
-    case QUANTITY_STORES:
-    case QUANTITY_THREADS:
-        return source && (!strcmp(source, "clock") || !strcmp(source, "signal"));
-    case QUANTITY_SYNC:
-    case QUANTITY_WAITS:
-    case QUANTITY_LONGEST:
-    case QUANTITY_IDLE:
-        return fact_text(catalog, expid, FACT_SYNC);
-    case QUANTITY_BLOCKED:
-    case QUANTITY_PREEMPTED:
-        return fact_text(catalog, expid, FACT_STATES);
-    default:
-        return kind >= QUANTITY_EVENTS || kind == QUANTITY_SAMPLES;
-    }
+    return source && (!strcmp(source, "clock") || !strcmp(source, "signal"));
 }
 
 bool quantity_is_recorded(const struct experiment *experiment, uint64_t expid,
-                          enum quantity_kind kind) {
+                          const struct quantity_kind *kind) {
     if (facts_promise(experiment_catalog(experiment), expid, kind))
         return true;
     for (size_t i = 0; i < experiment_chunk_count(experiment); i++) {
@@ -131,20 +41,19 @@ bool quantity_is_recorded(const struct experiment *experiment, uint64_t expid,
 }
 
 const char *quantity_name(const struct experiment *experiment, const struct quantity *quantity) {
-    if (quantity->kind != QUANTITY_COUNTER)
-        return definitions[quantity->kind].name;
+    if (quantity->kind != &counter_kind)
+        return quantity->kind->name;
     return catalog_counter(experiment_catalog(experiment), quantity->counter)->name;
 }
 
-const char *quantity_remedy(enum quantity_kind kind) {
-    return definitions[kind].remedy;
+const char *quantity_remedy(const struct quantity_kind *kind) {
+    return kind->remedy;
 }
 
-static const char *unit_of(const struct experiment *experiment, enum quantity_kind kind) {
-    if (kind != QUANTITY_MEM)
-        return definitions[kind].unit;
-    const char *unit = fact_text(experiment_catalog(experiment), 0, FACT_MEM_UNIT);
-    return unit ? unit : "";
+static const char *unit_of(const struct experiment *experiment, const struct quantity_kind *kind) {
+    const char *unit =
+        kind->unit_fact ? fact_text(experiment_catalog(experiment), 0, kind->unit_fact) : NULL;
+    return unit ? unit : kind->unit;
 }
 
 static uint64_t find_counter(const struct catalog *catalog, const char *name) {
@@ -156,15 +65,15 @@ static uint64_t find_counter(const struct catalog *catalog, const char *name) {
 
 void metrics_describe(const struct experiment *experiment, metric_list *list) {
     const struct catalog *catalog = experiment_catalog(experiment);
-    for (enum quantity_kind kind = 0; kind < QUANTITY_COUNTER; kind++)
-        if (!find_counter(catalog, definitions[kind].name))
-            ARRAY_PUSH(
-                list, (struct metric_description){definitions[kind].name, unit_of(experiment, kind),
-                                                  definitions[kind].meaning,
-                                                  quantity_is_recorded(experiment, 0, kind)});
+    const struct quantity_kind *end = quantity_kinds + quantity_kind_count;
+    for (const struct quantity_kind *kind = quantity_kinds; kind < end; kind++)
+        if (!find_counter(catalog, kind->name))
+            ARRAY_PUSH(list, (struct metric_description){
+                                 kind->name, unit_of(experiment, kind), kind->meaning,
+                                 quantity_is_recorded(experiment, 0, kind)});
     for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_COUNTERS); id++)
         ARRAY_PUSH(list, (struct metric_description){catalog_counter(catalog, id)->name, "",
-                                                     definitions[QUANTITY_COUNTER].meaning, true});
+                                                     counter_kind.meaning, true});
     bool has_cpi = find_counter(catalog, cpi_counters[0]) && find_counter(catalog, cpi_counters[1]);
     ARRAY_PUSH(list, (struct metric_description){"cpi", "", "Cycles per instruction", has_cpi});
 }
@@ -192,14 +101,13 @@ static bool find_exclusive(const struct experiment *experiment, const char *name
                            struct quantity *quantity) {
     // A counter may be called `loads`, and then it is the one that is meant.
     uint64_t counter = find_counter(experiment_catalog(experiment), name);
-    for (enum quantity_kind kind = 0; kind < QUANTITY_COUNTER && !counter; kind++) {
-        if (!strcasecmp(name, definitions[kind].name)) {
-            *quantity = (struct quantity){kind, 0, definitions[kind].form,
-                                          quantity_is_recorded(experiment, 0, kind)};
-            return true;
-        }
+    const struct quantity_kind *kind = counter ? NULL : quantity_kind_find(name);
+    if (kind) {
+        *quantity =
+            (struct quantity){kind, 0, kind->form, quantity_is_recorded(experiment, 0, kind)};
+        return true;
     }
-    *quantity = (struct quantity){QUANTITY_COUNTER, counter, METRIC_ADDITIVE, counter != 0};
+    *quantity = (struct quantity){&counter_kind, counter, METRIC_ADDITIVE, counter != 0};
     return counter || !strcasecmp(name, cpi_counters[0]) || !strcasecmp(name, cpi_counters[1]);
 }
 
@@ -290,43 +198,48 @@ enum metric_form metric_form_of(const struct metrics *metrics, size_t place) {
     return metric->is_ratio ? METRIC_RATIO : metrics->quantities[metric->quantity].form;
 }
 
-struct mem_unit {
+struct file_unit {
+    const struct quantity_kind *kind;
     uint64_t expid;
     const char *name;
 };
 
 static struct error *agree_on_unit(const struct experiment *experiment, uint64_t expid,
-                                   struct mem_unit *unit) {
-    const char *name = fact_text(experiment_catalog(experiment), expid, FACT_MEM_UNIT);
+                                   struct file_unit *unit) {
+    const char *name = fact_text(experiment_catalog(experiment), expid, unit->kind->unit_fact);
     if (name && !unit->name)
-        *unit = (struct mem_unit){expid, name};
+        *unit = (struct file_unit){unit->kind, expid, name};
     if (!name || !strcmp(name, unit->name))
         return NULL;
     AUTO_FREE char *message = format_string(
-        "mem is in %s in %s but in %s in %s, and different units cannot be added; use another "
+        "%s is in %s in %s but in %s in %s, and different units cannot be added; use another "
         "metric (--metrics samples), or one file (--filter 'EXPID == %" PRIu64 "')",
-        unit->name, experiment_path(experiment, unit->expid), name,
+        unit->kind->name, unit->name, experiment_path(experiment, unit->expid), name,
         experiment_path(experiment, expid), unit->expid);
     AUTO_FREE char *printable = printable_copy(message);
     return error_new("%s", printable);
 }
 
-struct error *metrics_settle_units(struct metrics *metrics, const number_list *chunks) {
-    bool has_mem = false;
-    for (size_t i = 0; i < metrics->quantity_count; i++)
-        has_mem |= metrics->quantities[i].kind == QUANTITY_MEM;
-    struct mem_unit unit = {0};
+static struct error *settle_unit(struct metrics *metrics, const struct quantity_kind *kind,
+                                 const number_list *chunks) {
+    struct file_unit unit = {.kind = kind};
     uint64_t previous = 0;
-    for (size_t i = 0; has_mem && i < chunks->count; i++) {
-        uint64_t expid = experiment_chunk(metrics->experiment, chunks->items[i])->experiment;
+    ARRAY_EACH(chunk, chunks) {
+        uint64_t expid = experiment_chunk(metrics->experiment, *chunk)->experiment;
         if (expid != previous)
             TRY(agree_on_unit(metrics->experiment, expid, &unit));
         previous = expid;
     }
     for (struct metric *metric = metrics->items; metric < metrics->items + metrics->count; metric++)
-        if (unit.name && !metric->is_ratio &&
-            metrics->quantities[metric->quantity].kind == QUANTITY_MEM)
+        if (unit.name && !metric->is_ratio && metrics->quantities[metric->quantity].kind == kind)
             metric->unit = unit.name;
+    return NULL;
+}
+
+struct error *metrics_settle_units(struct metrics *metrics, const number_list *chunks) {
+    for (size_t i = 0; i < metrics->quantity_count; i++)
+        if (metrics->quantities[i].kind->unit_fact)
+            TRY(settle_unit(metrics, metrics->quantities[i].kind, chunks));
     return NULL;
 }
 
@@ -339,16 +252,11 @@ struct error *metric_expression(struct analysis *analysis, const char *metric, c
         return error_usage("%s does not add up over events; use a metric such as mem, cpu or sync",
                            metrics.items[place].name);
     const struct quantity *quantity = metrics.quantities;
-    struct mem_unit unit = {0};
+    struct file_unit unit = {.kind = quantity->kind};
     for (uint64_t expid = 1; expid <= experiment_file_count(experiment); expid++)
-        if (quantity->kind == QUANTITY_MEM)
+        if (quantity->kind->unit_fact)
             TRY(agree_on_unit(experiment, expid, &unit));
-    if (!quantity->recorded)
-        *expression = copy_string(UNKNOWN_EXPRESSION);
-    else if (quantity->kind == QUANTITY_COUNTER)
-        *expression = format_string("(KNOWN(COUNTER) && COUNTER == %" PRIu64 " ? " PERIOD " : 0)",
-                                    quantity->counter);
-    else
-        *expression = copy_string(definitions[quantity->kind].expression);
+    *expression = quantity->recorded ? quantity_expression(quantity->kind, quantity->counter)
+                                     : copy_string(UNKNOWN_EXPRESSION);
     return NULL;
 }

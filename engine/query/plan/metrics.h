@@ -1,26 +1,7 @@
-// The table of metrics, what an experiment recorded of them, and the reading of a metric list.
+// What an experiment recorded of the metrics, and the reading of a metric list.
 #pragma once
 
-#include "query/query.h"
-
-enum quantity_kind {
-    QUANTITY_MEM,
-    QUANTITY_CPU,
-    QUANTITY_SAMPLES,
-    QUANTITY_LOADS,
-    QUANTITY_STORES,
-    QUANTITY_WEIGHT,
-    QUANTITY_SYNC,
-    QUANTITY_WAITS,
-    QUANTITY_LONGEST,
-    QUANTITY_IDLE,
-    QUANTITY_BLOCKED,
-    QUANTITY_PREEMPTED,
-    QUANTITY_THREADS,
-    QUANTITY_CPUS,
-    QUANTITY_EVENTS,
-    QUANTITY_COUNTER,
-};
+#include "query/plan/metric_table.h"
 
 enum {
     QUANTITIES_LIMIT = 2 * QUERY_METRICS_LIMIT
@@ -28,8 +9,8 @@ enum {
 
 // What is gathered from events. A metric is one quantity, or the ratio of two.
 struct quantity {
-    enum quantity_kind kind;
-    uint64_t counter;      // its id, for QUANTITY_COUNTER
+    const struct quantity_kind *kind;
+    uint64_t counter;      // its id, for a counter
     enum metric_form form; // never METRIC_RATIO
     bool recorded;
 };
@@ -55,14 +36,14 @@ void metrics_deinit(struct metrics *metrics);
 MUST_CHECK struct error *metrics_add(struct metrics *metrics, const char *name, size_t *place);
 bool metric_is_recorded(const struct metrics *metrics, size_t place);
 enum metric_form metric_form_of(const struct metrics *metrics, size_t place);
-// Gives `mem` the unit of the files that these chunks come from. Fails when they disagree.
+// Gives `mem` and its like the unit of the files of these chunks. Fails when they disagree.
 MUST_CHECK struct error *metrics_settle_units(struct metrics *metrics, const number_list *chunks);
 
 // In the file with this EXPID, or with 0 in any.
 bool quantity_is_recorded(const struct experiment *experiment, uint64_t expid,
-                          enum quantity_kind kind);
+                          const struct quantity_kind *kind);
 const char *quantity_name(const struct experiment *experiment, const struct quantity *quantity);
-const char *quantity_remedy(enum quantity_kind kind); // how to record it
+const char *quantity_remedy(const struct quantity_kind *kind); // how to record it
 
 typedef ARRAY(struct metric_description) metric_list;
 void metrics_describe(const struct experiment *experiment, metric_list *list);

@@ -57,8 +57,7 @@ static void plan_keys(struct plan *plan) {
 }
 
 static void plan_distinct(struct plan *plan, size_t quantity) {
-    bool of_threads = plan->metrics.quantities[quantity].kind == QUANTITY_THREADS;
-    enum column column = of_threads ? COLUMN_THREAD : COLUMN_CPUID;
+    enum column column = plan->metrics.quantities[quantity].kind->column;
     struct column_summary values = selected_column(plan, column);
     uint64_t last_run = (values.max - values.min) / BITMAP_BITS;
     struct distinct *distinct = &plan->distincts[plan->distinct_count++];

@@ -1,44 +1,27 @@
 #include "query/run/measure.h"
 
 #include "base/simd.h"
-
-enum {
-    INPUTS_LIMIT = 4
-};
-
-// An event's amount is a factor that these columns decide, times its period if `is_scaled`.
-struct recipe {
-    size_t input_count;
-    enum column inputs[INPUTS_LIMIT];
-    bool is_scaled;
-};
-
-static const struct recipe recipes[] = {
-    [QUANTITY_MEM] = {3, {COLUMN_KIND, COLUMN_ACCESS, COLUMN_WEIGHT}, true},
-    [QUANTITY_CPU] = {1, {COLUMN_KIND}, true},
-    [QUANTITY_SAMPLES] = {1, {COLUMN_KIND}},
-    [QUANTITY_LOADS] = {2, {COLUMN_KIND, COLUMN_ACCESS}},
-    [QUANTITY_STORES] = {2, {COLUMN_KIND, COLUMN_ACCESS}},
-    [QUANTITY_WEIGHT] = {1, {COLUMN_WEIGHT}},
-    [QUANTITY_SYNC] = {3, {COLUMN_FLAGS, COLUMN_WAIT_KIND, COLUMN_EVT_TIME}, true},
-    [QUANTITY_WAITS] = {4,
-                        {COLUMN_FLAGS, COLUMN_WAIT_KIND, COLUMN_EVT_TIME, COLUMN_WAIT_TIME},
-                        true},
-    [QUANTITY_LONGEST] = {3, {COLUMN_FLAGS, COLUMN_WAIT_KIND, COLUMN_WAIT_TIME}},
-    [QUANTITY_IDLE] = {3, {COLUMN_FLAGS, COLUMN_WAIT_KIND, COLUMN_EVT_TIME}, true},
-    [QUANTITY_BLOCKED] = {2, {COLUMN_KIND, COLUMN_EVT_TIME}, true},
-    [QUANTITY_PREEMPTED] = {2, {COLUMN_KIND, COLUMN_EVT_TIME}, true},
-    [QUANTITY_COUNTER] = {1, {COLUMN_COUNTER}, true},
-};
+#include "query/plan/event_tests.h"
 
 struct input {
     uint64_t *values; // 0 where unknown, but a period is 1
     bool is_uniform, is_read;
 };
 
+// A term in one chunk, without the tests that all of the chunk's events pass.
+struct step {
+    const struct event_test *tests[TERM_TESTS_LIMIT];
+    uint64_t operands[TERM_TESTS_LIMIT];
+    size_t test_count;
+    const struct event_amount *amount;
+    bool raises_zero;
+};
+
 struct output {
     struct amounts amounts;
-    bool is_weight; // in this chunk the factor is WEIGHT as it stands
+    uint64_t operands[TERMS_LIMIT][TERM_TESTS_LIMIT];
+    struct step steps[TERMS_LIMIT]; // for the terms that some event of this chunk may pass
+    size_t step_count;
 };
 
 struct measurer {
@@ -46,6 +29,7 @@ struct measurer {
     const struct chunk_summary *chunk;
     struct input inputs[COLUMN_COUNT];
     struct output outputs[QUANTITIES_LIMIT];
+    uint64_t *ones, *later_term;
     bool keeps_all; // in this chunk
     uint16_t kept[BATCH_ROWS];
 };
@@ -58,16 +42,41 @@ static bool is_measured(const struct quantity *quantity) {
     return quantity->form != METRIC_DISTINCT;
 }
 
+VECTORIZED static void fill(uint64_t *values, uint64_t value) {
+    for (size_t i = 0; i < BATCH_ROWS; i++)
+        values[i] = value;
+}
+
+static void need_input(struct measurer *measurer, enum column column) {
+    if (!measurer->inputs[column].values)
+        measurer->inputs[column].values = new_values();
+}
+
+static void prepare_term(struct measurer *measurer, const struct quantity *quantity,
+                         const struct term *term, uint64_t *operands) {
+    if (term->amount)
+        need_input(measurer, term->amount->column);
+    for (size_t i = 0; i < test_count(term); i++) {
+        operands[i] = event_test_operand(term->tests[i], quantity->counter);
+        need_input(measurer, term->tests[i]->column);
+        if (term->tests[i]->how == TEST_SAME_AS)
+            need_input(measurer, operands[i]);
+    }
+}
+
 struct measurer *measurer_create(const struct metrics *metrics) {
     struct measurer *measurer = NEW(struct measurer);
     measurer->metrics = metrics;
-    measurer->inputs[COLUMN_PERIOD].values = new_values();
+    measurer->later_term = new_values();
+    measurer->ones = new_values();
+    fill(measurer->ones, 1);
+    need_input(measurer, COLUMN_PERIOD);
     for (size_t i = 0; i < metrics->quantity_count; i++) {
-        measurer->outputs[i].amounts.values = new_values();
-        const struct recipe *recipe = &recipes[metrics->quantities[i].kind];
-        for (size_t input = 0; input < recipe->input_count; input++)
-            if (!measurer->inputs[recipe->inputs[input]].values)
-                measurer->inputs[recipe->inputs[input]].values = new_values();
+        const struct quantity *quantity = &metrics->quantities[i];
+        struct output *output = &measurer->outputs[i];
+        output->amounts.values = new_values();
+        for (size_t term = 0; term < term_count(quantity->kind); term++)
+            prepare_term(measurer, quantity, &quantity->kind->terms[term], output->operands[term]);
     }
     return measurer;
 }
@@ -77,6 +86,8 @@ void measurer_destroy(struct measurer *measurer) {
         free(measurer->inputs[i].values);
     for (size_t i = 0; i < QUANTITIES_LIMIT; i++)
         free(measurer->outputs[i].amounts.values);
+    free(measurer->ones);
+    free(measurer->later_term);
     free(measurer);
 }
 
@@ -92,65 +103,38 @@ struct error *overflow_error(const struct metrics *metrics, size_t quantity) {
                      name);
 }
 
-VECTORIZED static void fill(uint64_t *values, uint64_t value) {
-    for (size_t i = 0; i < BATCH_ROWS; i++)
-        values[i] = value;
-}
-
-ALWAYS_INLINE uint64_t only_if(bool condition, uint64_t value) {
-    return -(uint64_t)condition & value;
-}
-
-ALWAYS_INLINE bool is_sync(uint64_t flags, uint64_t wait_kind) {
-    return ((flags & FLAG_WAIT) != 0) & (wait_kind < WAIT_CONDITION);
-}
-
-#define EACH_EVENT(factor)                                                                         \
+#define KEEP_IF(condition)                                                                         \
     for (size_t i = 0; i < count; i++)                                                             \
-        factors[i] = (factor);                                                                     \
+        kept[i] = -(uint64_t)(condition)&amounts[i];                                               \
     break
 
-VECTORIZED static void compute_factors(const struct quantity *quantity, const struct input *inputs,
-                                       uint64_t *restrict factors, size_t count) {
-    const uint64_t *kind = inputs[COLUMN_KIND].values, *access = inputs[COLUMN_ACCESS].values,
-                   *weight = inputs[COLUMN_WEIGHT].values, *flags = inputs[COLUMN_FLAGS].values,
-                   *wait_kind = inputs[COLUMN_WAIT_KIND].values,
-                   *length = inputs[COLUMN_EVT_TIME].values,
-                   *waited = inputs[COLUMN_WAIT_TIME].values,
-                   *counter = inputs[COLUMN_COUNTER].values;
-    uint64_t wanted_counter = quantity->counter;
-    switch (quantity->kind) {
-    case QUANTITY_MEM:
-        EACH_EVENT(only_if(kind[i] == KIND_MEMORY, weight[i] + (weight[i] == 0)) |
-                   only_if(kind[i] == KIND_CLOCK, (access[i] & (ACCESS_LOAD | ACCESS_STORE)) != 0));
-    case QUANTITY_CPU:
-        EACH_EVENT(kind[i] == KIND_CLOCK);
-    case QUANTITY_SAMPLES:
-        EACH_EVENT(kind[i] <= KIND_COUNTER);
-    case QUANTITY_LOADS:
-        EACH_EVENT(only_if(kind[i] <= KIND_COUNTER, (access[i] & ACCESS_LOAD) != 0));
-    case QUANTITY_STORES:
-        EACH_EVENT(only_if(kind[i] <= KIND_COUNTER, (access[i] & ACCESS_STORE) != 0));
-    case QUANTITY_WEIGHT:
-        EACH_EVENT(weight[i]);
-    case QUANTITY_SYNC:
-        EACH_EVENT(only_if(is_sync(flags[i], wait_kind[i]), length[i]));
-    case QUANTITY_WAITS:
-        EACH_EVENT(only_if(is_sync(flags[i], wait_kind[i]), waited[i] == length[i]));
-    case QUANTITY_LONGEST:
-        EACH_EVENT(only_if(is_sync(flags[i], wait_kind[i]), waited[i]));
-    case QUANTITY_IDLE:
-        EACH_EVENT(
-            only_if(((flags[i] & FLAG_WAIT) != 0) & (wait_kind[i] >= WAIT_CONDITION), length[i]));
-    case QUANTITY_BLOCKED:
-        EACH_EVENT(only_if(kind[i] == KIND_BLOCKED, length[i]));
-    case QUANTITY_PREEMPTED:
-        EACH_EVENT(only_if(kind[i] == KIND_PREEMPTED, length[i]));
-    case QUANTITY_COUNTER:
-        EACH_EVENT(counter[i] == wanted_counter);
-    default:
-        EACH_EVENT(1);
+// Zeroes the amounts of the events that fail. `kept` may be `amounts`.
+VECTORIZED static void apply_test(const struct event_test *test, uint64_t operand,
+                                  const struct input *inputs, const uint64_t *amounts,
+                                  uint64_t *kept, size_t count) {
+    const uint64_t *values = inputs[test->column].values;
+    const uint64_t *others = test->how == TEST_SAME_AS ? inputs[operand].values : values;
+    switch (test->how) {
+    case TEST_ONE_OF:
+        KEEP_IF(operand >> (values[i] & 63) & 1);
+    case TEST_ANY_BIT:
+        KEEP_IF((values[i] & operand) != 0);
+    case TEST_SAME_AS:
+        KEEP_IF(values[i] == others[i]);
+    case TEST_OWN_COUNTER:
+        KEEP_IF(values[i] == operand);
     }
+}
+
+VECTORIZED static void raise_zeros(uint64_t *restrict raised, const uint64_t *values,
+                                   size_t count) {
+    for (size_t i = 0; i < count; i++)
+        raised[i] = values[i] + (values[i] == 0);
+}
+
+VECTORIZED static void add(uint64_t *restrict values, const uint64_t *more, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        values[i] += more[i];
 }
 
 VECTORIZED static void multiply(uint64_t *restrict values, const uint64_t *by, size_t count) {
@@ -158,41 +142,21 @@ VECTORIZED static void multiply(uint64_t *restrict values, const uint64_t *by, s
         values[i] *= by[i];
 }
 
-static bool may_be(const struct chunk_summary *chunk, enum column column, uint64_t low,
-                   uint64_t high) {
-    const struct column_summary *summary = &chunk->columns[column];
-    return summary->known && summary->min <= high && summary->max >= low;
-}
-
 static bool is_always_positive(const struct chunk_summary *chunk, enum column column) {
     return chunk->columns[column].known == chunk->rows && chunk->columns[column].min > 0;
 }
 
-static bool may_count(const struct chunk_summary *chunk, const struct quantity *quantity) {
-    switch (quantity->kind) {
-    case QUANTITY_SYNC:
-    case QUANTITY_WAITS:
-    case QUANTITY_LONGEST:
-    case QUANTITY_IDLE:
-        return may_be(chunk, COLUMN_FLAGS, FLAG_WAIT, UINT64_MAX);
-    case QUANTITY_BLOCKED:
-        return may_be(chunk, COLUMN_KIND, KIND_BLOCKED, KIND_BLOCKED);
-    case QUANTITY_PREEMPTED:
-        return may_be(chunk, COLUMN_KIND, KIND_PREEMPTED, KIND_PREEMPTED);
-    case QUANTITY_CPU:
-        return may_be(chunk, COLUMN_KIND, KIND_CLOCK, KIND_CLOCK);
-    default:
-        return true;
-    }
-}
-
 // Returns false when a product overflows.
-static bool scale(const struct measurer *measurer, uint64_t *values, size_t count) {
+static bool scale(const struct measurer *measurer, const struct output *output, uint64_t *values,
+                  size_t count) {
     const struct input *period = &measurer->inputs[COLUMN_PERIOD];
     if (period->is_uniform && period->values[0] == 1)
         return true;
     const struct column_summary *columns = measurer->chunk->columns;
-    uint64_t largest = max_u64(columns[COLUMN_WEIGHT].max, columns[COLUMN_EVT_TIME].max);
+    uint64_t largest = 1;
+    for (size_t i = 0; i < output->step_count; i++)
+        if (output->steps[i].amount)
+            largest = max_u64(largest, columns[output->steps[i].amount->column].max);
     bool overflows = false;
     if (!__builtin_mul_overflow(largest, columns[COLUMN_PERIOD].max, &largest))
         multiply(values, period->values, count);
@@ -202,39 +166,62 @@ static bool scale(const struct measurer *measurer, uint64_t *values, size_t coun
     return !overflows;
 }
 
+// False when no event of the chunk adds anything by this term.
+static bool plan_step(const struct chunk_summary *chunk, const struct term *term,
+                      const uint64_t *operands, struct step *step) {
+    const struct event_amount *amount = term->amount;
+    *step = (struct step){.amount = amount,
+                          .raises_zero = amount && amount->is_at_least_one &&
+                                         !is_always_positive(chunk, amount->column)};
+    for (size_t i = 0; i < test_count(term); i++) {
+        enum passing passing = event_test_passing(term->tests[i], operands[i], chunk);
+        if (passing == NONE_PASS)
+            return false;
+        if (passing == SOME_MAY_PASS) {
+            step->tests[step->test_count] = term->tests[i];
+            step->operands[step->test_count++] = operands[i];
+        }
+    }
+    return !amount || amount->is_at_least_one || chunk->columns[amount->column].known;
+}
+
 // Whether the chunk's summary alone gives every event's amount.
 static bool find_uniform_amount(const struct measurer *measurer, const struct quantity *quantity,
-                                uint64_t *amount) {
+                                const struct output *output, uint64_t *amount) {
     *amount = 0;
-    if (!quantity->recorded || !may_count(measurer->chunk, quantity))
+    if (!output->step_count)
         return true;
-    const struct recipe *recipe = &recipes[quantity->kind];
-    for (size_t i = 0; i < recipe->input_count; i++)
-        if (!measurer->inputs[recipe->inputs[i]].is_uniform)
-            return false;
-    compute_factors(quantity, measurer->inputs, amount, 1);
-    if (!*amount || !recipe->is_scaled)
+    const struct step *step = output->steps;
+    const struct input *input = step->amount ? &measurer->inputs[step->amount->column] : NULL;
+    if (step->test_count || (input && !input->is_uniform))
+        return false;
+    *amount = input ? max_u64(input->values[0], step->raises_zero) : 1;
+    if (!*amount || !quantity->kind->is_scaled)
         return true;
-    return measurer->inputs[COLUMN_PERIOD].is_uniform && scale(measurer, amount, 1);
+    return measurer->inputs[COLUMN_PERIOD].is_uniform && scale(measurer, output, amount, 1);
+}
+
+static bool always_adds(const struct chunk_summary *chunk, const struct quantity_kind *kind,
+                        const struct step *step) {
+    const struct column_summary *period = &chunk->columns[COLUMN_PERIOD];
+    if (step->test_count || (kind->is_scaled && period->known && !period->min))
+        return false;
+    return !step->amount || step->raises_zero || is_always_positive(chunk, step->amount->column);
 }
 
 static void seek_output(struct measurer *measurer, const struct quantity *quantity,
                         struct output *output) {
-    const struct chunk_summary *chunk = measurer->chunk;
+    const struct quantity_kind *kind = quantity->kind;
+    output->step_count = 0;
+    for (size_t i = 0; quantity->recorded && i < term_count(kind); i++)
+        output->step_count += plan_step(measurer->chunk, &kind->terms[i], output->operands[i],
+                                        &output->steps[output->step_count]);
     uint64_t amount;
-    output->amounts.is_uniform = find_uniform_amount(measurer, quantity, &amount);
-    if (output->amounts.is_uniform) {
+    output->amounts.is_uniform = find_uniform_amount(measurer, quantity, output, &amount);
+    if (output->amounts.is_uniform)
         fill(output->amounts.values, amount);
-        output->amounts.is_positive = amount > 0;
-        return;
-    }
-    bool all_weighed = is_always_positive(chunk, COLUMN_WEIGHT);
-    bool all_memory = chunk->columns[COLUMN_KIND].min == KIND_MEMORY &&
-                      chunk->columns[COLUMN_KIND].max == KIND_MEMORY;
-    output->is_weight = quantity->kind == QUANTITY_WEIGHT ||
-                        (quantity->kind == QUANTITY_MEM && all_memory && all_weighed);
     output->amounts.is_positive =
-        output->is_weight && all_weighed && !may_be(chunk, COLUMN_PERIOD, 0, 0);
+        output->amounts.is_uniform ? amount > 0 : always_adds(measurer->chunk, kind, output->steps);
 }
 
 bool measurer_seek(struct measurer *measurer, const struct chunk_summary *chunk) {
@@ -283,21 +270,45 @@ static struct error *read_input(struct measurer *measurer, const struct batch *b
     return NULL;
 }
 
-static struct error *measure(struct measurer *measurer, const struct batch *batch, size_t place) {
-    const struct quantity *quantity = &measurer->metrics->quantities[place];
-    const struct recipe *recipe = &recipes[quantity->kind];
-    uint64_t *values = measurer->outputs[place].amounts.values;
-    if (measurer->outputs[place].is_weight) {
-        TRY(batch_read(batch, COLUMN_WEIGHT, values, NULL));
-    } else {
-        for (size_t i = 0; i < recipe->input_count; i++)
-            TRY(read_input(measurer, batch, recipe->inputs[i]));
-        compute_factors(quantity, measurer->inputs, values, batch->count);
+static struct error *run_step(struct measurer *measurer, const struct batch *batch,
+                              const struct step *step, uint64_t *values) {
+    if (step->amount && !step->raises_zero && !step->test_count)
+        return batch_read(batch, step->amount->column, values, NULL);
+    const uint64_t *amounts = measurer->ones;
+    if (step->amount) {
+        TRY(read_input(measurer, batch, step->amount->column));
+        amounts = measurer->inputs[step->amount->column].values;
     }
-    if (!recipe->is_scaled)
+    if (step->raises_zero) {
+        raise_zeros(values, amounts, batch->count);
+        amounts = values;
+    }
+    for (size_t i = 0; i < step->test_count; i++) {
+        TRY(read_input(measurer, batch, step->tests[i]->column));
+        if (step->tests[i]->how == TEST_SAME_AS)
+            TRY(read_input(measurer, batch, step->operands[i]));
+        apply_test(step->tests[i], step->operands[i], measurer->inputs, amounts, values,
+                   batch->count);
+        amounts = values;
+    }
+    if (amounts != values)
+        memcpy(values, amounts, batch->count * sizeof *values);
+    return NULL;
+}
+
+static struct error *measure(struct measurer *measurer, const struct batch *batch, size_t place) {
+    const struct output *output = &measurer->outputs[place];
+    uint64_t *values = output->amounts.values;
+    TRY(run_step(measurer, batch, output->steps, values));
+    for (size_t i = 1; i < output->step_count; i++) {
+        TRY(run_step(measurer, batch, &output->steps[i], measurer->later_term));
+        add(values, measurer->later_term, batch->count);
+    }
+    if (!measurer->metrics->quantities[place].kind->is_scaled)
         return NULL;
     TRY(read_input(measurer, batch, COLUMN_PERIOD));
-    return scale(measurer, values, batch->count) ? NULL : overflow_error(measurer->metrics, place);
+    return scale(measurer, output, values, batch->count) ? NULL
+                                                         : overflow_error(measurer->metrics, place);
 }
 
 VECTORIZED static size_t mark_positive(uint64_t *restrict marks, const uint64_t *values,

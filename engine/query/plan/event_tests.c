@@ -1,0 +1,114 @@
+#include "query/plan/event_tests.h"
+
+#include <inttypes.h>
+
+enum {
+    SET_BITS = 64
+};
+
+uint64_t event_test_operand(const struct event_test *test, uint64_t counter) {
+    if (test->how == TEST_OWN_COUNTER)
+        return counter;
+    if (!test->trait)
+        return test->operand;
+    return test->column == COLUMN_KIND ? kinds_with(test->trait) : wait_kinds_with(test->trait);
+}
+
+struct bounds {
+    uint64_t low, high;
+};
+
+static struct bounds bounds_of(const struct chunk_summary *chunk, enum column column) {
+    const struct column_summary *summary = &chunk->columns[column];
+    return (struct bounds){summary->known == chunk->rows ? summary->min : 0,
+                           summary->known ? summary->max : 0};
+}
+
+static enum passing passing_if_equal(struct bounds one, struct bounds other) {
+    if (one.high < other.low || other.high < one.low)
+        return NONE_PASS;
+    return one.low == one.high && other.low == other.high ? ALL_PASS : SOME_MAY_PASS;
+}
+
+static enum passing passing_if_one_of(struct bounds values, uint64_t set) {
+    if (values.high >= SET_BITS)
+        return SOME_MAY_PASS;
+    uint64_t possible = UINT64_MAX << values.low & UINT64_MAX >> (SET_BITS - 1 - values.high);
+    if (!(possible & set))
+        return NONE_PASS;
+    return possible & ~set ? SOME_MAY_PASS : ALL_PASS;
+}
+
+static enum passing passing_if_any_bit(struct bounds values, uint64_t bits) {
+    if (values.low == values.high)
+        return values.low & bits ? ALL_PASS : NONE_PASS;
+    uint64_t lowest_bit = bits & -bits;
+    return values.high < lowest_bit ? NONE_PASS : SOME_MAY_PASS;
+}
+
+enum passing event_test_passing(const struct event_test *test, uint64_t operand,
+                                const struct chunk_summary *chunk) {
+    struct bounds values = bounds_of(chunk, test->column);
+    switch (test->how) {
+    case TEST_ONE_OF:
+        return passing_if_one_of(values, operand);
+    case TEST_ANY_BIT:
+        return passing_if_any_bit(values, operand);
+    case TEST_SAME_AS:
+        return passing_if_equal(values, bounds_of(chunk, operand));
+    default:
+        return passing_if_equal(values, (struct bounds){operand, operand});
+    }
+}
+
+// As runs of values, each of which compiles to one or two comparisons.
+static void add_one_of(struct text *text, const char *token, uint64_t set) {
+    text_format(text, "(KNOWN(%s) ? %s : 0) IN (", token, token);
+    const char *separator = "";
+    for (unsigned first = 0; first < SET_BITS; first++) {
+        if (!(set >> first & 1))
+            continue;
+        unsigned last = first;
+        while (last + 1 < SET_BITS && set >> (last + 1) & 1)
+            last++;
+        text_format(text, "%s%u..%u", separator, first, last);
+        separator = ",";
+        first = last;
+    }
+    text_add(text, ")");
+}
+
+static void add_test(struct text *text, const struct event_test *test, uint64_t counter) {
+    if (test->how == TEST_ONE_OF)
+        add_one_of(text, test->expression, event_test_operand(test, counter));
+    else if (test->how == TEST_OWN_COUNTER)
+        text_format(text, "KNOWN(COUNTER) && COUNTER == %" PRIu64, counter);
+    else
+        text_add(text, test->expression);
+}
+
+static void add_amount(struct text *text, const struct event_amount *amount) {
+    if (!amount)
+        text_add(text, "1");
+    else if (amount->is_at_least_one)
+        text_format(text, "(KNOWN(%s) && %s ? %s : 1)", amount->token, amount->token,
+                    amount->token);
+    else
+        text_format(text, "(KNOWN(%s) ? %s : 0)", amount->token, amount->token);
+}
+
+char *quantity_expression(const struct quantity_kind *kind, uint64_t counter) {
+    struct text text = {0};
+    text_add(&text, "(");
+    for (const struct term *term = kind->terms; term < kind->terms + term_count(kind); term++) {
+        for (size_t i = 0; i < test_count(term); i++) {
+            add_test(&text, term->tests[i], counter);
+            text_add(&text, i + 1 < test_count(term) ? " && " : " ? ");
+        }
+        add_amount(&text, term->amount);
+        text_add(&text, kind->is_scaled ? " * (KNOWN(PERIOD) ? PERIOD : 1)" : "");
+        text_add(&text, test_count(term) ? " : " : "");
+    }
+    text_add(&text, test_count(kind->terms) ? "0)" : ")");
+    return text_take(&text);
+}
