@@ -1,8 +1,7 @@
 #include "base/small_files.h"
 
-#include "program/live_process.h"
+#include "base/text.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -41,16 +40,4 @@ char *procfs_field(const char *path, const char *name) {
         return copy_substring(rest, strcspn(rest, "\n"));
     }
     return NULL;
-}
-
-// By each process's parent, since /proc/PID/task/TID/children is not in every kernel.
-void procfs_children(uint32_t pid, number_list *pids) {
-    DIR *folder = opendir("/proc");
-    if (!folder)
-        return;
-    uint64_t child;
-    for (struct dirent *entry; (entry = readdir(folder));)
-        if (parse_number(entry->d_name, &child) && procfs_parent((uint32_t)child) == pid)
-            ARRAY_PUSH(pids, child);
-    closedir(folder);
 }

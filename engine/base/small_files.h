@@ -11,5 +11,3 @@ bool procfs_read(char *buffer, size_t size, const char *path_format, ...) PRINTF
 int64_t procfs_number(const char *path, int64_t fallback);
 // The text after "NAME:" and blanks in a file of such lines, or NULL. The caller frees it.
 char *procfs_field(const char *path, const char *name);
-// Appends the ids of a process's children.
-void procfs_children(uint32_t pid, number_list *pids);

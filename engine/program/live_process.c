@@ -136,3 +136,15 @@ uint64_t procfs_start_date(uint32_t pid) {
     uint64_t booted = (now.tv_sec - since_boot.tv_sec) * SECOND + now.tv_nsec - since_boot.tv_nsec;
     return booted + ticks * (SECOND / sysconf(_SC_CLK_TCK));
 }
+
+// By each process's parent, since /proc/PID/task/TID/children is not in every kernel.
+void procfs_children(uint32_t pid, number_list *pids) {
+    DIR *folder = opendir("/proc");
+    if (!folder)
+        return;
+    uint64_t child;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        if (parse_number(entry->d_name, &child) && procfs_parent((uint32_t)child) == pid)
+            ARRAY_PUSH(pids, child);
+    closedir(folder);
+}

@@ -21,3 +21,5 @@ uint64_t procfs_heap_start(uint32_t pid);                  // or 0
 uint32_t procfs_parent(uint32_t pid);                      // or NO_ID
 uint32_t procfs_inner_pid(uint32_t pid);  // as the process sees itself in its container
 uint64_t procfs_start_date(uint32_t pid); // in ns since 1970, or 0
+// Appends the ids of a process's children.
+void procfs_children(uint32_t pid, number_list *pids);
