@@ -1,8 +1,8 @@
 #include "reading.h"
 
 #include "importing.h"
-#include "labels/caveats.h"
 #include "query/filter.h"
+#include "query/notes.h"
 #include "temporary.h"
 
 #include <ctype.h>

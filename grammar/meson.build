@@ -1,5 +1,5 @@
 engine_sources += files(
-  'lines.c', 'literal.c', 'plain.c', 'precedence.c', 'source.c', 'syntax.c')
+  'lines.c', 'literal.c', 'parse.c', 'parsing.c', 'plain.c', 'precedence.c', 'source.c', 'syntax.c')
 engine_sources += custom_target('parser',
   input: 'parser.y', output: ['parser.c', 'parser.h'],
   command: [find_program('bison', version: '>=3.6'), '-Wall', '-Werror',

@@ -1,7 +1,8 @@
 #include "output/view_parts.h"
 
 #include "labels/names.h"
-#include "views/listing.h"
+#include "views/code.h"
+#include "views/source.h"
 
 #include <inttypes.h>
 

@@ -28,12 +28,12 @@ struct shown show_metric_exactly(const struct table_metric *metric, union metric
     return shown;
 }
 
-static const char *label_of(const struct table *table, size_t row, size_t object) {
+static const char *row_label(const struct table *table, size_t row, size_t object) {
     return table->rows[row].labels ? table->rows[row].labels[object] : NULL;
 }
 
 static char *table_key_cell(const struct table *table, size_t row, size_t object) {
-    const char *label = label_of(table, row, object);
+    const char *label = row_label(table, row, object);
     struct shown key = table_key_text(table, row, object);
     if (!label || !*label || !table->rows[row].keys[object].known)
         return copy_string(key.text);
@@ -148,7 +148,7 @@ static void print_csv(FILE *out, const struct table *table) {
         for (size_t object = 0; object < table->object_count; object++) {
             bool known = table->rows[row].keys[object].known;
             fprintf(out, "%s,", known ? table_key_text(table, row, object).text : "");
-            csv_print_text(out, known ? label_of(table, row, object) ?: "" : "<Unknown>");
+            csv_print_text(out, known ? row_label(table, row, object) ?: "" : "<Unknown>");
             fputc(',', out);
         }
         for (size_t i = 0; i < table->metric_count; i++) {
@@ -167,7 +167,7 @@ static json_t *row_to_json(const struct table *table, size_t row) {
         bool known = table->rows[row].keys[object].known;
         json_array_append_new(keys,
                               json_name(known ? table_key_text(table, row, object).text : NULL));
-        json_array_append_new(labels, json_name(label_of(table, row, object)));
+        json_array_append_new(labels, json_name(row_label(table, row, object)));
     }
     json_t *json = json_pack("{so so}", "keys", keys, "labels", labels);
     json_set_metrics(json, table->metrics, table->metric_count, table->rows[row].values);

@@ -3,6 +3,7 @@
 #include "base/text_decoder.h"
 #include "grammar/lines.h"
 #include "query/objects/objects.h"
+#include "query/objects/rc_files.h"
 
 #include <string.h>
 

@@ -46,7 +46,7 @@ static void label(sqlite3_context *call, int count, sqlite3_value **arguments) {
     if (!object || !read_unsigned(call, arguments[1], &key))
         return;
     CLEANUP(error_cleanup)
-    struct error *error = kept ? NULL : labeler_create(sqlite3_user_data(call), object, &labeler);
+    struct error *error = kept ? NULL : analysis_labeler(sqlite3_user_data(call), object, &labeler);
     if (error) {
         sqlite3_result_error(call, error->message, -1);
         return;

@@ -55,7 +55,7 @@ static struct error *add_object(struct export *export, const char *text) {
         object ? copy_string(object->term)
                : format_string("KNOWN(%s) ? (%s) : " UNKNOWN_EXPRESSION, text, text);
     struct labeler *labeler = NULL;
-    TRY(labeler_create(export->analysis, text, &labeler));
+    TRY(analysis_labeler(export->analysis, text, &labeler));
     AUTO_FREE char *key = format_string("%s%s", name, token_find(name) ? "_key" : "");
     add_column(export, key, term, NULL);
     // Only a name is the same for every event with that key.
@@ -82,7 +82,7 @@ static struct error *choose_columns(const struct call *call, struct export *expo
     if (experiment_file_count(analysis_experiment(export->analysis)) == 1)
         add_column(export, "ATSTAMP", "ATSTAMP", NULL);
     struct labeler *counters = NULL;
-    TRY(labeler_create(export->analysis, "COUNTER", &counters));
+    TRY(analysis_labeler(export->analysis, "COUNTER", &counters));
     add_column(export, "COUNTER_NAME", "COUNTER", counters);
     AUTO_FREE char *by = call_list(call, "by"), *metrics = call_list(call, "metrics");
     CLEANUP(string_list_deinit) string_list objects = {0};

@@ -1,7 +1,9 @@
 // An expr's insides, and how each token is made from an experiment's columns. Private to expr/.
 #pragma once
 
+#include "expr/formula.h"
 #include "expr/graph.h"
+#include "store/experiment.h"
 
 struct output {
     node_id root;

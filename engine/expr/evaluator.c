@@ -1,8 +1,9 @@
-// Plans an expr for one chunk, and runs the plan on its batches.
+#include "expr/evaluator.h"
 #include "base/simd.h"
+
 #include "expr/bind.h"
+#include "expr/bounds.h"
 #include "expr/kernels.h"
-#include "expr/range.h"
 
 #include <string.h>
 
@@ -14,14 +15,14 @@ struct buffer {
 struct slot {           // a node's state
     struct range range; // in this chunk
     node_id same_as;    // itself, or the earlier node that it equals in this chunk
-    bool is_needed;     // only while a plan is made
+    bool is_needed;     // only while a schedule is made
     bool is_zeroed;     // in its unknown rows
     uint64_t computed;  // when: a batch's serial, or the chunk's where the range is fixed
     struct buffer *buffer;
     const uint8_t *known;
 };
 
-struct plan { // the nodes to compute for one output
+struct schedule { // the nodes to compute for one output
     uint64_t chunk_serial;
     ARRAY(node_id) steps;
 };
@@ -31,7 +32,7 @@ struct evaluator {
     const struct kernels *kernels;
     struct chunk_reader *reader;
     struct slot *slots;
-    struct plan *plans;
+    struct schedule *schedules;
     uint64_t chunk_serial, batch_serial; // drawn from one count, so no two are equal
     const uint16_t *rows;                // NULL for a run
     size_t first, count;
@@ -43,7 +44,7 @@ struct evaluator *evaluator_create(const struct expr *expr, struct chunk_reader 
     evaluator->kernels = kernels_choose();
     evaluator->reader = reader;
     evaluator->slots = allocate(expr->graph.nodes.count + 1, sizeof *evaluator->slots);
-    evaluator->plans = allocate(expr->outputs.count + 1, sizeof *evaluator->plans);
+    evaluator->schedules = allocate(expr->outputs.count + 1, sizeof *evaluator->schedules);
     return evaluator;
 }
 
@@ -53,9 +54,9 @@ void evaluator_destroy(struct evaluator *evaluator) {
     for (size_t i = 0; i < evaluator->expr->graph.nodes.count; i++)
         free(evaluator->slots[i].buffer);
     for (size_t i = 0; i < evaluator->expr->outputs.count; i++)
-        ARRAY_FREE(&evaluator->plans[i].steps);
+        ARRAY_FREE(&evaluator->schedules[i].steps);
     free(evaluator->slots);
-    free(evaluator->plans);
+    free(evaluator->schedules);
     free(evaluator);
 }
 
@@ -127,16 +128,16 @@ static int vector_operands(const struct evaluator *evaluator, const struct node 
 }
 
 // Lists the steps last first.
-static void make_plan(struct evaluator *evaluator, node_id root, struct plan *plan) {
-    plan->chunk_serial = evaluator->chunk_serial;
-    plan->steps.count = 0;
+static void make_schedule(struct evaluator *evaluator, node_id root, struct schedule *schedule) {
+    schedule->chunk_serial = evaluator->chunk_serial;
+    schedule->steps.count = 0;
     evaluator->slots[root].is_needed = true;
     for (node_id id = root + 1; id--;) {
         struct slot *slot = &evaluator->slots[id];
         if (!slot->is_needed)
             continue;
         slot->is_needed = false;
-        ARRAY_PUSH(&plan->steps, id);
+        ARRAY_PUSH(&schedule->steps, id);
         if (!slot->buffer && !(slot->buffer = aligned_alloc(VECTOR_BYTES, sizeof *slot->buffer)))
             out_of_memory();
         const struct node *node = graph_node(&evaluator->expr->graph, id);
@@ -201,11 +202,11 @@ static struct error *compute(struct evaluator *evaluator, node_id id) {
 
 struct error *evaluator_get(struct evaluator *evaluator, size_t output, struct vector *vector) {
     struct slot *slot = output_slot(evaluator, output);
-    struct plan *plan = &evaluator->plans[output];
-    if (plan->chunk_serial != evaluator->chunk_serial)
-        make_plan(evaluator, slot->same_as, plan);
-    for (size_t step = plan->steps.count; step--;)
-        TRY(compute(evaluator, plan->steps.items[step]));
+    struct schedule *schedule = &evaluator->schedules[output];
+    if (schedule->chunk_serial != evaluator->chunk_serial)
+        make_schedule(evaluator, slot->same_as, schedule);
+    for (size_t step = schedule->steps.count; step--;)
+        TRY(compute(evaluator, schedule->steps.items[step]));
 
     bool has_unknown = slot->known && memchr(slot->known, 0, evaluator->count);
     if (has_unknown && !slot->is_zeroed)
@@ -228,4 +229,15 @@ struct error *evaluator_select(struct evaluator *evaluator, size_t output, uint1
     for (size_t i = 0; i < *count; i++)
         rows[i] = evaluator->rows[places[i]];
     return NULL;
+}
+
+struct range expr_range(const struct expr *expr, size_t output) {
+    CLEANUP(evaluator_cleanup) struct evaluator *evaluator = evaluator_create(expr, NULL);
+    size_t chunks = expr->experiment ? experiment_chunk_count(expr->experiment) : 0;
+    struct range range = {0};
+    for (size_t chunk = 0; chunk < chunks; chunk++) {
+        evaluator_seek(evaluator, chunk);
+        range = range_union(range, evaluator_range(evaluator, output));
+    }
+    return range;
 }

@@ -1,5 +1,6 @@
+#include "expr/expr.h"
+
 #include "expr/bind.h"
-#include "expr/range.h"
 
 struct binding {
     struct expr *expr;
@@ -41,15 +42,4 @@ void expr_destroy(struct expr *expr) {
 
 struct shape expr_shape(const struct expr *expr, size_t output) {
     return expr->outputs.items[output].shape;
-}
-
-struct range expr_range(const struct expr *expr, size_t output) {
-    CLEANUP(evaluator_cleanup) struct evaluator *evaluator = evaluator_create(expr, NULL);
-    size_t chunks = expr->experiment ? experiment_chunk_count(expr->experiment) : 0;
-    struct range range = {0};
-    for (size_t chunk = 0; chunk < chunks; chunk++) {
-        evaluator_seek(evaluator, chunk);
-        range = range_union(range, evaluator_range(evaluator, output));
-    }
-    return range;
 }

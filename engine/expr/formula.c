@@ -1,6 +1,8 @@
 // What can be asked of a finished formula. lower.c makes them.
-#include "expr/lower.h"
-#include "expr/range.h"
+#include "expr/formula.h"
+
+#include "expr/bounds.h"
+#include "expr/graph.h"
 
 static node_id root_of(const struct formula *formula) {
     return (node_id)formula->graph.nodes.count - 1;

@@ -12,19 +12,13 @@ enum {
     FORMULA_EXPANDED_LIMIT = 1000000, // operations, were every object written out in full
 };
 
+#define UNKNOWN_EXPRESSION "(1/0)"
+
 struct formula;
-struct syntax; // grammar/syntax.h
+struct graph; // graph.h
 
-struct formula_scope {
-    const struct catalog *catalog; // for FNAME, DNAME and the stacks; NULL without an experiment
-    const struct formula *(*find_object)(void *context, const char *name); // or NULL
-    void (*offer_objects)(void *context, struct nearest *nearest);
-    void *context;
-    string_list *warnings; // appended to
-};
-
-MUST_CHECK struct error *formula_create(const struct syntax *syntax,
-                                        const struct formula_scope *scope, struct formula **out);
+// A formula of what the node `root` needs.
+struct formula *formula_extract(const struct graph *graph, uint32_t root, size_t expanded);
 // The formula as a key: the same, but unknown where it is -1.
 struct formula *formula_as_key(const struct formula *formula);
 // True unless the token has one of these values, of which there is at least one. Sorts them.

@@ -1,6 +1,6 @@
 #include "expr/graph.h"
 
-#include "expr/range.h"
+#include "expr/bounds.h"
 
 struct lookup *lookup_create(uint64_t *numbers, uint8_t *truths, size_t count) {
     struct lookup *lookup = NEW(struct lookup);
@@ -15,7 +15,7 @@ void lookup_destroy(struct lookup *lookup) {
         return;
     free(lookup->numbers);
     free(lookup->truths);
-    free(lookup->sieve);
+    free(lookup->bloom);
     free(lookup);
 }
 

@@ -176,7 +176,7 @@ ALWAYS_INLINE void sift_and_search(const struct lookup *lookup, const uint64_t *
     EACH_ROW {
         candidates[kept] = a[i];
         rows[kept] = (uint16_t)i;
-        kept += lookup->sieve[sieve_place(a[i])];
+        kept += lookup->bloom[bloom_place(a[i])];
     }
     memset(out, 0, count * sizeof *out);
     if (kept)
@@ -198,7 +198,7 @@ ALWAYS_INLINE const uint8_t *look_up(const struct step *step) {
         EACH_ROW out[i] = lookup.truths[a[i] < lookup.count ? a[i] : 0];
         return step->operands[0].known;
     }
-    if (lookup.sieve)
+    if (lookup.bloom)
         sift_and_search(&lookup, a, count, out);
     else
         search_pairs(&lookup, a, count, out);

@@ -2,7 +2,8 @@
 // Private to expr/. An unknown row holds any value, and no kernel may trap on it.
 #pragma once
 
-#include "expr/graph.h"
+#include "expr/node.h"
+#include "expr/vector.h"
 
 struct step { // one operation on one batch
     const struct node *node;

@@ -1,6 +1,7 @@
 // Syntax tree to formula: names, types, operators and functions.
 #include "expr/lower.h"
 
+#include "expr/membership.h"
 #include "expr/pattern.h"
 
 #include <string.h>
@@ -9,27 +10,6 @@
 enum {
     SCRATCH_NODES_LIMIT = 8 * FORMULA_NODES_LIMIT // before the unused ones are dropped
 };
-
-struct error *lower_value(struct lowering *lowering, uint32_t index, node_id *value) {
-    *value = lowering->terms[index].node;
-    if (lowering->terms[index].type == TERM_VALUE)
-        return NULL;
-    const struct syntax_node *node = syntax_at(lowering, index);
-    return LOWERING_ERROR(
-        lowering, node->span, "%s",
-        node->kind == SYNTAX_STRING
-            ? "expected a value; quoted text goes only in FNAME() and DNAME()"
-            : "this is a set, not a value; test it with IN, as in FNAME(\"main\") SOME IN STACK");
-}
-
-struct error *lower_count_search(struct lowering *lowering, struct span span) {
-    if (++lowering->searches <= SEARCHES_LIMIT)
-        return NULL;
-    return LOWERING_ERROR(lowering, span,
-                          "the limit is %d patterns and stack tests in one expression; "
-                          "join patterns with |",
-                          SEARCHES_LIMIT);
-}
 
 static node_id use_object(struct lowering *lowering, const struct formula *object) {
     bool added;

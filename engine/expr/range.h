@@ -1,10 +1,14 @@
-// What an operation can give, knowing only bounds on its operands. Private to expr/.
-//
-// On operands that are single values this is exact, so the one analysis folds constants, evaluates
-// an imagined event, plans each chunk and decides which chunks to skip.
+// What values an expression can take.
 #pragma once
 
-#include "expr/graph.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+// Bounds that are safe, though not always tight.
+struct range {
+    uint64_t min, max; // of the known values; 0 and 0 without any
+    bool may_be_known, may_be_unknown;
+};
 
 #define RANGE_UNKNOWN ((struct range){.may_be_unknown = true})
 
@@ -16,9 +20,3 @@ static inline struct range range_exactly(uint64_t value) {
 static inline bool range_is_fixed(struct range range) {
     return !range.may_be_known || (range.min == range.max && !range.may_be_unknown);
 }
-
-struct range range_union(struct range first, struct range second);
-struct range range_of(const struct node *node, const struct range operands[3]);
-struct range range_of_entries(const struct lookup *lookup, size_t first, size_t last);
-// The operand that the node equals for every event within the ranges, or -1.
-int operand_passed_through(const struct node *node, const struct range operands[3]);

@@ -1,7 +1,7 @@
 // The two sides of IN, SOME IN and ORDERED IN. Private to expr/.
 #pragma once
 
-#include "expr/lower.h"
+#include "expr/lowering.h"
 
 struct member {
     struct span span;
@@ -20,8 +20,3 @@ bool member_is_constant(const struct graph *graph, const struct member *member);
 // The constant members' values as sorted pairs of first and last, none of which touch.
 void set_pairs(const struct graph *graph, const struct member *members, size_t count,
                number_list *pairs);
-
-// For a test in which one side is the stack: stack_sets.c
-MUST_CHECK struct error *lower_stack_test(struct lowering *lowering, enum syntax_kind kind,
-                                          const struct set *left, const struct set *right,
-                                          node_id *truth);

@@ -1,5 +1,5 @@
-// Tests between the call stack and a constant set. Each becomes one lookup by stack id.
-#include "expr/sets.h"
+#include "expr/stack_sets.h"
+
 #include "expr/stacks.h"
 
 #include <string.h>

@@ -1,13 +1,13 @@
 #include "labels/labels.h"
 
 #include "base/map.h"
-#include "query/objects/objects.h"
-#include "query/plan/plan.h"
+#include "expr/shapes.h"
 
 #include <string.h>
 
 struct labeler {
-    const struct analysis *analysis;
+    const struct experiment *experiment;
+    struct names *names;
     struct shape shape;
     // For an object that a thread or a process decides: the first row with each key (subkey 0),
     // and the first with another name (1). Subkey 2 says that there are more names still.
@@ -47,7 +47,7 @@ static void give(struct token_values *given, enum token_id token, uint64_t value
 }
 
 static const char *owner_name(const struct labeler *labeler, uint64_t id) {
-    const struct catalog *catalog = analysis_catalog(labeler->analysis);
+    const struct catalog *catalog = experiment_catalog(labeler->experiment);
     return labeler->owner_table == TABLE_THREADS ? catalog_thread(catalog, id)->name
                                                  : catalog_process(catalog, id)->name;
 }
@@ -64,7 +64,7 @@ static void add_owner(struct labeler *labeler, uint64_t key, uint64_t id) {
 }
 
 static void find_owners(struct labeler *labeler, const struct formula *formula) {
-    const struct catalog *catalog = analysis_catalog(labeler->analysis);
+    const struct catalog *catalog = experiment_catalog(labeler->experiment);
     AUTO_FREE uint64_t *threads = thread_uids(catalog), *processes = process_uids(catalog);
     for (uint64_t id = 1; id <= catalog_last_id(catalog, labeler->owner_table); id++) {
         struct token_values given = {0};
@@ -87,18 +87,16 @@ static void find_owners(struct labeler *labeler, const struct formula *formula) 
     }
 }
 
-struct error *labeler_create(struct analysis *analysis, const char *object, struct labeler **out) {
-    CLEANUP(formula_cleanup) struct formula *formula = NULL;
-    TRY(objects_formula(analysis_objects(analysis), (struct expr_request){object, ROLE_KEY},
-                        &formula));
+struct labeler *labeler_create(const struct experiment *experiment, struct names *names,
+                               const struct formula *key) {
     struct labeler *labeler = NEW(struct labeler);
-    labeler->analysis = analysis;
-    labeler->shape = formula_shape(formula);
+    labeler->experiment = experiment;
+    labeler->names = names;
+    labeler->shape = formula_shape(key);
     labeler->owner_table = owner_table_of(&labeler->shape);
     if (labeler->owner_table != TABLE_COUNT)
-        find_owners(labeler, formula);
-    *out = labeler;
-    return NULL;
+        find_owners(labeler, key);
+    return labeler;
 }
 
 void labeler_destroy(struct labeler *labeler) {
@@ -112,7 +110,7 @@ uint64_t labeler_key_limit(const struct labeler *labeler) {
         return 0;
     if (token->meaning == MEANS_CONSTANT)
         return token->name_count;
-    return catalog_last_id(analysis_catalog(labeler->analysis), token->table) + 1;
+    return catalog_last_id(experiment_catalog(labeler->experiment), token->table) + 1;
 }
 
 static char *owners_label(const struct labeler *labeler, uint64_t key) {
@@ -126,17 +124,16 @@ static char *owners_label(const struct labeler *labeler, uint64_t key) {
 }
 
 static char *address_label(const struct labeler *labeler, uint64_t key, struct space_range spaces) {
-    struct names *names = analysis_names(labeler->analysis);
     if (shape_is(&labeler->shape, TOKEN_SOBJ))
-        return name_of_lock(names, spaces, key);
+        return name_of_lock(labeler->names, spaces, key);
     uint64_t start; // SQL's label() may be given any key
     if (__builtin_mul_overflow(key, labeler->shape.divisor, &start))
         return NULL;
-    return name_of_range(names, spaces, start, labeler->shape.divisor);
+    return name_of_range(labeler->names, spaces, start, labeler->shape.divisor);
 }
 
 static char *value_label(const struct labeler *labeler, const struct token *token, uint64_t key) {
-    const struct experiment *experiment = analysis_experiment(labeler->analysis);
+    const struct experiment *experiment = labeler->experiment;
     switch (token->meaning) {
     case MEANS_ROW:
         return name_of_row(experiment_catalog(experiment), token->table, key);

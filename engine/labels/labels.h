@@ -4,15 +4,21 @@
 
 #include "expr/formula.h"
 #include "labels/names.h"
-#include "query/query.h"
+#include "store/experiment.h"
+
+enum key_style {
+    KEY_DECIMAL,
+    KEY_HEX,
+    KEY_NAMED, // the key is a catalog id or a constant, and the label is its name
+};
 
 enum key_style key_style_of(const struct shape *shape);
 
 struct labeler;
 
-// `object` is a name or an expression, as --by takes it.
-MUST_CHECK struct error *labeler_create(struct analysis *analysis, const char *object,
-                                        struct labeler **out);
+// The experiment and the names must outlive the result; the formula need not.
+struct labeler *labeler_create(const struct experiment *experiment, struct names *names,
+                               const struct formula *key);
 void labeler_destroy(struct labeler *labeler);
 DEFINE_CLEANUP(labeler)
 

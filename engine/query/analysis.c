@@ -1,10 +1,7 @@
 #include "query/analysis.h"
 
-#include "labels/names.h"
 #include "query/groups/workers.h"
-#include "query/objects/objects.h"
 #include "query/plan/metrics.h"
-#include "query/run/scan.h"
 
 #include <string.h>
 
@@ -27,8 +24,9 @@ struct error *analysis_open(const struct analysis_options *options, struct analy
     if (!analysis->workers)
         TRY(workers_default_count(&analysis->workers));
     TRY(experiment_open(options->paths, options->path_count, &analysis->experiment));
-    TRY(objects_create(options->path_count ? analysis->experiment : NULL, options,
-                       &analysis->warnings, &analysis->objects));
+    TRY(objects_start(options->path_count ? analysis->experiment : NULL, options->definitions,
+                      options->definition_count, !options->skip_startup_files, &analysis->warnings,
+                      &analysis->objects));
     analysis->names = names_create(analysis_catalog(analysis));
     *out = TAKE(analysis);
     return NULL;
@@ -81,7 +79,7 @@ bool analysis_is_abandoned(const struct analysis *analysis) {
     return analysis->has_left && analysis->has_left(analysis->asker);
 }
 
-unsigned scan_worker_count(const struct analysis *analysis) {
+unsigned analysis_worker_count(const struct analysis *analysis) {
     return analysis->workers;
 }
 
@@ -105,4 +103,16 @@ bool analysis_has_metric(struct analysis *analysis, const char *metric) {
         if (strcmp(described[i].name, metric) == 0)
             return described[i].recorded;
     return false;
+}
+
+struct error *metric_expression(struct analysis *analysis, const char *metric, char **expression) {
+    return metric_as_expression(analysis->experiment, metric, expression);
+}
+
+struct error *analysis_labeler(struct analysis *analysis, const char *object,
+                               struct labeler **out) {
+    CLEANUP(formula_cleanup) struct formula *key = NULL;
+    TRY(objects_formula(analysis->objects, (struct expr_request){object, ROLE_KEY}, &key));
+    *out = labeler_create(analysis->experiment, analysis->names, key);
+    return NULL;
 }

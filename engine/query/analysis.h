@@ -3,18 +3,9 @@
 #pragma once
 
 #include "base/array.h"
+#include "query/objects/startup.h"
+#include "query/table.h"
 #include "store/experiment.h"
-
-enum definition_kind {
-    DEFINITION_RC_FILE, // --rc PATH
-    DEFINITION_MACHINE, // --machine MODEL
-    DEFINITION_OBJECT,  // --define 'NAME EXPR'
-};
-
-struct definition_source {
-    enum definition_kind kind;
-    const char *text;
-};
 
 struct analysis_options {
     const char *const *paths; // experiment files; none is allowed, for `objects` and `eval`
@@ -27,8 +18,6 @@ struct analysis_options {
 };
 
 struct analysis;
-struct names;   // names.h
-struct objects; // objects.h
 
 MUST_CHECK struct error *analysis_open(const struct analysis_options *options,
                                        struct analysis **out);
@@ -40,6 +29,7 @@ const struct catalog *analysis_catalog(const struct analysis *analysis);
 struct objects *analysis_objects(const struct analysis *analysis);
 struct names *analysis_names(const struct analysis *analysis);
 uint64_t analysis_memory_limit(const struct analysis *analysis);
+unsigned analysis_worker_count(const struct analysis *analysis);
 // Warnings about rc files and expressions, each once. Whoever shows them empties the list.
 string_list *analysis_warnings(struct analysis *analysis);
 
@@ -50,3 +40,17 @@ bool analysis_is_abandoned(const struct analysis *analysis);
 
 // Whether an expression or a filter compiles; the error has its caret.
 MUST_CHECK struct error *analysis_check(struct analysis *analysis, const char *expression);
+
+// `object` is a name or an expression, as --by takes it.
+MUST_CHECK struct error *analysis_labeler(struct analysis *analysis, const char *object,
+                                          struct labeler **out);
+
+// The metrics that may be asked for, counters included. The analysis owns the list.
+const struct metric_description *analysis_metrics(struct analysis *analysis, size_t *count);
+bool analysis_has_metric(struct analysis *analysis,
+                         const char *metric); // it is listed, and recorded
+
+// An expression for what each event adds to an additive metric, to use as a column: 0 for nothing,
+// and unknown where the metric was not recorded. The caller frees it.
+MUST_CHECK struct error *metric_expression(struct analysis *analysis, const char *metric,
+                                           char **expression);

@@ -1,6 +1,7 @@
 engine_sources += files(
   'analysis.c',
   'filter.c',
+  'notes.c',
   'query.c',
   'table.c',
 )

@@ -1,9 +1,10 @@
 #include "query/query.h"
 
-#include "labels/notes.h"
 #include "query/objects/objects.h"
 #include "query/plan/metric_choice.h"
+#include "query/plan/planner.h"
 #include "query/run/ranking.h"
+#include "query/run/table_notes.h"
 #include "query/run/top_rows.h"
 
 #include <ctype.h>
@@ -72,35 +73,35 @@ static void describe_table(const struct run *run, struct table *table) {
     table->groups = plan->key_count ? run->gathering.group_count : 0;
 }
 
-static struct space_range spaces_of(const struct plan *plan, const uint64_t *record) {
+static struct space_range spaces_of(const struct plan *plan, const uint64_t *tuple) {
     if (plan->spaces_word)
-        return (struct space_range){-record[plan->spaces_word + 1], record[plan->spaces_word]};
+        return (struct space_range){-tuple[plan->spaces_word + 1], tuple[plan->spaces_word]};
     return (struct space_range){plan->spaces.min, plan->spaces.max};
 }
 
-static void fill_row(const struct run *run, const uint64_t *record, struct table_row *row,
-                     struct row_findings *findings) {
+static void fill_row(const struct run *run, const uint64_t *tuple, struct table_row *row,
+                     struct shown_rows *shown_rows) {
     const struct plan *plan = &run->plan;
     uint64_t keys[KEY_WORDS_LIMIT];
-    unpack(&plan->packing, record, keys);
+    unpack(&plan->packing, tuple, keys);
     row->keys = allocate(plan->key_count, sizeof *row->keys);
     for (size_t i = 0; i < plan->key_count; i++)
         if (keys[i] != UNKNOWN_KEY)
             row->keys[i] = (struct key){keys[i], true};
     row->values = allocate(plan->metrics.count, sizeof *row->values);
     for (size_t i = 0; i < plan->metrics.count; i++)
-        row->values[i] = plan_metric_value(plan, i, record);
+        row->values[i] = plan_metric_value(plan, i, tuple);
     if (plan->query->bare)
         return;
     row->labels = (char **)allocate(plan->key_count, sizeof *row->labels);
     for (size_t i = 0; i < plan->key_count; i++)
         if (row->keys[i].known)
-            row->labels[i] = label_of(run->labelers[i], keys[i], spaces_of(plan, record));
-    notes_inspect_row(plan, row, spaces_of(plan, record), findings);
+            row->labels[i] = label_of(run->labelers[i], keys[i], spaces_of(plan, tuple));
+    notes_inspect_row(plan, row, spaces_of(plan, tuple), shown_rows);
 }
 
 static struct error *fill_rows(struct run *run, struct table *table,
-                               struct row_findings *findings) {
+                               struct shown_rows *shown_rows) {
     const struct plan *plan = &run->plan;
     const struct query *query = plan->query;
     if (query->offset >= table->groups)
@@ -111,12 +112,12 @@ static struct error *fill_rows(struct run *run, struct table *table,
     TRY(arena_charge(run->gathering.arena, count * row_bytes));
     for (size_t i = 0; i < plan->key_count; i++)
         if (!query->bare || plan->order == ORDER_NAME)
-            TRY(labeler_create(plan->analysis, query->by[i], &run->labelers[i]));
+            TRY(analysis_labeler(plan->analysis, query->by[i], &run->labelers[i]));
     TRY(rank_groups(&run->gathering, run->labelers, query->offset, count, &run->ranking));
     table->rows = allocate(count, sizeof *table->rows);
     table->row_count = count;
     for (size_t i = 0; i < count; i++)
-        fill_row(run, run->ranking.items[query->offset + i].record, &table->rows[i], findings);
+        fill_row(run, run->ranking.items[query->offset + i].tuple, &table->rows[i], shown_rows);
     return NULL;
 }
 
@@ -124,7 +125,7 @@ static struct error *gather_with(struct analysis *analysis, const struct query *
                                  const char *metrics, struct run **out) {
     CLEANUP(run_cleanup) struct run *run = NEW(struct run);
     TRY(plan_init(&run->plan, analysis, query, metrics));
-    TRY(gather_leaders(&run->gathering, &run->plan));
+    TRY(gather_top_rows(&run->gathering, &run->plan));
     *out = TAKE(run);
     return NULL;
 }
@@ -151,9 +152,9 @@ static struct error *answer(struct analysis *analysis, const struct query *query
     TRY(gather_with(analysis, query, query->metrics, &run));
     TRY(retry_with_intervals(&run));
     describe_table(run, table);
-    struct row_findings findings = {0};
-    TRY(fill_rows(run, table, &findings));
-    notes_write(&run->gathering, &findings, table);
+    struct shown_rows shown_rows = {0};
+    TRY(fill_rows(run, table, &shown_rows));
+    notes_write(&run->gathering, &shown_rows, table);
     return NULL;
 }
 

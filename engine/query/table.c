@@ -1,4 +1,4 @@
-#include "query/query.h"
+#include "query/table.h"
 
 #include <inttypes.h>
 

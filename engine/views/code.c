@@ -1,9 +1,10 @@
-#include "views/listing_places.h"
+#include "views/code.h"
 
 #include "isa/isa.h"
 #include "labels/names.h"
 #include "program/archive.h"
 #include "store/facts.h"
+#include "views/listing_places.h"
 
 enum {
     INLINED_CONTEXT_BYTES = 32

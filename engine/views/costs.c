@@ -1,7 +1,7 @@
 #include "views/costs.h"
 
 #include "base/templates.h"
-#include "labels/caveats.h"
+#include "query/notes.h"
 
 #include <string.h>
 

@@ -183,7 +183,7 @@ struct error *heatmap_run(struct analysis *analysis, const struct heatmap_reques
     const char *columns[HEAT_COLUMN_COUNT] = {request->physical ? "PADDR" : "VADDR", "TSTAMP",
                                               cost};
     AUTO_FREE char *filter = narrowed_filter(request, columns[HEAT_ADDRESS]);
-    unsigned workers = scan_worker_count(analysis);
+    unsigned workers = analysis_worker_count(analysis);
     AUTO_FREE struct sheet *sheets = allocate(workers, sizeof *sheets);
     struct heating heating = {request, heatmap, sheets};
     struct error *error = scan_parallel(

@@ -1,7 +1,7 @@
-#include "views/layout_rows.h"
+#include "views/layout.h"
 
 #include "base/map.h"
-#include "labels/caveats.h"
+#include "query/notes.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -168,7 +168,7 @@ struct error *layout_init(struct layout *view, struct analysis *analysis, const 
     place_in_lines(view, catalog, &subject);
     CLEANUP(member_index_deinit) struct member_index index;
     member_index_init(&index, catalog);
-    layout_add_rows(view, &index, subject.name, subject.type);
+    layout_add_rows(&view->rows, &index, subject.name, subject.type);
     if (view->rows.count >= LAYOUT_ROWS_LIMIT)
         ARRAY_PUSH(&view->fields.notes,
                    format_string("only the first %d fields are shown", LAYOUT_ROWS_LIMIT));

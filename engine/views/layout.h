@@ -1,30 +1,15 @@
 // A type's fields with their offsets and holes, and what each field cost.
 #pragma once
 
-#include "views/costs.h"
-
-enum {
-    LAYOUT_ROWS_LIMIT = 20000,
-    LAYOUT_DEPTH_LIMIT = 32
-};
-
-struct layout_row {
-    const char *name; // the catalog's; NULL for a hole
-    uint64_t type;
-    size_t depth, parent;          // the first row is the whole, and its own parent
-    uint64_t bit_offset, bit_size; // inside an array, of its first element
-    bool overlaps;                 // shares bytes with a sibling: a union's member, a bit-field
-    struct cost cost;
-    uint64_t reads, writes, threads; // samples; an update counts in both
-};
+#include "views/layout_rows.h"
 
 struct layout {
     struct table fields; // for its metrics, totals, filter and notes
     uint64_t resampled;  // of the whole's cost in the first metric
     uint64_t line_size;
-    uint64_t line_offset;          // of the first byte in its cache line
-    bool is_placed;                // else line_offset is assumed to be 0
-    ARRAY(struct layout_row) rows; // each followed by its own fields
+    uint64_t line_offset; // of the first byte in its cache line
+    bool is_placed;       // else line_offset is assumed to be 0
+    layout_rows rows;
 };
 
 // `name` is a variable's or a type's, or #N and type#N for the DataObject or Type with the key N.

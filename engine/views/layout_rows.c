@@ -1,15 +1,15 @@
 #include "views/layout_rows.h"
 
-static void add_hole(struct layout *view, size_t parent, uint64_t from, uint64_t to) {
+static void add_hole(layout_rows *rows, size_t parent, uint64_t from, uint64_t to) {
     if (from < to)
-        ARRAY_PUSH(&view->rows, (struct layout_row){.depth = view->rows.items[parent].depth + 1,
-                                                    .parent = parent,
-                                                    .bit_offset = from,
-                                                    .bit_size = to - from});
+        ARRAY_PUSH(rows, (struct layout_row){.depth = rows->items[parent].depth + 1,
+                                             .parent = parent,
+                                             .bit_offset = from,
+                                             .bit_size = to - from});
 }
 
-static void add_members(struct layout *view, const struct member_index *index, size_t parent) {
-    const struct layout_row whole = view->rows.items[parent];
+static void add_members(layout_rows *rows, const struct member_index *index, size_t parent) {
+    const struct layout_row whole = rows->items[parent];
     uint64_t owner = whole.type;
     while (catalog_type(index->catalog, owner)->element)
         owner = catalog_type(index->catalog, owner)->element;
@@ -24,28 +24,27 @@ static void add_members(struct layout *view, const struct member_index *index, s
     size_t previous = 0;
     const struct member_row *member;
     for (size_t at = first_member(index, owner); (member = member_at(index, owner, at)); at++) {
-        if (view->rows.count >= LAYOUT_ROWS_LIMIT)
+        if (rows->count >= LAYOUT_ROWS_LIMIT)
             return;
         uint64_t start = whole.bit_offset + member->bit_offset;
-        add_hole(view, parent, end, start);
+        add_hole(rows, parent, end, start);
         bool overlaps = previous && start / 8 < (end + 7) / 8;
-        view->rows.items[previous].overlaps |= overlaps;
-        previous = view->rows.count;
-        ARRAY_PUSH(&view->rows, (struct layout_row){member->name, member->type, whole.depth + 1,
-                                                    parent, start, member->bit_size, overlaps});
-        add_members(view, index, previous);
+        rows->items[previous].overlaps |= overlaps;
+        previous = rows->count;
+        ARRAY_PUSH(rows, (struct layout_row){member->name, member->type, whole.depth + 1, parent,
+                                             start, member->bit_size, overlaps});
+        add_members(rows, index, previous);
         end = max_u64(end, start + member->bit_size);
     }
     if (previous)
-        add_hole(view, parent, end, whole.bit_offset + 8 * type->size);
+        add_hole(rows, parent, end, whole.bit_offset + 8 * type->size);
 }
 
-void layout_add_rows(struct layout *view, const struct member_index *index, const char *name,
+void layout_add_rows(layout_rows *rows, const struct member_index *index, const char *name,
                      uint64_t type) {
-    ARRAY_PUSH(
-        &view->rows,
-        (struct layout_row){name, type, .bit_size = 8 * catalog_type(index->catalog, type)->size});
-    add_members(view, index, 0);
+    ARRAY_PUSH(rows, (struct layout_row){name, type,
+                                         .bit_size = 8 * catalog_type(index->catalog, type)->size});
+    add_members(rows, index, 0);
 }
 
 bool find_instance(const struct member_index *index, uint64_t outer, uint64_t wanted,

@@ -1,4 +1,5 @@
-// A function's source or code, line by line, with the cost of each line.
+// A function's source or code, line by line, with the cost of each line. Text that is not what was
+// recorded is never shown: a note says so, and the costs stand alone.
 #pragma once
 
 #include "views/costs.h"
@@ -22,10 +23,7 @@ struct listing {
     ARRAY(struct listing_part) parts;
 };
 
-// Text that is not what was recorded is never shown: a note says so, and the costs stand alone.
-// Deinitialise the zeroed result after a failure too.
-MUST_CHECK struct error *source_listing_init(struct listing *view, struct analysis *analysis,
-                                             const struct query *query, const char *function);
-MUST_CHECK struct error *code_listing_init(struct listing *view, struct analysis *analysis,
-                                           const struct query *query, const char *function);
 void listing_deinit(struct listing *view);
+
+// Notes why a text cannot be shown, and destroys the error. False for NULL.
+bool listing_note_failure(struct listing *view, struct error *error);

@@ -15,6 +15,3 @@ typedef ARRAY(struct place) place_list;
 MUST_CHECK struct error *listing_places(struct listing *view, struct analysis *analysis,
                                         const struct query *query, const char *function,
                                         enum catalog_table table, place_list *places);
-
-// Notes why a text cannot be shown, and destroys the error. False for NULL.
-bool listing_note_failure(struct listing *view, struct error *error);

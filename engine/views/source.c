@@ -1,6 +1,7 @@
-#include "views/listing_places.h"
+#include "views/source.h"
 
 #include "program/archive.h"
+#include "views/listing_places.h"
 
 #include <string.h>
 

@@ -2,16 +2,10 @@
 
 #include "base/map.h"
 #include "expr/tokens.h"
-#include "labels/caveats.h"
+#include "query/notes.h"
 #include "views/timeline_events.h"
 
 #include <string.h>
-
-const struct value_name thread_state_names[STATE_COUNT] = {
-    [STATE_RUNNING] = {"running", "running"},       [STATE_SPINNING] = {"spinning", "spinning"},
-    [STATE_LOCK_WAIT] = {"lock_wait", "lock wait"}, [STATE_IDLE] = {"idle", "waiting for work"},
-    [STATE_BLOCKED] = {"blocked", "blocked"},       [STATE_PREEMPTED] = {"preempted", "preempted"},
-};
 
 enum {
     RECENT_THREADS = 256
@@ -56,7 +50,7 @@ static void binning_init(struct binning *binning, struct analysis *analysis,
         .thread_count = count,
         .uid_of_thread = thread_uids(catalog),
         .row_of_thread = allocate(count, sizeof(size_t)),
-        .worker_count = scan_worker_count(analysis),
+        .worker_count = analysis_worker_count(analysis),
     };
     for (size_t thread = 1; thread < count; thread++) {
         uint64_t uid = binning->uid_of_thread[thread];

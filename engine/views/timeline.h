@@ -5,27 +5,11 @@
 #pragma once
 
 #include "query/query.h"
-
-enum thread_state {
-    STATE_RUNNING,
-    STATE_SPINNING,
-    STATE_LOCK_WAIT, // adds up to `sync`
-    STATE_IDLE,      // waiting for work; adds up to `idle`
-    STATE_BLOCKED,
-    STATE_PREEMPTED,
-    STATE_COUNT
-};
-
-// `constant` is the name in JSON and CSV.
-extern const struct value_name thread_state_names[STATE_COUNT];
+#include "views/thread_state.h"
 
 enum {
     TIMELINE_BINS_LIMIT = 4096,
     TIMELINE_CELLS_LIMIT = 1 << 21 // rows times bins
-};
-
-struct time_range {
-    uint64_t from, to; // as TSTAMP; `to` is outside it
 };
 
 struct timeline_request {

@@ -81,7 +81,7 @@ struct error *traced_waits_collect(struct analysis *analysis, const char *filter
                                    struct time_range range, traced_waits *waits) {
     if (experiment_column(analysis_experiment(analysis), COLUMN_KIND).max < KIND_WAIT)
         return NULL;
-    unsigned workers = scan_worker_count(analysis);
+    unsigned workers = analysis_worker_count(analysis);
     AUTO_FREE traced_waits *found = allocate(workers, sizeof *found);
     struct error *error =
         scan_stretches(analysis, filter, "KIND == KIND_WAIT", range, keep_waits, found);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "query/run/scan.h"
-#include "views/timeline.h"
+#include "views/thread_state.h"
 
 enum stretch_column {
     STRETCH_THREAD,

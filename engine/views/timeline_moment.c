@@ -1,4 +1,5 @@
 // Finds the event behind one spot of the timeline.
+#include "views/timeline.h"
 #include "views/timeline_events.h"
 
 #include <inttypes.h>

@@ -12,9 +12,10 @@
 #include "store/writer.h"
 #include "support/unit.h"
 #include "views/calls.h"
+#include "views/code.h"
 #include "views/heatmap.h"
 #include "views/layout.h"
-#include "views/listing.h"
+#include "views/source.h"
 #include "views/timeline.h"
 
 #include <fcntl.h>

@@ -1,11 +1,11 @@
 // Any text as an expression: it compiles or is refused, and what compiles can be evaluated.
 #include "query/objects/objects.h"
+#include "query/objects/startup.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static struct objects *objects;
     static string_list warnings;
-    if (!objects && objects_create(NULL, &(struct analysis_options){.skip_startup_files = true},
-                                   &warnings, &objects))
+    if (!objects && objects_start(NULL, NULL, 0, false, &warnings, &objects))
         abort();
     AUTO_FREE char *text = copy_substring((const char *)data, size);
     CLEANUP(formula_cleanup) struct formula *formula = NULL;

@@ -1,5 +1,7 @@
 // Expressions over a small experiment: tokens, stacks, chunk skipping, and every set of kernels.
+#include "expr/evaluator.h"
 #include "query/objects/objects.h"
+#include "query/objects/startup.h"
 #include "store/facts.h"
 #include "store/writer.h"
 #include "support/unit.h"
@@ -36,9 +38,7 @@ static void bench_open(struct bench *bench, void (*fill)(struct writer *writer, 
         assert_ok(writer_finish(writer));
     }
     assert_ok(experiment_open(paths, files, &bench->experiment));
-    assert_ok(objects_create(bench->experiment,
-                             &(struct analysis_options){.skip_startup_files = true},
-                             &bench->warnings, &bench->objects));
+    assert_ok(objects_start(bench->experiment, NULL, 0, false, &bench->warnings, &bench->objects));
 }
 
 // `wanted` has each event's value in hex, or ? for unknown.

@@ -1,5 +1,6 @@
 // Values and error messages of expressions, with no experiment.
 #include "query/objects/objects.h"
+#include "query/objects/startup.h"
 #include "support/unit.h"
 
 #include <inttypes.h>
@@ -14,8 +15,7 @@ static int open_objects(void **state) {
     given.known[TOKEN_VADDR] = given.known[TOKEN_TID] = true;
     given.values[TOKEN_VADDR] = 0x12345;
     given.values[TOKEN_TID] = 7;
-    return objects_create(NULL, &(struct analysis_options){.skip_startup_files = true}, &warnings,
-                          &objects) != NULL;
+    return objects_start(NULL, NULL, 0, false, &warnings, &objects) != NULL;
 }
 
 static int close_objects(void **state) {

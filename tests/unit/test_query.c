@@ -396,16 +396,16 @@ static void put(const char *name, const char *text) {
 
 TEST(headroom_is_the_tightest_limit) {
     put("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:    5000 kB\n");
-    assert_int_equal(memory_headroom(scratch_path("root")), 5000 * 1024);
+    assert_int_equal(free_memory(scratch_path("root")), 5000 * 1024);
     put("proc/self/cgroup", "4:memory:/old\n0::/user/job\n");
     put("sys/fs/cgroup/user/job/memory.max", "max\n");
     put("sys/fs/cgroup/user/memory.max", "1000000\n");
     put("sys/fs/cgroup/user/memory.current", "900000\n");
     put("sys/fs/cgroup/user/memory.stat", "anon 1\ninactive_file 200000\nactive_file 100000\n");
-    assert_int_equal(memory_headroom(scratch_path("root")), 400000);
+    assert_int_equal(free_memory(scratch_path("root")), 400000);
     put("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "3000\n");
     put("sys/fs/cgroup/memory/old/memory.usage_in_bytes", "1000\n");
-    assert_int_equal(memory_headroom(scratch_path("root")), 2000);
+    assert_int_equal(free_memory(scratch_path("root")), 2000);
 }
 
 int main(void) {

@@ -1,4 +1,4 @@
-// The first rows of a table with very many groups, found through a gate, against those of a table
+// The first rows of a table with very many groups, found through a sieve, against those of a table
 // that is too long for one.
 #include "support/made_up_experiment.h"
 #include "support/unit.h"
@@ -58,7 +58,7 @@ static struct error *ask(struct query query, unsigned threads, uint64_t memory,
     return query_run(analysis, &query, table);
 }
 
-// In memory that could not hold all groups, an answer shows that the gate was used.
+// In memory that could not hold all groups, an answer shows that the sieve was used.
 static void check(struct query query, unsigned threads, uint64_t memory) {
     AUTO_TABLE struct table first = {0}, longer = {0};
     struct query ungated = query;

@@ -141,7 +141,7 @@ struct error *line_bytes_count(const struct survey *survey, const struct lines *
                                struct line_bytes *tables, size_t count) {
     AUTO_FREE char *cost = NULL;
     TRY(metric_expression(survey->analysis, "mem", &cost));
-    unsigned workers = scan_worker_count(survey->analysis);
+    unsigned workers = analysis_worker_count(survey->analysis);
     AUTO_FREE struct counter *counters = allocate(workers, sizeof *counters);
     struct counting counting = {lines, .counters = counters};
     AUTO_ARRAY number_list numbers = {0};

@@ -170,7 +170,7 @@ struct error *lines_gather(const struct survey *survey, struct lines *lines) {
         lines->memory_key, lines->address_key, "TSTAMP",  lines->thread_key,
         "CPUID",           "STACK_ID",         "BLOCK",   "SIZE",
         "IS_STORE",        "IS_ATOMIC",        "IS_HITM", "ORIGIN"};
-    unsigned workers = scan_worker_count(survey->analysis);
+    unsigned workers = analysis_worker_count(survey->analysis);
     AUTO_FREE struct gatherer *gatherers = allocate(workers, sizeof *gatherers);
     struct gathering gathering = {lines, stretch_length(survey), gatherers};
     struct error *error =

@@ -53,7 +53,7 @@ static struct error *exhausted(uint64_t available) {
 
 static struct error *charge(struct arena *arena, uint64_t size) {
     if (!arena->limit && arena->used + size > UNASKED_BYTES)
-        arena->limit = arena->used + memory_headroom("") / 4 * 3 + 1;
+        arena->limit = arena->used + free_memory("") / 4 * 3 + 1;
     if (arena->limit && size > arena->limit - arena->used)
         return exhausted(arena->limit);
     arena->used += size;

@@ -7,7 +7,7 @@
 
 struct arena;
 
-struct arena *arena_create(uint64_t limit); // 0: most of the process's headroom
+struct arena *arena_create(uint64_t limit); // 0: most of what the process can have
 void arena_destroy(struct arena *arena);
 DEFINE_CLEANUP(arena)
 

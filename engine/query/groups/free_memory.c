@@ -88,7 +88,7 @@ static uint64_t limit_headroom(const char *root, int resource, const char *usage
     return left_of(limit.rlim_cur, read_number(root, "proc/self/status", usage, 0) * 1024);
 }
 
-uint64_t memory_headroom(const char *root) {
+uint64_t free_memory(const char *root) {
     uint64_t least = read_number(root, "proc/meminfo", "MemAvailable:", UNLIMITED / 1024) * 1024;
     least = min_u64(least, cgroup_headroom(root));
     least = min_u64(least, limit_headroom(root, RLIMIT_AS, "VmSize:"));

@@ -5,4 +5,4 @@
 
 // The least of what the machine has available, what its cgroups allow, and its resource limits.
 // `root` is put before /proc and /sys: "" outside tests.
-uint64_t memory_headroom(const char *root);
+uint64_t free_memory(const char *root);

@@ -11,17 +11,17 @@ enum {
     DIRECT_TASK_SLOTS = 10000,
     OWN_TABLE_BYTES = 1 << 20, // so that it stays in a core's cache
     LEAST_OWN_TABLE_BITS = 15,
-    // A worker's own table pays when each key that it passes on stands for this many records.
+    // A worker's own table pays when each key that it passes on stands for this many tuples.
     WORTHWHILE_REDUCTION = 4,
-    BYPASS_RECORDS = 1 << 20, // before it is tried again
+    BYPASS_TUPLES = 1 << 20, // before it is tried again
 };
 
 struct gatherer { // one worker's
     struct segment_store store;
     uint64_t *array;
     struct slots own;
-    uint64_t gathered; // records in `own`
-    uint64_t bypass;   // records still to send straight to the partitions
+    uint64_t gathered; // tuples in `own`
+    uint64_t bypass;   // tuples still to send straight to the partitions
     struct spill spills[PARTITIONS];
 };
 
@@ -32,8 +32,8 @@ struct partition {
 };
 
 struct groups {
-    struct record_shape shape;
-    const struct record_loops *loops;
+    struct tuple_shape shape;
+    const struct tuple_loops *loops;
     struct arena *arena;
     unsigned workers;
     size_t direct_slots; // 0 when keys are hashed
@@ -46,15 +46,15 @@ struct groups {
 };
 
 bool groups_suit_arrays(const struct groups_options *options) {
-    uint64_t slots_limit = DIRECT_BYTES / sizeof(uint64_t) / record_words(options->shape);
-    uint64_t worthwhile = max_u64(options->most_records / options->workers, SEGMENT_SLOTS);
+    uint64_t slots_limit = DIRECT_BYTES / sizeof(uint64_t) / tuple_words(options->shape);
+    uint64_t worthwhile = max_u64(options->most_tuples / options->workers, SEGMENT_SLOTS);
     return options->shape.keys == 1 && options->largest_key < min_u64(slots_limit, worthwhile);
 }
 
 // So many that one more batch does not make the table grow.
-static size_t own_keys_for(struct record_shape shape) {
+static size_t own_keys_for(struct tuple_shape shape) {
     unsigned bits = LEAST_OWN_TABLE_BITS;
-    while (record_words(shape) * sizeof(uint64_t) << (bits + 1) <= OWN_TABLE_BYTES)
+    while (tuple_words(shape) * sizeof(uint64_t) << (bits + 1) <= OWN_TABLE_BYTES)
         bits++;
     return slots_capacity(bits) - SEGMENT_SLOTS;
 }
@@ -62,7 +62,7 @@ static size_t own_keys_for(struct record_shape shape) {
 struct groups *groups_create(const struct groups_options *options) {
     struct groups *groups = NEW(struct groups);
     groups->shape = options->shape;
-    groups->loops = record_loops_for(options->shape);
+    groups->loops = tuple_loops_for(options->shape);
     groups->arena = options->arena;
     groups->workers = options->workers;
     groups->direct_slots = groups_suit_arrays(options) ? options->largest_key + 1 : 0;
@@ -90,10 +90,10 @@ void groups_destroy(struct groups *groups) {
     free(groups);
 }
 
-// Moves a spill's records to their partition, with segments from `store`.
+// Moves a spill's tuples to their partition, with segments from `store`.
 static struct error *drain(struct groups *groups, struct partition *partition, struct spill *spill,
                            struct segment_store *store) {
-    size_t words = record_words(groups->shape);
+    size_t words = tuple_words(groups->shape);
     uint64_t *start = spill->end - SEGMENT_SLOTS * words;
     size_t count = (spill->next - start) / words;
     spill->next = start;
@@ -111,7 +111,7 @@ static struct error *make_room(struct groups *groups, struct gatherer *gatherer,
         return drain(groups, &groups->partitions[spill - gatherer->spills], spill,
                      &gatherer->store);
     TRY(segment_take(&gatherer->store, &spill->next));
-    spill->end = spill->next + SEGMENT_SLOTS * record_words(groups->shape);
+    spill->end = spill->next + SEGMENT_SLOTS * tuple_words(groups->shape);
     return NULL;
 }
 
@@ -125,17 +125,17 @@ static struct error *scatter(struct groups *groups, struct gatherer *gatherer,
 }
 
 static struct error *pass_on_own_table(struct groups *groups, struct gatherer *gatherer) {
-    size_t words = record_words(groups->shape);
+    size_t words = tuple_words(groups->shape);
     for (size_t i = 0; i < gatherer->own.segment_count; i++) {
-        struct records records = {.rows = gatherer->own.segments[i]};
+        struct tuples tuples = {.rows = gatherer->own.segments[i]};
         size_t count = segment_compact(groups->shape, gatherer->own.segments[i]);
         for (size_t row = 0; row < count; row++) {
-            uint64_t hash = records_hash(groups->shape, records, row);
+            uint64_t hash = tuples_hash(groups->shape, tuples, row);
             struct spill *spill = &gatherer->spills[hash >> (64 - PARTITION_BITS)];
             if (spill->next == spill->end)
                 TRY(make_room(groups, gatherer, spill));
             for (size_t word = 0; word < words; word++)
-                *spill->next++ = records.rows[row * words + word];
+                *spill->next++ = tuples.rows[row * words + word];
         }
     }
     slots_clear(&gatherer->own, &gatherer->store);
@@ -155,7 +155,7 @@ static struct error *add_hashed(struct groups *groups, struct gatherer *gatherer
     if (gatherer->own.count < groups->own_keys)
         return NULL;
     if (gatherer->gathered < WORTHWHILE_REDUCTION * gatherer->own.count)
-        gatherer->bypass = BYPASS_RECORDS;
+        gatherer->bypass = BYPASS_TUPLES;
     return pass_on_own_table(groups, gatherer);
 }
 
@@ -164,7 +164,7 @@ struct error *groups_add(struct groups *groups, unsigned worker, const uint64_t 
     struct gatherer *gatherer = &groups->gatherers[worker];
     if (!groups->direct_slots)
         return add_hashed(groups, gatherer, columns, count);
-    size_t bytes = groups->direct_slots * record_words(groups->shape) * sizeof(uint64_t);
+    size_t bytes = groups->direct_slots * tuple_words(groups->shape) * sizeof(uint64_t);
     if (!gatherer->array) {
         void *array;
         TRY(arena_take(groups->arena, bytes, &array));
@@ -174,10 +174,10 @@ struct error *groups_add(struct groups *groups, unsigned worker, const uint64_t 
     return NULL;
 }
 
-struct error *groups_add_one(struct groups *groups, unsigned worker, const uint64_t *record) {
-    const uint64_t *columns[RECORD_WORDS_LIMIT];
-    for (size_t word = 0; word < record_words(groups->shape); word++)
-        columns[word] = &record[word];
+struct error *groups_add_one(struct groups *groups, unsigned worker, const uint64_t *tuple) {
+    const uint64_t *columns[TUPLE_WORDS_LIMIT];
+    for (size_t word = 0; word < tuple_words(groups->shape); word++)
+        columns[word] = &tuple[word];
     return groups_add(groups, worker, columns, 1);
 }
 
@@ -188,15 +188,15 @@ static size_t direct_tasks(const struct groups *groups) {
 static struct error *merge_arrays(void *context, unsigned worker, size_t task) {
     (void)worker;
     struct groups *groups = context;
-    size_t words = record_words(groups->shape), first = task * DIRECT_TASK_SLOTS;
+    size_t words = tuple_words(groups->shape), first = task * DIRECT_TASK_SLOTS;
     size_t end = min_u64(first + DIRECT_TASK_SLOTS, groups->direct_slots);
     for (unsigned i = 0; i < groups->workers; i++) {
-        struct records records = {.rows = groups->gatherers[i].array};
-        if (!records.rows || records.rows == groups->array)
+        struct tuples tuples = {.rows = groups->gatherers[i].array};
+        if (!tuples.rows || tuples.rows == groups->array)
             continue;
         for (size_t at = first; at < end; at++)
-            if (records.rows[at * words])
-                record_merge(groups->shape, groups->array + at * words, records, at);
+            if (tuples.rows[at * words])
+                tuple_merge(groups->shape, groups->array + at * words, tuples, at);
     }
     return NULL;
 }
@@ -208,7 +208,7 @@ static struct error *finish_direct(struct groups *groups, uint64_t *count) {
         return NULL;
     TRY(workers_run(groups->workers, direct_tasks(groups), merge_arrays, groups));
     for (size_t at = 0; at < groups->direct_slots; at++)
-        *count += groups->array[at * record_words(groups->shape)] != 0;
+        *count += groups->array[at * tuple_words(groups->shape)] != 0;
     return NULL;
 }
 
@@ -277,7 +277,7 @@ static struct error *visit_task(void *context, unsigned worker, size_t task) {
     if (groups->array) {
         size_t first = task * DIRECT_TASK_SLOTS;
         return visit->visitor(visit->context, worker,
-                              groups->array + first * record_words(groups->shape),
+                              groups->array + first * tuple_words(groups->shape),
                               min_u64(DIRECT_TASK_SLOTS, groups->direct_slots - first));
     }
     const struct slots *slots = groups->only ? groups->only : &groups->partitions[task].slots;

@@ -1,16 +1,16 @@
-// Gathers records by key, from many threads, in memory that follows the number of keys.
+// Gathers tuples by key, from many threads, in memory that follows the number of keys.
 //
 // Few possible keys index an array for each worker. Otherwise a worker gathers in a small hash
 // table of its own while that pays, and passes the rest on to shared radix partitions.
 #pragma once
 
 #include "query/groups/arena.h"
-#include "query/groups/group_record.h"
+#include "query/groups/tuple.h"
 
 struct groups_options {
-    struct record_shape shape;
-    uint64_t largest_key;  // of the first word
-    uint64_t most_records; // an estimate, to choose the method
+    struct tuple_shape shape;
+    uint64_t largest_key; // of the first word
+    uint64_t most_tuples; // an estimate, to choose the method
     unsigned workers;
     struct arena *arena; // outlives the groups
 };
@@ -23,11 +23,11 @@ struct groups *groups_create(const struct groups_options *options);
 void groups_destroy(struct groups *groups);
 DEFINE_CLEANUP(groups)
 
-// `columns` has an array of `count` values for each word of the record.
+// `columns` has an array of `count` values for each word of the tuple.
 MUST_CHECK struct error *groups_add(struct groups *groups, unsigned worker,
                                     const uint64_t *const *columns, size_t count);
 MUST_CHECK struct error *groups_add_one(struct groups *groups, unsigned worker,
-                                        const uint64_t *record);
+                                        const uint64_t *tuple);
 // Ends the adding, and gives the number of groups.
 MUST_CHECK struct error *groups_finish(struct groups *groups, uint64_t *count);
 

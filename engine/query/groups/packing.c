@@ -1,5 +1,7 @@
 #include "query/groups/packing.h"
 
+#include "base/array.h"
+
 // A word is a number whose digits are its keys' codes. The first word has 1 added, so it is never
 // the mark of an empty slot.
 

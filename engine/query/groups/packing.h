@@ -2,8 +2,9 @@
 // the unknown key last.
 #pragma once
 
-#include "expr/expr.h"
-#include "query/groups/group_record.h"
+#include "expr/range.h"
+#include "expr/vector.h"
+#include "query/groups/tuple.h"
 
 #define UNKNOWN_KEY UINT64_MAX
 

@@ -7,7 +7,7 @@
 enum {
     NEAR_PROBES = 8,
     CACHED_TABLE_BITS = 15, // a worker's own table needs no prefetching up to here
-    LOOKAHEAD = 64,         // records between a slot's prefetch and its use
+    LOOKAHEAD = 64,         // tuples between a slot's prefetch and its use
     SPILL_LOOKAHEAD = 128,  // bytes
 };
 
@@ -15,25 +15,25 @@ ALWAYS_INLINE size_t home_of(const struct slots *slots, uint64_t hash) {
     return hash << slots->spent_bits >> (64 - slots->bits);
 }
 
-ALWAYS_INLINE uint64_t *slot_at(struct record_shape shape, const struct slots *slots, size_t at) {
-    return slots->segments[at >> SEGMENT_BITS] + at % SEGMENT_SLOTS * record_words(shape);
+ALWAYS_INLINE uint64_t *slot_at(struct tuple_shape shape, const struct slots *slots, size_t at) {
+    return slots->segments[at >> SEGMENT_BITS] + at % SEGMENT_SLOTS * tuple_words(shape);
 }
 
 // Empty or equal, in one test: which of the two it is cannot be predicted.
-ALWAYS_INLINE bool slot_accepts(struct record_shape shape, const uint64_t *slot,
-                                struct records records, size_t row) {
+ALWAYS_INLINE bool slot_accepts(struct tuple_shape shape, const uint64_t *slot,
+                                struct tuples tuples, size_t row) {
     uint64_t difference = 0;
     for (size_t word = 0; word < shape.keys; word++)
-        difference |= slot[word] ^ records_word(shape, records, row, word);
+        difference |= slot[word] ^ tuples_word(shape, tuples, row, word);
     return min_u64(difference, slot[0]) == 0;
 }
 
-ALWAYS_INLINE void insert(struct record_shape shape, struct slots *slots, struct records records,
+ALWAYS_INLINE void insert(struct tuple_shape shape, struct slots *slots, struct tuples tuples,
                           size_t row) {
-    uint64_t hash = records_hash(shape, records, row);
+    uint64_t hash = tuples_hash(shape, tuples, row);
     size_t at = home_of(slots, hash);
     uint64_t *slot = slot_at(shape, slots, at);
-    for (uint64_t probe = 1; __builtin_expect(!slot_accepts(shape, slot, records, row), 0);
+    for (uint64_t probe = 1; __builtin_expect(!slot_accepts(shape, slot, tuples, row), 0);
          probe++) {
         // Some strides of keys crowd into a corner of the table. A leap gets out of it.
         at = probe % NEAR_PROBES ? at + 1 : hash_number(hash_number(hash) + probe);
@@ -41,121 +41,121 @@ ALWAYS_INLINE void insert(struct record_shape shape, struct slots *slots, struct
         slot = slot_at(shape, slots, at);
     }
     slots->count += !slot[0];
-    record_merge(shape, slot, records, row);
+    tuple_merge(shape, slot, tuples, row);
 }
 
 // A private copy, which the compiler knows that no store to a slot can change.
 #define COPY_OF_COLUMNS(name, shape, columns)                                                      \
-    const uint64_t *name##_columns[RECORD_WORDS_LIMIT];                                            \
-    _Pragma("GCC unroll 6") for (size_t word = 0; word < record_words(shape); word++)              \
+    const uint64_t *name##_columns[TUPLE_WORDS_LIMIT];                                             \
+    _Pragma("GCC unroll 6") for (size_t word = 0; word < tuple_words(shape); word++)               \
         name##_columns[word] = (columns)[word];                                                    \
-    struct records name = {name##_columns, NULL}
+    struct tuples name = {name##_columns, NULL}
 
-ALWAYS_INLINE void prefetch_slot(struct record_shape shape, const uint64_t *slot) {
+ALWAYS_INLINE void prefetch_slot(struct tuple_shape shape, const uint64_t *slot) {
     __builtin_prefetch(slot, 1);
-    if (8 % record_words(shape)) // it may straddle two lines
-        __builtin_prefetch(slot + record_words(shape) - 1, 1);
+    if (8 % tuple_words(shape)) // it may straddle two lines
+        __builtin_prefetch(slot + tuple_words(shape) - 1, 1);
 }
 
-ALWAYS_INLINE void add_direct(struct record_shape shape, uint64_t *array, bool is_large,
+ALWAYS_INLINE void add_direct(struct tuple_shape shape, uint64_t *array, bool is_large,
                               const uint64_t *const *columns, size_t count) {
-    COPY_OF_COLUMNS(records, shape, columns);
+    COPY_OF_COLUMNS(tuples, shape, columns);
     const uint64_t *keys = columns[0];
     size_t row = 0;
     for (; is_large && row < min_u64(count, LOOKAHEAD); row++)
-        prefetch_slot(shape, array + keys[row] * record_words(shape));
+        prefetch_slot(shape, array + keys[row] * tuple_words(shape));
     for (row = 0; is_large && row + LOOKAHEAD < count; row++) {
-        prefetch_slot(shape, array + keys[row + LOOKAHEAD] * record_words(shape));
-        record_merge(shape, array + keys[row] * record_words(shape), records, row);
+        prefetch_slot(shape, array + keys[row + LOOKAHEAD] * tuple_words(shape));
+        tuple_merge(shape, array + keys[row] * tuple_words(shape), tuples, row);
     }
     for (; row < count; row++)
-        record_merge(shape, array + keys[row] * record_words(shape), records, row);
+        tuple_merge(shape, array + keys[row] * tuple_words(shape), tuples, row);
 }
 
-ALWAYS_INLINE void prefetch_home(struct record_shape shape, const struct slots *slots,
-                                 struct records records, size_t row) {
-    prefetch_slot(shape, slot_at(shape, slots, home_of(slots, records_hash(shape, records, row))));
+ALWAYS_INLINE void prefetch_home(struct tuple_shape shape, const struct slots *slots,
+                                 struct tuples tuples, size_t row) {
+    prefetch_slot(shape, slot_at(shape, slots, home_of(slots, tuples_hash(shape, tuples, row))));
 }
 
-ALWAYS_INLINE void add_records(struct record_shape shape, struct slots *slots,
-                               struct records records, size_t count, bool is_far) {
+ALWAYS_INLINE void add_tuples(struct tuple_shape shape, struct slots *slots, struct tuples tuples,
+                              size_t count, bool is_far) {
     struct slots table = *slots;
     size_t row = 0;
     if (is_far) {
         for (; row < min_u64(count, LOOKAHEAD); row++)
-            prefetch_home(shape, &table, records, row);
+            prefetch_home(shape, &table, tuples, row);
         for (row = 0; row + LOOKAHEAD < count; row++) {
-            prefetch_home(shape, &table, records, row + LOOKAHEAD);
-            insert(shape, &table, records, row);
+            prefetch_home(shape, &table, tuples, row + LOOKAHEAD);
+            insert(shape, &table, tuples, row);
         }
     }
     for (; row < count; row++)
-        insert(shape, &table, records, row);
+        insert(shape, &table, tuples, row);
     slots->count = table.count;
 }
 
-ALWAYS_INLINE void add_columns(struct record_shape shape, struct slots *slots,
+ALWAYS_INLINE void add_columns(struct tuple_shape shape, struct slots *slots,
                                const uint64_t *const *columns, size_t count) {
-    COPY_OF_COLUMNS(records, shape, columns);
-    add_records(shape, slots, records, count, slots->bits > CACHED_TABLE_BITS);
+    COPY_OF_COLUMNS(tuples, shape, columns);
+    add_tuples(shape, slots, tuples, count, slots->bits > CACHED_TABLE_BITS);
 }
 
-ALWAYS_INLINE struct spill *scatter(struct record_shape shape, struct spill *spills,
+ALWAYS_INLINE struct spill *scatter(struct tuple_shape shape, struct spill *spills,
                                     const uint64_t *const *columns, size_t *first, size_t count) {
-    COPY_OF_COLUMNS(records, shape, columns);
+    COPY_OF_COLUMNS(tuples, shape, columns);
     for (size_t row = *first; row < count; row++) {
-        struct spill *spill = &spills[records_hash(shape, records, row) >> (64 - PARTITION_BITS)];
+        struct spill *spill = &spills[tuples_hash(shape, tuples, row) >> (64 - PARTITION_BITS)];
         uint64_t *next = spill->next;
         if (next == spill->end) {
             *first = row;
             return spill;
         }
 #pragma GCC unroll 6
-        for (size_t word = 0; word < record_words(shape); word++)
-            next[word] = records_word(shape, records, row, word);
-        spill->next = next + record_words(shape);
+        for (size_t word = 0; word < tuple_words(shape); word++)
+            next[word] = tuples_word(shape, tuples, row, word);
+        spill->next = next + tuple_words(shape);
         __builtin_prefetch((const char *)next + SPILL_LOOKAHEAD, 1);
     }
     return NULL;
 }
 
 #define DEFINE_LOOPS(name, shape)                                                                  \
-    static void add_direct_##name(__attribute__((unused)) struct record_shape given,               \
+    static void add_direct_##name(__attribute__((unused)) struct tuple_shape given,                \
                                   uint64_t *array, bool is_large, const uint64_t *const *columns,  \
                                   size_t count) {                                                  \
         add_direct(shape, array, is_large, columns, count);                                        \
     }                                                                                              \
-    static void add_columns_##name(__attribute__((unused)) struct record_shape given,              \
+    static void add_columns_##name(__attribute__((unused)) struct tuple_shape given,               \
                                    struct slots *slots, const uint64_t *const *columns,            \
                                    size_t count) {                                                 \
         add_columns(shape, slots, columns, count);                                                 \
     }                                                                                              \
-    static void add_rows_##name(__attribute__((unused)) struct record_shape given,                 \
+    static void add_rows_##name(__attribute__((unused)) struct tuple_shape given,                  \
                                 struct slots *slots, const uint64_t *rows, size_t count) {         \
-        add_records(shape, slots, (struct records){.rows = rows}, count, true);                    \
+        add_tuples(shape, slots, (struct tuples){.rows = rows}, count, true);                      \
     }                                                                                              \
-    static struct spill *scatter_##name(__attribute__((unused)) struct record_shape given,         \
+    static struct spill *scatter_##name(__attribute__((unused)) struct tuple_shape given,          \
                                         struct spill *spills, const uint64_t *const *columns,      \
                                         size_t *first, size_t count) {                             \
         return scatter(shape, spills, columns, first, count);                                      \
     }                                                                                              \
-    static const struct record_loops loops_##name = {add_direct_##name, add_columns_##name,        \
-                                                     add_rows_##name, scatter_##name};
+    static const struct tuple_loops loops_##name = {add_direct_##name, add_columns_##name,         \
+                                                    add_rows_##name, scatter_##name};
 
 #define DEFINE_COMMON_LOOPS(keys, sums, maxima, bitmaps)                                           \
-    DEFINE_LOOPS(keys##sums##maxima##bitmaps, ((struct record_shape){keys, sums, maxima, bitmaps}))
+    DEFINE_LOOPS(keys##sums##maxima##bitmaps, ((struct tuple_shape){keys, sums, maxima, bitmaps}))
 
-COMMON_RECORD_SHAPES(DEFINE_COMMON_LOOPS)
+COMMON_TUPLE_SHAPES(DEFINE_COMMON_LOOPS)
 DEFINE_LOOPS(any, given)
 
 #define COMMON_LOOPS_ROW(keys, sums, maxima, bitmaps)                                              \
     {{keys, sums, maxima, bitmaps}, &loops_##keys##sums##maxima##bitmaps},
 
-const struct record_loops *record_loops_for(struct record_shape shape) {
+const struct tuple_loops *tuple_loops_for(struct tuple_shape shape) {
     static const struct {
-        struct record_shape shape;
-        const struct record_loops *loops;
-    } common[] = {COMMON_RECORD_SHAPES(COMMON_LOOPS_ROW)};
+        struct tuple_shape shape;
+        const struct tuple_loops *loops;
+    } common[] = {COMMON_TUPLE_SHAPES(COMMON_LOOPS_ROW)};
     for (size_t i = 0; i < COUNT_OF(common); i++)
         if (!memcmp(&common[i].shape, &shape, sizeof shape))
             return common[i].loops;
@@ -163,7 +163,7 @@ const struct record_loops *record_loops_for(struct record_shape shape) {
 }
 
 static size_t segment_bytes(const struct segment_store *store) {
-    return SEGMENT_SLOTS * record_words(store->shape) * sizeof(uint64_t);
+    return SEGMENT_SLOTS * tuple_words(store->shape) * sizeof(uint64_t);
 }
 
 struct error *segment_take(struct segment_store *store, uint64_t **out) {
@@ -183,8 +183,8 @@ void slots_clear(struct slots *slots, struct segment_store *store) {
     *slots = (struct slots){.spent_bits = slots->spent_bits};
 }
 
-size_t segment_compact(struct record_shape shape, uint64_t *segment) {
-    size_t words = record_words(shape), count = 0;
+size_t segment_compact(struct tuple_shape shape, uint64_t *segment) {
+    size_t words = tuple_words(shape), count = 0;
     for (const uint64_t *slot = segment; slot < segment + SEGMENT_SLOTS * words; slot += words) {
         bool used = slot[0];
         for (size_t word = 0; word < words; word++)
@@ -210,7 +210,7 @@ struct error *slots_reserve(struct slots *slots, struct segment_store *store, si
             return error;
         }
     }
-    const struct record_loops *loops = record_loops_for(store->shape);
+    const struct tuple_loops *loops = tuple_loops_for(store->shape);
     for (size_t i = 0; i < slots->segment_count; i++)
         loops->add_rows(store->shape, &grown, slots->segments[i],
                         segment_compact(store->shape, slots->segments[i]));

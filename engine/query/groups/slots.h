@@ -1,11 +1,11 @@
-// A hash table of records, and the inner loops that put records into tables.
+// A hash table of tuples, and the inner loops that put tuples into tables.
 //
 // Slots lie in segments of one size, so what one table leaves as it grows serves the next.
 #pragma once
 
 #include "base/array.h"
 #include "query/groups/arena.h"
-#include "query/groups/group_record.h"
+#include "query/groups/tuple.h"
 
 enum {
     SEGMENT_BITS = 10,
@@ -28,36 +28,36 @@ static inline size_t slots_capacity(unsigned bits) { // in keys
 
 struct segment_store { // one thread's
     struct arena *arena;
-    struct record_shape shape;
+    struct tuple_shape shape;
     ARRAY(uint64_t *) spare;
 };
 
 MUST_CHECK struct error *segment_take(struct segment_store *store, uint64_t **out); // zeroed
 // Moves the used slots to the front, which ruins their table, and returns how many they are.
-size_t segment_compact(struct record_shape shape, uint64_t *segment);
+size_t segment_compact(struct tuple_shape shape, uint64_t *segment);
 
 // Makes room for `more` new keys.
 MUST_CHECK struct error *slots_reserve(struct slots *slots, struct segment_store *store,
                                        size_t more);
 void slots_clear(struct slots *slots, struct segment_store *store); // and gives back its segments
 
-struct spill { // a segment that fills with one partition's records
+struct spill { // a segment that fills with one partition's tuples
     uint64_t *next, *end;
 };
 
-struct record_loops {
+struct tuple_loops {
     // Into an array that the first word indexes. A large one does not fit in a core's cache.
-    void (*add_direct)(struct record_shape shape, uint64_t *array, bool is_large,
+    void (*add_direct)(struct tuple_shape shape, uint64_t *array, bool is_large,
                        const uint64_t *const *columns, size_t count);
     // Into a table that has room.
-    void (*add_columns)(struct record_shape shape, struct slots *slots,
+    void (*add_columns)(struct tuple_shape shape, struct slots *slots,
                         const uint64_t *const *columns, size_t count);
-    void (*add_rows)(struct record_shape shape, struct slots *slots, const uint64_t *rows,
+    void (*add_rows)(struct tuple_shape shape, struct slots *slots, const uint64_t *rows,
                      size_t count);
     // Appends the rows from *first on to their partitions' spills. Stops when one is full, and
     // returns it; returns NULL at the end.
-    struct spill *(*scatter)(struct record_shape shape, struct spill *spills,
+    struct spill *(*scatter)(struct tuple_shape shape, struct spill *spills,
                              const uint64_t *const *columns, size_t *first, size_t count);
 };
 
-const struct record_loops *record_loops_for(struct record_shape shape);
+const struct tuple_loops *tuple_loops_for(struct tuple_shape shape);

@@ -1,6 +1,5 @@
 engine_sources += files(
   'objects.c',
   'rc_files.c',
-  'shapes.c',
   'startup.c',
 )

@@ -1,6 +1,9 @@
-// The registry: defining, finding and compiling.
-#include "grammar/syntax.h"
-#include "query/objects/registry.h"
+#include "query/objects/objects.h"
+
+#include "base/map.h"
+#include "expr/lower.h"
+#include "grammar/lines.h"
+#include "grammar/parse.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -9,6 +12,17 @@
 enum {
     DEFINITIONS_BYTES_LIMIT = 64 << 20,
     WARNINGS_LIMIT = 50, // waiting to be shown
+};
+
+struct objects {
+    const struct experiment *experiment;
+    ARRAY(struct object *) current;
+    ARRAY(struct object *) all; // owns them
+    struct map places;          // in `current`, by name
+    size_t bytes;               // that the definitions hold
+    string_list *warnings;
+    struct map warned;
+    struct rc_settings settings;
 };
 
 static void object_destroy(struct object *object) {
@@ -24,6 +38,13 @@ static void object_destroy(struct object *object) {
 
 DEFINE_CLEANUP(object)
 
+struct objects *objects_create(const struct experiment *experiment, string_list *warnings) {
+    struct objects *objects = NEW(struct objects);
+    objects->experiment = experiment;
+    objects->warnings = warnings;
+    return objects;
+}
+
 void objects_destroy(struct objects *objects) {
     if (!objects)
         return;
@@ -33,9 +54,9 @@ void objects_destroy(struct objects *objects) {
     ARRAY_FREE(&objects->current);
     map_deinit(&objects->places);
     map_deinit(&objects->warned);
-    free(objects->default_metrics);
-    free(objects->default_sort);
-    pattern_destroy(objects->kept_descendants);
+    free(objects->settings.default_metrics);
+    free(objects->settings.default_sort);
+    pattern_destroy(objects->settings.kept_descendants);
     free(objects);
 }
 
@@ -70,15 +91,19 @@ const struct object *objects_find(const struct objects *objects, const char *nam
     return place ? *place : NULL;
 }
 
-void objects_warn(struct objects *objects, char *message) {
+void objects_warn(struct objects *objects, const char *topic, char *message) {
     bool is_new = false;
     if (objects->warnings->count <= WARNINGS_LIMIT)
-        map_insert(&objects->warned, hash_bytes(message, strlen(message)), 0, &is_new);
+        map_insert(&objects->warned, hash_bytes(topic, strlen(topic)), 0, &is_new);
     if (is_new && objects->warnings->count == WARNINGS_LIMIT)
         ARRAY_PUSH(objects->warnings, copy_string("further warnings are not shown"));
     else if (is_new)
         ARRAY_PUSH(objects->warnings, TAKE(message));
     free(message);
+}
+
+static void warn(struct objects *objects, char *message) {
+    objects_warn(objects, message, message);
 }
 
 static const struct formula *find_formula(void *objects, const char *name) {
@@ -101,7 +126,7 @@ static struct error *make_formula(struct objects *objects, const struct syntax *
     CLEANUP(formula_cleanup) struct formula *formula = NULL;
     TRY(formula_create(syntax, &scope, &formula));
     ARRAY_EACH(warning, &warnings)
-        objects_warn(objects, TAKE(*warning));
+        warn(objects, TAKE(*warning));
     *out = role == ROLE_KEY ? formula_as_key(formula) : TAKE(formula);
     return NULL;
 }
@@ -202,16 +227,15 @@ struct error *objects_define_at(struct objects *objects, const struct source *so
     object->summary = clean_copy(source, definition.summary);
     object->description = clean_copy(source, definition.description);
     object->origin = copy_string(origin);
-    object->is_built_in = objects->is_loading_defaults;
     bool hidden = is_hidden(object);
     object->term = format_string(hidden ? "OBJECT(%s)" : "%s", object->name);
     if (hidden)
-        objects_warn(objects,
-                     source_message(source, definition.name,
-                                    "in an expression %s still means the %s of that name; write %s "
-                                    "there, or rename the object",
-                                    object->name, token_find(object->name) ? "token" : "constant",
-                                    object->term));
+        warn(objects,
+             source_message(source, definition.name,
+                            "in an expression %s still means the %s of that name; write %s "
+                            "there, or rename the object",
+                            object->name, token_find(object->name) ? "token" : "constant",
+                            object->term));
     install(objects, TAKE(object));
     return NULL;
 }
@@ -221,24 +245,33 @@ struct error *objects_define(struct objects *objects, const char *definition, co
     return objects_define_at(objects, &source, whole(definition), origin);
 }
 
+void objects_mark_built_in(struct objects *objects) {
+    ARRAY_EACH(object, &objects->all)
+        (*object)->is_built_in = true;
+}
+
+struct rc_settings *objects_settings(struct objects *objects) {
+    return &objects->settings;
+}
+
 const char *objects_default_metrics(const struct objects *objects) {
-    return objects->default_metrics;
+    return objects->settings.default_metrics;
 }
 
 const char *objects_default_sort(const struct objects *objects) {
-    return objects->default_sort;
+    return objects->settings.default_sort;
 }
 
 void objects_list_left_out(const struct objects *objects, number_list *processes) {
-    if (!objects->drops_descendants || !objects->experiment)
+    if (!objects->settings.drops_descendants || !objects->experiment)
         return;
     const struct catalog *catalog = experiment_catalog(objects->experiment);
     AUTO_FREE uint64_t *uids = process_uids(catalog);
     for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_PROCESSES); id++) {
         const struct process_row *process = catalog_process(catalog, id);
         if (process->parent && uids[id] != NO_NUMBER &&
-            !(objects->kept_descendants &&
-              pattern_matches(objects->kept_descendants, process->name)))
+            !(objects->settings.kept_descendants &&
+              pattern_matches(objects->settings.kept_descendants, process->name)))
             ARRAY_PUSH(processes, uids[id]);
     }
 }

@@ -1,9 +1,9 @@
-// The objects that are defined, the rc files that define them, and expressions compiled over them.
+// The objects that are defined, and expressions compiled over them.
 // Names ignore case. Not for two threads at once.
 #pragma once
 
 #include "expr/expr.h"
-#include "query/analysis.h"
+#include "expr/pattern.h"
 
 enum {
     OBJECTS_LIMIT = 4096, // definitions, replaced ones included
@@ -22,13 +22,12 @@ struct object {
 };
 
 struct objects;
+struct source; // grammar/source.h
+struct span;
 
-// Loads, in order: the defaults, the experiment's cache geometry, ~/.er.rc, ./.er.rc and the
-// options' definitions. `experiment` may be NULL. It and `warnings` must outlive the result;
-// printable warnings are appended there from now on, each once.
-MUST_CHECK struct error *objects_create(const struct experiment *experiment,
-                                        const struct analysis_options *options,
-                                        string_list *warnings, struct objects **out);
+// An empty registry. `experiment` may be NULL. It and `warnings` must outlive the result; printable
+// warnings are appended there from now on, each once.
+struct objects *objects_create(const struct experiment *experiment, string_list *warnings);
 void objects_destroy(struct objects *objects);
 DEFINE_CLEANUP(objects)
 
@@ -58,15 +57,21 @@ MUST_CHECK struct error *objects_formula(struct objects *objects, struct expr_re
 MUST_CHECK struct error *objects_define(struct objects *objects, const char *definition,
                                         const char *origin);
 
-struct directive {
-    const char *name, *arguments, *help;
+// The same for a span of a file, so that an error points into it.
+MUST_CHECK struct error *objects_define_at(struct objects *objects, const struct source *source,
+                                           struct span span, const char *origin);
+void objects_mark_built_in(struct objects *objects); // those defined so far
+
+// Takes the message, and shows it unless one on that topic was shown before.
+void objects_warn(struct objects *objects, const char *topic, char *message);
+
+struct rc_settings { // the registry owns them
+    char *default_metrics, *default_sort;
+    bool drops_descendants;
+    struct pattern *kept_descendants; // or NULL
 };
 
-extern const struct directive rc_directives[]; // what an rc file may hold; a NULL name ends it
-
-// Runs one of rc_directives, as the shell does.
-MUST_CHECK struct error *objects_run(struct objects *objects, const char *directive,
-                                     const char *arguments, const char *origin);
+struct rc_settings *objects_settings(struct objects *objects);
 
 // The last dmetrics and dsort as written, or NULL. A file that was written for another tool names
 // metrics that mobj lacks, so pass over those.

@@ -1,8 +1,9 @@
-// The directives of rc files and machine models.
+#include "query/objects/rc_files.h"
+
 #include "base/embedded.h"
 #include "base/text_decoder.h"
+#include "grammar/lines.h"
 #include "grammar/syntax.h"
-#include "query/objects/registry.h"
 
 #include <string.h>
 #include <strings.h>
@@ -110,9 +111,10 @@ static struct error *choose_descendants(struct objects *objects, const struct li
     } else if (strcasecmp(choice, "on") != 0 && strcasecmp(choice, "off") != 0) {
         return source_error(&line->source, line->arguments_span, "en_desc takes on, off or =REGEX");
     }
-    pattern_destroy(objects->kept_descendants);
-    objects->kept_descendants = pattern;
-    objects->drops_descendants = strcasecmp(choice, "on") != 0;
+    struct rc_settings *settings = objects_settings(objects);
+    pattern_destroy(settings->kept_descendants);
+    settings->kept_descendants = pattern;
+    settings->drops_descendants = strcasecmp(choice, "on") != 0;
     return NULL;
 }
 
@@ -136,7 +138,8 @@ static struct error *run_directive(struct load *load, enum directive_id id,
     }
     if (id == EN_DESC)
         return choose_descendants(objects, line, argument);
-    char **setting = id == DMETRICS ? &objects->default_metrics : &objects->default_sort;
+    struct rc_settings *settings = objects_settings(objects);
+    char **setting = id == DMETRICS ? &settings->default_metrics : &settings->default_sort;
     free(*setting);
     *setting = TAKE(argument);
     return NULL;
@@ -169,15 +172,11 @@ static struct error *skip_foreign(struct objects *objects, const struct line *li
         return source_error(
             &line->source, line->command_span,
             "expected a directive such as mobj_define; to continue a line, end it with \\");
-    bool is_new;
-    map_insert(&objects->warned, hash_bytes(word, strlen(word)), 1, &is_new);
-    if (is_new) {
-        AUTO_FREE char *file = printable_copy(line->source.file);
-        objects_warn(
-            objects,
-            format_string("%s:%zu: skipped '%.80s', which is not a directive of mobj's rc files",
-                          file, line->source.line, line->command));
-    }
+    AUTO_FREE char *file = printable_copy(line->source.file);
+    objects_warn(
+        objects, word,
+        format_string("%s:%zu: skipped '%.80s', which is not a directive of mobj's rc files", file,
+                      line->source.line, line->command));
     return NULL;
 }
 

@@ -1,6 +1,7 @@
-// What a new registry loads, and in which order.
+#include "query/objects/startup.h"
+
 #include "base/embedded.h"
-#include "query/objects/registry.h"
+#include "query/objects/rc_files.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -64,10 +65,10 @@ static void add_level(const struct experiment *experiment, uint64_t level, struc
         text_add(text, current ? current : "-1");
 }
 
-static struct error *load_geometry(struct objects *objects) {
-    for (unsigned level = 1; objects->experiment && level <= CACHE_LEVELS; level++) {
+static struct error *load_geometry(struct objects *objects, const struct experiment *experiment) {
+    for (unsigned level = 1; experiment && level <= CACHE_LEVELS; level++) {
         AUTO_TEXT struct text expression = {0};
-        add_level(objects->experiment, level, &expression);
+        add_level(experiment, level, &expression);
         if (!expression.length)
             continue;
         AUTO_FREE char *definition =
@@ -78,13 +79,12 @@ static struct error *load_geometry(struct objects *objects) {
     return NULL;
 }
 
-static struct error *load_defaults(struct objects *objects) {
-    objects->is_loading_defaults = true;
+static struct error *load_defaults(struct objects *objects, const struct experiment *experiment) {
     for (const struct embedded_file *file = rc_files; file->name; file++)
         if (!strcmp(file->name, "default.er.rc"))
             TRY(objects_load_text(objects, "built in", file->bytes, file->size));
-    TRY(load_geometry(objects));
-    objects->is_loading_defaults = false;
+    TRY(load_geometry(objects, experiment));
+    objects_mark_built_in(objects);
     return NULL;
 }
 
@@ -110,17 +110,15 @@ static struct error *load_option(struct objects *objects, const struct definitio
     return objects_define(objects, option->text, "--define");
 }
 
-struct error *objects_create(const struct experiment *experiment,
-                             const struct analysis_options *options, string_list *warnings,
-                             struct objects **out) {
-    CLEANUP(objects_cleanup) struct objects *objects = NEW(struct objects);
-    objects->experiment = experiment;
-    objects->warnings = warnings;
-    TRY(load_defaults(objects));
-    if (!options->skip_startup_files)
+struct error *objects_start(const struct experiment *experiment,
+                            const struct definition_source *definitions, size_t count,
+                            bool with_startup_files, string_list *warnings, struct objects **out) {
+    CLEANUP(objects_cleanup) struct objects *objects = objects_create(experiment, warnings);
+    TRY(load_defaults(objects, experiment));
+    if (with_startup_files)
         TRY(load_startup_files(objects));
-    for (size_t i = 0; i < options->definition_count; i++)
-        TRY(load_option(objects, &options->definitions[i]));
+    for (size_t i = 0; i < count; i++)
+        TRY(load_option(objects, &definitions[i]));
     *out = TAKE(objects);
     return NULL;
 }

@@ -4,4 +4,6 @@ engine_sources += files(
   'metric_table.c',
   'metrics.c',
   'plan.c',
+  'planner.c',
+  'selection.c',
 )

@@ -2,7 +2,7 @@
 // kernels (run/measure.c) and the metric's expression both follow from it.
 #pragma once
 
-#include "query/query.h"
+#include "query/table.h"
 
 // A question about one column of an event. An unknown value reads as 0.
 struct event_test {

@@ -1,7 +1,6 @@
 #include "query/plan/metrics.h"
 
 #include "query/plan/event_tests.h"
-#include "query/run/scan.h"
 #include "store/facts.h"
 
 #include <inttypes.h>
@@ -243,8 +242,8 @@ struct error *metrics_settle_units(struct metrics *metrics, const number_list *c
     return NULL;
 }
 
-struct error *metric_expression(struct analysis *analysis, const char *metric, char **expression) {
-    const struct experiment *experiment = analysis_experiment(analysis);
+struct error *metric_as_expression(const struct experiment *experiment, const char *metric,
+                                   char **expression) {
     CLEANUP(metrics_deinit) struct metrics metrics = {.experiment = experiment};
     size_t place;
     TRY(metrics_add(&metrics, metric, &place));

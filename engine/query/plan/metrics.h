@@ -47,3 +47,7 @@ const char *quantity_remedy(const struct quantity_kind *kind); // how to record 
 
 typedef ARRAY(struct metric_description) metric_list;
 void metrics_describe(const struct experiment *experiment, metric_list *list);
+
+// As metric_expression() in analysis.h.
+MUST_CHECK struct error *metric_as_expression(const struct experiment *experiment,
+                                              const char *metric, char **expression);

@@ -1,17 +1,17 @@
-// A query made ready to run: its compiled keys, its metrics and order, and its records' layout.
+// A query made ready to run: its compiled keys, its metrics and order, and its tuples' layout.
 #pragma once
 
+#include "expr/shapes.h"
 #include "query/groups/packing.h"
-#include "query/objects/shapes.h"
 #include "query/plan/metrics.h"
-#include "query/run/selection.h"
+#include "query/plan/selection.h"
 
 enum {
     BITMAP_BITS = 64
 };
 
 // A count of distinct threads or CPUs. Up to BITMAP_BITS of them are a bitmap in the group's
-// record. More are gathered apart, in a bitmap for each group and run of BITMAP_BITS values.
+// tuple. More are gathered apart, in a bitmap for each group and run of BITMAP_BITS values.
 struct distinct {
     size_t quantity;
     enum column column;
@@ -41,8 +41,8 @@ struct plan {
     bool reverse;
 
     struct packing packing;
-    struct record_shape shape;
-    size_t words[QUANTITIES_LIMIT]; // where the record has each quantity
+    struct tuple_shape shape;
+    size_t words[QUANTITIES_LIMIT]; // where the tuple has each quantity
     // Where it has its highest address space, and next the negation of its lowest; or 0.
     size_t spaces_word;
     struct column_summary spaces;
@@ -56,17 +56,15 @@ struct plan {
     struct packing stack_packing;
 };
 
-// `plan` must be zeroed, and deinitialised after a failure too. `metrics` is a list of names, or
-// NULL for the defaults.
-MUST_CHECK struct error *plan_init(struct plan *plan, struct analysis *analysis,
-                                   const struct query *query, const char *metrics);
 void plan_deinit(struct plan *plan);
 
-// Where a record has the lead metric, or a ratio's dividend.
+// Where a tuple has the lead metric, or a ratio's dividend.
 static inline size_t plan_lead_word(const struct plan *plan) {
     return plan->words[plan->metrics.items[plan->lead_metric].quantity];
 }
 
-// A value of a metric, from a record or from totals that are laid out as one.
-union metric_value plan_metric_value(const struct plan *plan, size_t metric,
-                                     const uint64_t *record);
+// A value of a metric, from a tuple or from totals that are laid out as one.
+union metric_value plan_metric_value(const struct plan *plan, size_t metric, const uint64_t *tuple);
+
+bool plan_fills_buckets(const struct plan *plan); // of time, where no event lies
+bool plan_lead_adds_up(const struct plan *plan);  // over events

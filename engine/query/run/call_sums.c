@@ -90,11 +90,11 @@ static void traverse(struct tree *tree) {
 static struct error *add_sums(const struct gathering *gathering, const struct tree *tree,
                               uint64_t key) {
     const struct plan *plan = gathering->plan;
-    uint64_t record[RECORD_WORDS_LIMIT] = {0}, any = 0;
+    uint64_t tuple[TUPLE_WORDS_LIMIT] = {0}, any = 0;
     for (size_t i = 0; i < tree->width; i++)
-        any |= record[plan->words[plan->inclusive[i]]] = tree->sums[key * tree->width + i];
-    pack_one(&plan->packing, &key, record);
-    return any ? groups_add_one(gathering->groups, 0, record) : NULL;
+        any |= tuple[plan->words[plan->inclusive[i]]] = tree->sums[key * tree->width + i];
+    pack_one(&plan->packing, &key, tuple);
+    return any ? groups_add_one(gathering->groups, 0, tuple) : NULL;
 }
 
 struct error *add_call_sums(const struct gathering *gathering) {

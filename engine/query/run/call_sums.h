@@ -3,7 +3,7 @@
 // key is further up too.
 #pragma once
 
-#include "query/run/gather.h"
+#include "query/run/gathering.h"
 
 // After the groups by stack are finished.
 MUST_CHECK struct error *add_call_sums(const struct gathering *gathering);

@@ -7,50 +7,50 @@
 struct lane { // one worker's
     uint64_t runs[BATCH_ROWS], bits[BATCH_ROWS];
     uint16_t cells[BATCH_ROWS], rows[BATCH_ROWS];
-    uint64_t sums[GATE_CELLS];
+    uint64_t sums[SIEVE_CELLS];
     uint64_t passed[][BATCH_ROWS];
 };
 
-struct gate {
+struct sieve {
     const struct plan *plan;
     unsigned workers;
     struct lane **lanes;
-    bool is_open[GATE_CELLS];
+    bool is_open[SIEVE_CELLS];
     // While keys are counted: a bitmap for each run of BITMAP_BITS of them.
     struct arena *arena;
     struct groups *runs;
 };
 
-struct gate *gate_create(const struct plan *plan, unsigned workers) {
-    struct gate *gate = NEW(struct gate);
-    gate->plan = plan;
-    gate->workers = workers;
-    gate->lanes = (struct lane **)allocate(workers, sizeof *gate->lanes);
-    size_t passed_bytes = record_words(plan->shape) * sizeof(uint64_t[BATCH_ROWS]);
+struct sieve *sieve_create(const struct plan *plan, unsigned workers) {
+    struct sieve *sieve = NEW(struct sieve);
+    sieve->plan = plan;
+    sieve->workers = workers;
+    sieve->lanes = (struct lane **)allocate(workers, sizeof *sieve->lanes);
+    size_t passed_bytes = tuple_words(plan->shape) * sizeof(uint64_t[BATCH_ROWS]);
     for (unsigned i = 0; i < workers; i++)
-        gate->lanes[i] = allocate(1, sizeof(struct lane) + passed_bytes);
-    return gate;
+        sieve->lanes[i] = allocate(1, sizeof(struct lane) + passed_bytes);
+    return sieve;
 }
 
-static void drop_runs(struct gate *gate) {
-    groups_cleanup(&gate->runs);
-    arena_cleanup(&gate->arena);
-    gate->runs = NULL;
-    gate->arena = NULL;
+static void drop_runs(struct sieve *sieve) {
+    groups_cleanup(&sieve->runs);
+    arena_cleanup(&sieve->arena);
+    sieve->runs = NULL;
+    sieve->arena = NULL;
 }
 
-void gate_destroy(struct gate *gate) {
-    drop_runs(gate);
-    for (unsigned i = 0; i < gate->workers; i++)
-        free(gate->lanes[i]);
-    free((void *)gate->lanes);
-    free(gate);
+void sieve_destroy(struct sieve *sieve) {
+    drop_runs(sieve);
+    for (unsigned i = 0; i < sieve->workers; i++)
+        free(sieve->lanes[i]);
+    free((void *)sieve->lanes);
+    free(sieve);
 }
 
 // Not by the groups' own hash, or the keys of a few cells would crowd together in their tables.
 VECTORIZED static void find_cells(const uint64_t *keys, uint16_t *restrict cells, size_t count) {
     for (size_t i = 0; i < count; i++)
-        cells[i] = (keys[i] ^ keys[i] >> 29) * 0xd6e8feb86659fd93 >> (64 - GATE_BITS);
+        cells[i] = (keys[i] ^ keys[i] >> 29) * 0xd6e8feb86659fd93 >> (64 - SIEVE_BITS);
 }
 
 VECTORIZED static void find_runs(const uint64_t *keys, uint64_t *restrict runs,
@@ -61,10 +61,10 @@ VECTORIZED static void find_runs(const uint64_t *keys, uint64_t *restrict runs,
     }
 }
 
-struct error *gate_admit(struct gate *gate, unsigned worker, const uint64_t *const *columns,
-                         const uint64_t **passed, size_t *count) {
-    const struct plan *plan = gate->plan;
-    struct lane *lane = gate->lanes[worker];
+struct error *sieve_admit(struct sieve *sieve, unsigned worker, const uint64_t *const *columns,
+                          const uint64_t **passed, size_t *count) {
+    const struct plan *plan = sieve->plan;
+    struct lane *lane = sieve->lanes[worker];
     const uint64_t *costs = columns[plan_lead_word(plan)];
     size_t all = *count, kept = 0;
     find_cells(columns[0], lane->cells, all);
@@ -72,50 +72,50 @@ struct error *gate_admit(struct gate *gate, unsigned worker, const uint64_t *con
         uint16_t cell = lane->cells[row];
         lane->sums[cell] += costs[row];
         lane->rows[kept] = row;
-        kept += gate->is_open[cell];
+        kept += sieve->is_open[cell];
     }
-    for (size_t word = 0; word < record_words(plan->shape); word++) {
+    for (size_t word = 0; word < tuple_words(plan->shape); word++) {
         const uint64_t *column = columns[word];
         for (size_t i = 0; i < kept; i++)
             lane->passed[word][i] = column[lane->rows[i]];
         passed[word] = lane->passed[word];
     }
     *count = kept;
-    if (!gate->runs)
+    if (!sieve->runs)
         return NULL;
     find_runs(columns[0], lane->runs, lane->bits, all);
-    return groups_add(gate->runs, worker, (const uint64_t *[]){lane->runs, lane->bits}, all);
+    return groups_add(sieve->runs, worker, (const uint64_t *[]){lane->runs, lane->bits}, all);
 }
 
-const uint64_t *gate_sums(struct gate *gate) {
-    uint64_t *sums = gate->lanes[0]->sums;
-    for (unsigned i = 1; i < gate->workers; i++)
-        for (size_t cell = 0; cell < GATE_CELLS; cell++) {
-            sums[cell] += gate->lanes[i]->sums[cell];
-            gate->lanes[i]->sums[cell] = 0;
+const uint64_t *sieve_sums(struct sieve *sieve) {
+    uint64_t *sums = sieve->lanes[0]->sums;
+    for (unsigned i = 1; i < sieve->workers; i++)
+        for (size_t cell = 0; cell < SIEVE_CELLS; cell++) {
+            sums[cell] += sieve->lanes[i]->sums[cell];
+            sieve->lanes[i]->sums[cell] = 0;
         }
     return sums;
 }
 
-bool gate_open(struct gate *gate, uint64_t least) {
-    const uint64_t *sums = gate_sums(gate);
+bool sieve_open(struct sieve *sieve, uint64_t least) {
+    const uint64_t *sums = sieve_sums(sieve);
     bool has_opened = false;
-    for (size_t cell = 0; cell < GATE_CELLS; cell++)
-        if (sums[cell] >= least && !gate->is_open[cell])
-            has_opened = gate->is_open[cell] = true;
-    memset(gate->lanes[0]->sums, 0, sizeof gate->lanes[0]->sums);
+    for (size_t cell = 0; cell < SIEVE_CELLS; cell++)
+        if (sums[cell] >= least && !sieve->is_open[cell])
+            has_opened = sieve->is_open[cell] = true;
+    memset(sieve->lanes[0]->sums, 0, sizeof sieve->lanes[0]->sums);
     return has_opened;
 }
 
-void gate_start_counting(struct gate *gate) {
-    const struct plan *plan = gate->plan;
-    gate->arena = arena_create(analysis_memory_limit(plan->analysis));
-    gate->runs = groups_create(&(struct groups_options){
+void sieve_start_counting(struct sieve *sieve) {
+    const struct plan *plan = sieve->plan;
+    sieve->arena = arena_create(analysis_memory_limit(plan->analysis));
+    sieve->runs = groups_create(&(struct groups_options){
         .shape = {.keys = 1, .bitmaps = 1},
         .largest_key = plan->packing.largest_first_word / BITMAP_BITS + 1,
-        .most_records = plan->most_events,
-        .workers = gate->workers,
-        .arena = gate->arena,
+        .most_tuples = plan->most_events,
+        .workers = sieve->workers,
+        .arena = sieve->arena,
     });
 }
 
@@ -132,12 +132,12 @@ static struct error *count_keys(void *total, unsigned worker, const uint64_t *sl
     return NULL;
 }
 
-struct error *gate_end_counting(struct gate *gate, uint64_t *keys) {
+struct error *sieve_end_counting(struct sieve *sieve, uint64_t *keys) {
     uint64_t runs;
     _Atomic(uint64_t) total = 0;
-    TRY(groups_finish(gate->runs, &runs));
-    TRY(groups_visit(gate->runs, count_keys, (void *)&total));
+    TRY(groups_finish(sieve->runs, &runs));
+    TRY(groups_visit(sieve->runs, count_keys, (void *)&total));
     *keys = total;
-    drop_runs(gate);
+    drop_runs(sieve);
     return NULL;
 }

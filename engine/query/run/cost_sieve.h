@@ -1,4 +1,4 @@
-// Lets only the records of a few keys through to the groups, and still counts every key.
+// Lets only the tuples of a few keys through to the groups, and still counts every key.
 //
 // Keys are hashed into cells, each of which sums the lead metric. No key costs more than its cell,
 // so a closed cell that is cheaper than a table's last row holds none of its rows.
@@ -8,30 +8,30 @@
 #include "query/plan/plan.h"
 
 enum {
-    GATE_BITS = 16,
-    GATE_CELLS = 1 << GATE_BITS,
+    SIEVE_BITS = 16,
+    SIEVE_CELLS = 1 << SIEVE_BITS,
 };
 
-struct gate;
+struct sieve;
 
 // For a plan with one word of key and an additive lead metric. Every cell starts closed.
-struct gate *gate_create(const struct plan *plan, unsigned workers);
-void gate_destroy(struct gate *gate);
-DEFINE_CLEANUP(gate)
+struct sieve *sieve_create(const struct plan *plan, unsigned workers);
+void sieve_destroy(struct sieve *sieve);
+DEFINE_CLEANUP(sieve)
 
-// Takes a batch of records. `passed` gets the columns of those in open cells, which last until the
+// Takes a batch of tuples. `passed` gets the columns of those in open cells, which last until the
 // worker's next batch, and `count` their number.
-MUST_CHECK struct error *gate_admit(struct gate *gate, unsigned worker,
-                                    const uint64_t *const *columns, const uint64_t **passed,
-                                    size_t *count);
+MUST_CHECK struct error *sieve_admit(struct sieve *sieve, unsigned worker,
+                                     const uint64_t *const *columns, const uint64_t **passed,
+                                     size_t *count);
 
 // The rest are for between passes.
 
-// The GATE_CELLS sums of the pass that has just ended. The gate owns them.
-const uint64_t *gate_sums(struct gate *gate);
+// The SIEVE_CELLS sums of the pass that has just ended. The sieve owns them.
+const uint64_t *sieve_sums(struct sieve *sieve);
 // Opens the cells whose sums reach `least`, for another pass. False when all were open already.
-bool gate_open(struct gate *gate, uint64_t least);
+bool sieve_open(struct sieve *sieve, uint64_t least);
 
-void gate_start_counting(struct gate *gate);
-// The number of different keys that have come to the gate since.
-MUST_CHECK struct error *gate_end_counting(struct gate *gate, uint64_t *keys);
+void sieve_start_counting(struct sieve *sieve);
+// The number of different keys that have come to the sieve since.
+MUST_CHECK struct error *sieve_end_counting(struct sieve *sieve, uint64_t *keys);

@@ -4,27 +4,22 @@
 #include "query/groups/workers.h"
 #include "query/run/inclusive.h"
 #include "query/run/pass.h"
-#include "query/run/scan.h"
 
 enum {
     EMPTY_BUCKETS_LIMIT = 1000000
 };
 
-bool tallies_use_lead_metric(const struct plan *plan) {
-    return metric_form_of(&plan->metrics, plan->lead_metric) <= METRIC_INCLUSIVE;
-}
-
 unsigned gathering_workers(const struct plan *plan) {
-    return max_u64(1, min_u64(scan_worker_count(plan->analysis), plan->selection.chunks.count));
+    return max_u64(1, min_u64(analysis_worker_count(plan->analysis), plan->selection.chunks.count));
 }
 
 static struct groups_options options_for(const struct plan *plan, const struct packing *packing,
-                                         struct record_shape shape) {
+                                         struct tuple_shape shape) {
     shape.keys = packing->word_count;
     return (struct groups_options){
         .shape = shape,
         .largest_key = packing->largest_first_word,
-        .most_records = plan->most_events,
+        .most_tuples = plan->most_events,
         .workers = gathering_workers(plan),
     };
 }
@@ -35,7 +30,7 @@ bool gathers_in_arrays(const struct plan *plan) {
 }
 
 static struct groups *create_groups(const struct gathering *gathering,
-                                    const struct packing *packing, struct record_shape shape) {
+                                    const struct packing *packing, struct tuple_shape shape) {
     struct groups_options options = options_for(gathering->plan, packing, shape);
     options.arena = gathering->arena;
     return groups_create(&options);
@@ -49,11 +44,11 @@ static void set_up(struct gathering *gathering, const struct plan *plan) {
     gathering->groups = create_groups(gathering, &plan->packing, plan->shape);
     if (plan->inclusive_count)
         gathering->by_stack = create_groups(gathering, &plan->stack_packing,
-                                            (struct record_shape){.sums = plan->inclusive_count});
+                                            (struct tuple_shape){.sums = plan->inclusive_count});
     for (size_t i = 0; i < plan->distinct_count; i++)
         if (plan->distincts[i].is_apart)
             gathering->by_run[i] = create_groups(gathering, &plan->distincts[i].packing,
-                                                 (struct record_shape){.bitmaps = 1});
+                                                 (struct tuple_shape){.bitmaps = 1});
     gathering->passes = allocate(gathering->workers, sizeof *gathering->passes);
     for (unsigned i = 0; i < gathering->workers; i++)
         gathering->passes[i] = (struct pass){gathering, plan, i, .least_bucket = UINT64_MAX};
@@ -101,16 +96,16 @@ static struct error *count_runs(void *context, unsigned worker, const uint64_t *
     const struct run_counting *counting = context;
     const struct plan *plan = counting->gathering->plan;
     const struct packing *packing = &counting->distinct->packing;
-    uint64_t record[RECORD_WORDS_LIMIT] = {0}, keys[KEY_WORDS_LIMIT];
+    uint64_t tuple[TUPLE_WORDS_LIMIT] = {0}, keys[KEY_WORDS_LIMIT];
     for (; count--; slots += packing->word_count + 1) {
         if (!slots[0])
             continue;
         uint64_t bitmap = slots[packing->word_count];
         unpack(packing, slots, keys);
         map_insert(&counting->seen[worker], keys[plan->key_count], 0, NULL)->number |= bitmap;
-        pack_one(&plan->packing, keys, record);
-        record[plan->words[counting->distinct->quantity]] = __builtin_popcountll(bitmap);
-        TRY(groups_add_one(counting->gathering->groups, worker, record));
+        pack_one(&plan->packing, keys, tuple);
+        tuple[plan->words[counting->distinct->quantity]] = __builtin_popcountll(bitmap);
+        TRY(groups_add_one(counting->gathering->groups, worker, tuple));
     }
     return NULL;
 }
@@ -149,9 +144,9 @@ static struct error *add_empty_buckets(struct gathering *gathering) {
         last = min_u64(last, greatest);
     }
     gathering->has_too_many_buckets = first <= last && last - first >= EMPTY_BUCKETS_LIMIT;
-    uint64_t record[RECORD_WORDS_LIMIT] = {0};
-    for (record[0] = first; record[0] <= last && !gathering->has_too_many_buckets; record[0]++)
-        TRY(groups_add_one(gathering->groups, 0, record));
+    uint64_t tuple[TUPLE_WORDS_LIMIT] = {0};
+    for (tuple[0] = first; tuple[0] <= last && !gathering->has_too_many_buckets; tuple[0]++)
+        TRY(groups_add_one(gathering->groups, 0, tuple));
     return NULL;
 }
 

@@ -14,15 +14,15 @@ struct walk {
     const struct gathering *gathering;
     unsigned worker;
     uint64_t keys[KEY_WORDS_LIMIT];
-    uint64_t record[RECORD_WORDS_LIMIT];
+    uint64_t tuple[TUPLE_WORDS_LIMIT];
     struct visited *visited;
     size_t capacity, count;
     uint64_t stamp;
 };
 
 static struct visited *find_visited(const struct walk *walk, const uint64_t *words) {
-    struct record_shape shape = {.keys = walk->gathering->plan->shape.keys};
-    size_t at = records_hash(shape, (struct records){.rows = words}, 0) >> 32;
+    struct tuple_shape shape = {.keys = walk->gathering->plan->shape.keys};
+    size_t at = tuples_hash(shape, (struct tuples){.rows = words}, 0) >> 32;
     for (;; at++) {
         struct visited *visited = &walk->visited[at & (walk->capacity - 1)];
         if (visited->stamp != walk->stamp ||
@@ -41,17 +41,17 @@ static void grow_visited(struct walk *walk) {
             *find_visited(walk, old[i].words) = old[i];
 }
 
-// Packs the keys into the record, and tells whether this stack had not been in that row yet.
+// Packs the keys into the tuple, and tells whether this stack had not been in that row yet.
 static bool enter_row(struct walk *walk) {
     const struct plan *plan = walk->gathering->plan;
-    pack_one(&plan->packing, walk->keys, walk->record);
+    pack_one(&plan->packing, walk->keys, walk->tuple);
     if (2 * walk->count >= walk->capacity)
         grow_visited(walk);
-    struct visited *visited = find_visited(walk, walk->record);
+    struct visited *visited = find_visited(walk, walk->tuple);
     if (visited->stamp == walk->stamp)
         return false;
     visited->stamp = walk->stamp;
-    memcpy(visited->words, walk->record, plan->shape.keys * sizeof *walk->record);
+    memcpy(visited->words, walk->tuple, plan->shape.keys * sizeof *walk->tuple);
     walk->count++;
     return true;
 }
@@ -70,7 +70,7 @@ static struct error *visit_frame(struct walk *walk, const struct catalog *catalo
     bool is_leaf = !walk->count; // whose row has the events' cost already
     if ((!is_known && !is_leaf) || !enter_row(walk) || is_leaf)
         return NULL;
-    return groups_add_one(walk->gathering->groups, walk->worker, walk->record);
+    return groups_add_one(walk->gathering->groups, walk->worker, walk->tuple);
 }
 
 static struct error *walk_stack(struct walk *walk, const uint64_t *slot) {
@@ -79,7 +79,7 @@ static struct error *walk_stack(struct walk *walk, const uint64_t *slot) {
     unpack(&plan->stack_packing, slot, walk->keys);
     uint64_t any = 0;
     for (size_t i = 0; i < plan->inclusive_count; i++)
-        any |= walk->record[plan->words[plan->inclusive[i]]] =
+        any |= walk->tuple[plan->words[plan->inclusive[i]]] =
             slot[plan->stack_packing.word_count + i];
     walk->stamp++;
     walk->count = 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/plan/metrics.h"
-#include "query/run/selection.h"
+#include "query/run/selector.h"
 
 struct amounts {
     uint64_t *values; // BATCH_ROWS of them

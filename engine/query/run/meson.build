@@ -7,6 +7,7 @@ engine_sources += files(
   'pass.c',
   'ranking.c',
   'scan.c',
-  'selection.c',
+  'selector.c',
+  'table_notes.c',
   'top_rows.c',
 )

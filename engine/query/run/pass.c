@@ -1,10 +1,8 @@
 #include "query/run/pass.h"
 
-#include "expr/range.h"
-
 struct scratch {
     struct vector keys[QUERY_KEYS_LIMIT + 1]; // and one more, for what is gathered apart
-    const uint64_t *columns[RECORD_WORDS_LIMIT];
+    const uint64_t *columns[TUPLE_WORDS_LIMIT];
     _Alignas(VECTOR_BYTES) uint64_t zeros[BATCH_ROWS];
     uint64_t key_words[KEY_WORDS_LIMIT][BATCH_ROWS];
     uint64_t extra[BATCH_ROWS];
@@ -82,7 +80,7 @@ struct error *totals_add(const struct plan *plan, uint64_t *totals, const uint64
         if (word < plan->shape.keys + plan->shape.sums && totals[word] + more[word] < more[word])
             return overflow_error(&plan->metrics, i);
     }
-    record_merge(plan->shape, totals, (struct records){.rows = more}, 0);
+    tuple_merge(plan->shape, totals, (struct tuples){.rows = more}, 0);
     return NULL;
 }
 
@@ -129,7 +127,7 @@ static struct error *add_distinct(struct pass *pass, const struct batch *batch, 
         totals[word] = union_of(bits, batch->count);
         return NULL;
     }
-    const uint64_t *columns[RECORD_WORDS_LIMIT];
+    const uint64_t *columns[TUPLE_WORDS_LIMIT];
     columns[distinct->packing.word_count] = bits;
     return add_apart(pass, pass->gathering->by_run[which], &distinct->packing, columns,
                      batch->count);
@@ -137,7 +135,7 @@ static struct error *add_distinct(struct pass *pass, const struct batch *batch, 
 
 static struct error *add_by_stack(struct pass *pass, const struct batch *batch) {
     const struct plan *plan = pass->plan;
-    const uint64_t *columns[RECORD_WORDS_LIMIT];
+    const uint64_t *columns[TUPLE_WORDS_LIMIT];
     for (size_t i = 0; i < plan->inclusive_count; i++)
         columns[plan->stack_packing.word_count + i] =
             measurer_amounts(pass->measurer, plan->inclusive[i])->values;
@@ -170,7 +168,7 @@ static struct error *tally(struct pass *pass, const struct batch *batch, const u
         return NULL;
     size_t lead = plan->metrics.items[plan->lead_metric].quantity;
     const uint64_t *costs =
-        tallies_use_lead_metric(plan) ? measurer_amounts(pass->measurer, lead)->values : NULL;
+        plan_lead_adds_up(plan) ? measurer_amounts(pass->measurer, lead)->values : NULL;
     tallies->cost += costs ? totals[plan->words[lead]] : batch->count;
     const struct column_summary *origins = &pass->chunk->columns[COLUMN_ORIGIN];
     if (origins->known && origins->min <= ORIGIN_RESAMPLED && origins->max >= ORIGIN_RESAMPLED) {
@@ -192,12 +190,12 @@ static void note_buckets(struct pass *pass, const uint64_t *words, size_t count)
     pass->greatest_bucket = max_u64(pass->greatest_bucket, greatest_of(words, count));
 }
 
-static struct error *add_records(struct pass *pass, const uint64_t *const *columns, size_t count) {
-    struct gate *gate = pass->gathering->gate;
-    const uint64_t *passed[RECORD_WORDS_LIMIT];
-    if (gate)
-        TRY(gate_admit(gate, pass->worker, columns, passed, &count));
-    return groups_add(pass->gathering->groups, pass->worker, gate ? passed : columns, count);
+static struct error *add_tuples(struct pass *pass, const uint64_t *const *columns, size_t count) {
+    struct sieve *sieve = pass->gathering->sieve;
+    const uint64_t *passed[TUPLE_WORDS_LIMIT];
+    if (sieve)
+        TRY(sieve_admit(sieve, pass->worker, columns, passed, &count));
+    return groups_add(pass->gathering->groups, pass->worker, sieve ? passed : columns, count);
 }
 
 // A batch that lies in one group, as most do by time, is added as its totals.
@@ -214,11 +212,11 @@ static struct error *add_to_groups(struct pass *pass, size_t count, uint64_t *to
     }
     note_buckets(pass, scratch->key_words[0], is_one_group ? 1 : count);
     if (!is_one_group)
-        return add_records(pass, scratch->columns, count);
-    const uint64_t *columns[RECORD_WORDS_LIMIT];
-    for (size_t word = 0; word < record_words(plan->shape); word++)
+        return add_tuples(pass, scratch->columns, count);
+    const uint64_t *columns[TUPLE_WORDS_LIMIT];
+    for (size_t word = 0; word < tuple_words(plan->shape); word++)
         columns[word] = &totals[word];
-    return add_records(pass, columns, 1);
+    return add_tuples(pass, columns, 1);
 }
 
 static struct error *pass_batch(struct pass *pass, struct batch *batch) {
@@ -230,7 +228,7 @@ static struct error *pass_batch(struct pass *pass, struct batch *batch) {
         batch_give(batch, pass->evaluator);
     for (size_t i = 0; i < plan->key_count; i++)
         TRY(evaluator_get(pass->evaluator, i, &pass->scratch->keys[i]));
-    uint64_t totals[RECORD_WORDS_LIMIT] = {0};
+    uint64_t totals[TUPLE_WORDS_LIMIT] = {0};
     TRY(prepare_amounts(pass, batch->count, totals));
     for (size_t i = 0; i < plan->distinct_count; i++)
         TRY(add_distinct(pass, batch, i, totals));
@@ -273,9 +271,4 @@ void pass_deinit(struct pass *pass) {
     measurer_cleanup(&pass->measurer);
     selector_deinit(&pass->selector);
     free(pass->scratch);
-}
-
-bool plan_fills_buckets(const struct plan *plan) {
-    return !plan->query->bare && plan->key_count == 1 && shape_is_time(plan->shapes) &&
-           plan->shapes[0].divisor > 1 && !plan->shapes[0].is_guarded;
 }

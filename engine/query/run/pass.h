@@ -2,16 +2,16 @@
 // groups.
 #pragma once
 
-#include "query/run/gather.h"
+#include "query/run/gathering.h"
 #include "query/run/measure.h"
 
 struct pass {
     const struct gathering *gathering;
     const struct plan *plan;
     unsigned worker;
-    uint64_t totals[RECORD_WORDS_LIMIT];
+    uint64_t totals[TUPLE_WORDS_LIMIT];
     struct tallies tallies;
-    uint64_t least_bucket, greatest_bucket; // as the first words of their records
+    uint64_t least_bucket, greatest_bucket; // as the first words of their tuples
 
     struct selector selector;
     struct measurer *measurer;
@@ -25,8 +25,6 @@ struct pass {
 MUST_CHECK struct error *pass_chunk(struct pass *pass, size_t chunk);
 void pass_deinit(struct pass *pass);
 
-// Adds one record of totals to another. Fails when a sum overflows.
+// Adds one tuple of totals to another. Fails when a sum overflows.
 MUST_CHECK struct error *totals_add(const struct plan *plan, uint64_t *totals,
                                     const uint64_t *more);
-
-bool plan_fills_buckets(const struct plan *plan);

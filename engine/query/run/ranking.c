@@ -51,9 +51,9 @@ static int compare_ranked(const void *left_item, const void *right_item, void *c
         return THREE_WAY(left->rank, right->rank);
     int order = THREE_WAY(left->first_word, right->first_word);
     if (contest->has_names)
-        order = compare_names(contest, left->record, right->record);
+        order = compare_names(contest, left->tuple, right->tuple);
     else if (!order)
-        order = compare_keys(contest, left->record, right->record);
+        order = compare_keys(contest, left->tuple, right->tuple);
     return contest->plan->order != ORDER_METRIC && contest->plan->reverse ? -order : order;
 }
 
@@ -91,12 +91,12 @@ static void keep_best(struct contest *contest, ranking *list) {
     list->count = contest->wanted;
 }
 
-static uint64_t rank_of(const struct contest *contest, const uint64_t *record) {
+static uint64_t rank_of(const struct contest *contest, const uint64_t *tuple) {
     const struct plan *plan = contest->plan;
     if (plan->order != ORDER_METRIC)
-        return contest->has_names ? 0 : plan->reverse ? ~record[0] : record[0];
+        return contest->has_names ? 0 : plan->reverse ? ~tuple[0] : tuple[0];
     // A ratio is never negative, so its bits sort as it does.
-    union metric_value value = plan_metric_value(plan, plan->lead_metric, record);
+    union metric_value value = plan_metric_value(plan, plan->lead_metric, tuple);
     if (plan->metrics.items[plan->lead_metric].is_ratio)
         return isnan(value.ratio) ? UINT64_MAX : plan->reverse ? value.count : ~value.count - 1;
     return plan->reverse ? value.count : ~value.count;
@@ -114,12 +114,12 @@ static size_t screening_word(const struct plan *plan) {
 static struct error *consider(void *context, unsigned worker, const uint64_t *slots, size_t count) {
     struct contest *contest = context;
     struct shortlist *list = &contest->shortlists[worker];
-    size_t words = record_words(contest->plan->shape), screen = screening_word(contest->plan);
+    size_t words = tuple_words(contest->plan->shape), screen = screening_word(contest->plan);
     for (; count--; slots += words) {
         if ((screen && slots[screen] < ~list->bar.rank) || !slots[0])
             continue;
         struct ranked candidate = {rank_of(contest, slots), slots[0], slots};
-        if (list->bar.record && compare_ranked(&candidate, &list->bar, contest) > 0)
+        if (list->bar.tuple && compare_ranked(&candidate, &list->bar, contest) > 0)
             continue;
         ARRAY_PUSH(&list->candidates, candidate);
         if (list->candidates.count > 2 * contest->wanted) {

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "labels/labels.h"
-#include "query/run/gather.h"
+#include "query/run/gathering.h"
 
 struct ranked {
     uint64_t rank;       // the lower comes first; ties go by key
-    uint64_t first_word; // of the record, which most ties then need not fetch
-    const uint64_t *record;
+    uint64_t first_word; // of the tuple, which most ties then need not fetch
+    const uint64_t *tuple;
 };
 
 typedef ARRAY(struct ranked) ranking;

@@ -2,7 +2,7 @@
 
 #include "query/groups/workers.h"
 #include "query/objects/objects.h"
-#include "query/run/selection.h"
+#include "query/run/selector.h"
 
 #include <string.h>
 
@@ -38,8 +38,8 @@ struct error *scan_open(struct analysis *analysis, const struct scan_request *re
     if (scan->column_count)
         TRY(objects_compile(analysis_objects(analysis), requests, scan->column_count,
                             &scan->columns));
-    scan->lanes = allocate(scan_worker_count(analysis), sizeof *scan->lanes);
-    scan->lane_count = scan_worker_count(analysis);
+    scan->lanes = allocate(analysis_worker_count(analysis), sizeof *scan->lanes);
+    scan->lane_count = analysis_worker_count(analysis);
     *out = TAKE(scan);
     return NULL;
 }

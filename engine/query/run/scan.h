@@ -33,17 +33,10 @@ MUST_CHECK struct error *scan_next(struct scan *scan, struct scan_batch *batch);
 void scan_destroy(struct scan *scan);
 DEFINE_CLEANUP(scan)
 
-// On all cores, in no order. `worker` is below scan_worker_count(); no two calls share it at once.
+// On all cores, in no order. `worker` is below analysis_worker_count(); no two calls share it at
+// once.
 typedef struct error *scan_visitor(void *context, unsigned worker, const struct scan_batch *batch);
 
-unsigned scan_worker_count(const struct analysis *analysis);
 MUST_CHECK struct error *scan_parallel(struct analysis *analysis,
                                        const struct scan_request *request, scan_visitor *visit,
                                        void *context);
-
-#define UNKNOWN_EXPRESSION "(1/0)"
-
-// An expression for what each event adds to an additive metric, to use as a column: 0 for nothing,
-// and unknown where the metric was not recorded. The caller frees it.
-MUST_CHECK struct error *metric_expression(struct analysis *analysis, const char *metric,
-                                           char **expression);

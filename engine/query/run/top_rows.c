@@ -8,7 +8,7 @@ enum {
     MOST_ROWS = 2048,
     PREVIEW_STRIDE = 32, // in chunks
     // With fewer keys in the preview, a worker's own table holds them all.
-    LEAST_BUSY_CELLS = GATE_CELLS / 4,
+    LEAST_BUSY_CELLS = SIEVE_CELLS / 4,
     LEAST_OPEN_CELLS = 1024,
     OPEN_CELLS_A_ROW = 4,
 };
@@ -17,7 +17,7 @@ static size_t rows_wanted(const struct plan *plan) {
     return plan->query->offset + plan->query->limit;
 }
 
-static bool may_use_gate(const struct plan *plan) {
+static bool may_use_sieve(const struct plan *plan) {
     const struct query *query = plan->query;
     for (size_t i = 0; i < plan->distinct_count; i++)
         if (plan->distincts[i].is_apart)
@@ -29,19 +29,19 @@ static bool may_use_gate(const struct plan *plan) {
            plan->most_events >= LEAST_EVENTS && !gathers_in_arrays(plan);
 }
 
-static struct error *preview(const struct plan *plan, struct gate *gate) {
-    CLEANUP(gathering_deinit) struct gathering some = {.gate = gate, .stride = PREVIEW_STRIDE};
+static struct error *preview(const struct plan *plan, struct sieve *sieve) {
+    CLEANUP(gathering_deinit) struct gathering some = {.sieve = sieve, .stride = PREVIEW_STRIDE};
     return gather(&some, plan);
 }
 
 // The greatest sum that `place` cells reach, found bit by bit.
 VECTORIZED static uint64_t sum_at(const uint64_t *sums, size_t place) {
     uint64_t any = 0, found = 0;
-    for (size_t cell = 0; cell < GATE_CELLS; cell++)
+    for (size_t cell = 0; cell < SIEVE_CELLS; cell++)
         any |= sums[cell];
     for (uint64_t bit = UINT64_C(1) << 63; bit; bit >>= 1) {
         size_t reaching = 0;
-        for (size_t cell = 0; bit <= any && cell < GATE_CELLS; cell++)
+        for (size_t cell = 0; bit <= any && cell < SIEVE_CELLS; cell++)
             reaching += sums[cell] >= (found | bit);
         found |= reaching >= place ? bit : 0;
     }
@@ -49,15 +49,15 @@ VECTORIZED static uint64_t sum_at(const uint64_t *sums, size_t place) {
 }
 
 // Opens the preview's costliest cells, if its keys are many and its first rows stand out.
-static bool open_likely_cells(const struct plan *plan, struct gate *gate) {
-    const uint64_t *sums = gate_sums(gate);
+static bool open_likely_cells(const struct plan *plan, struct sieve *sieve) {
+    const uint64_t *sums = sieve_sums(sieve);
     size_t busy = 0, rows = rows_wanted(plan);
-    for (size_t cell = 0; cell < GATE_CELLS; cell++)
+    for (size_t cell = 0; cell < SIEVE_CELLS; cell++)
         busy += sums[cell] != 0;
     if (busy < LEAST_BUSY_CELLS)
         return false;
     uint64_t bar = sum_at(sums, max_u64(LEAST_OPEN_CELLS, OPEN_CELLS_A_ROW * rows));
-    return sum_at(sums, rows) - bar > bar / 2 && gate_open(gate, bar + 1);
+    return sum_at(sums, rows) - bar > bar / 2 && sieve_open(sieve, bar + 1);
 }
 
 // What the table's last row costs at the least, going by the groups that were gathered.
@@ -68,39 +68,39 @@ static struct error *last_row_cost(const struct gathering *gathering, uint64_t *
         return NULL;
     AUTO_ARRAY ranking first = {0};
     TRY(rank_groups(gathering, NULL, rows - 1, 1, &first));
-    *cost = first.items[rows - 1].record[plan_lead_word(gathering->plan)];
+    *cost = first.items[rows - 1].tuple[plan_lead_word(gathering->plan)];
     return NULL;
 }
 
 static struct error *gather_through(struct gathering *gathering, const struct plan *plan,
-                                    struct gate *gate) {
+                                    struct sieve *sieve) {
     gathering_deinit(gathering);
-    *gathering = (struct gathering){.gate = gate};
+    *gathering = (struct gathering){.sieve = sieve};
     struct error *error = gather(gathering, plan);
-    gathering->gate = NULL;
+    gathering->sieve = NULL;
     return error;
 }
 
-static struct error *gather_gated(struct gathering *gathering, const struct plan *plan,
-                                  struct gate *gate) {
+static struct error *gather_sieved(struct gathering *gathering, const struct plan *plan,
+                                   struct sieve *sieve) {
     uint64_t keys, least;
-    gate_start_counting(gate);
-    TRY(gather_through(gathering, plan, gate));
-    TRY(gate_end_counting(gate, &keys));
+    sieve_start_counting(sieve);
+    TRY(gather_through(gathering, plan, sieve));
+    TRY(sieve_end_counting(sieve, &keys));
     TRY(last_row_cost(gathering, &least));
     // More groups can only raise the last row's cost, so a second pass is the last.
-    if (gate_open(gate, least))
-        TRY(gather_through(gathering, plan, gate));
+    if (sieve_open(sieve, least))
+        TRY(gather_through(gathering, plan, sieve));
     gathering->group_count = keys;
     return NULL;
 }
 
-struct error *gather_leaders(struct gathering *gathering, const struct plan *plan) {
-    if (may_use_gate(plan)) {
-        CLEANUP(gate_cleanup) struct gate *gate = gate_create(plan, gathering_workers(plan));
-        TRY(preview(plan, gate));
-        if (open_likely_cells(plan, gate))
-            return gather_gated(gathering, plan, gate);
+struct error *gather_top_rows(struct gathering *gathering, const struct plan *plan) {
+    if (may_use_sieve(plan)) {
+        CLEANUP(sieve_cleanup) struct sieve *sieve = sieve_create(plan, gathering_workers(plan));
+        TRY(preview(plan, sieve));
+        if (open_likely_cells(plan, sieve))
+            return gather_sieved(gathering, plan, sieve);
     }
     return gather(gathering, plan);
 }

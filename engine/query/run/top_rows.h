@@ -4,5 +4,5 @@
 
 #include "query/run/gather.h"
 
-// As gather(), which it leaves to gather everything where a gate would not pay.
-MUST_CHECK struct error *gather_leaders(struct gathering *gathering, const struct plan *plan);
+// As gather(), which it leaves to gather everything where a sieve would not pay.
+MUST_CHECK struct error *gather_top_rows(struct gathering *gathering, const struct plan *plan);

@@ -1,4 +1,6 @@
-#include "expr/range.h"
+#include "expr/bounds.h"
+
+#include "expr/tokens.h"
 
 enum {
     ENTRIES_SCANNED = 512 // past this many, a lookup's overall range will do

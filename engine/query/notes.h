@@ -1,4 +1,4 @@
-// Notes on how far any answer can be trusted, whichever view gives it.
+// Notes: the lines under an answer that say how far it can be trusted, whichever view gives it.
 #pragma once
 
 #include "query/analysis.h"

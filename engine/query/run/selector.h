@@ -1,22 +1,7 @@
-// The events that a filter keeps: the chunks that may hold any, and their rows in batches.
+// Reads the events of a selection, in batches.
 #pragma once
 
-#include "expr/expr.h"
-#include "query/analysis.h"
-
-struct selection { // threads share it
-    const struct analysis *analysis;
-    const struct experiment *experiment;
-    struct expr *conditions; // the filter and en_desc; NULL without either
-    size_t condition_count;
-    struct shape shape; // of the filter
-    number_list chunks;
-};
-
-// `selection` must be zeroed, and deinitialised after a failure too.
-MUST_CHECK struct error *selection_init(struct selection *selection, struct analysis *analysis,
-                                        const char *filter);
-void selection_deinit(struct selection *selection);
+#include "query/plan/selection.h"
 
 struct batch { // up to BATCH_ROWS events of one chunk
     struct chunk_reader *reader;

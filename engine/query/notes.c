@@ -1,4 +1,4 @@
-#include "labels/caveats.h"
+#include "query/notes.h"
 
 #include "query/objects/objects.h"
 #include "store/facts.h"

@@ -1,4 +1,4 @@
-#include "query/objects/shapes.h"
+#include "expr/shapes.h"
 
 bool shape_is(const struct shape *shape, enum token_id token) {
     return shape->token == &tokens[token] && shape->divisor == 1;

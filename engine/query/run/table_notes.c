@@ -1,6 +1,6 @@
-#include "labels/notes.h"
+#include "query/run/table_notes.h"
 
-#include "labels/caveats.h"
+#include "query/notes.h"
 #include "query/objects/objects.h"
 #include "store/facts.h"
 
@@ -32,21 +32,21 @@ static void remember_hint(const struct catalog *catalog, uint64_t module, uint64
 }
 
 void notes_inspect_row(const struct plan *plan, const struct table_row *row,
-                       struct space_range spaces, struct row_findings *findings) {
+                       struct space_range spaces, struct shown_rows *shown_rows) {
     const struct catalog *catalog = analysis_catalog(plan->analysis);
     bool is_mixed = false;
     for (size_t i = 0; i < plan->key_count; i++) {
         const struct shape *shape = &plan->shapes[i];
         struct key key = row->keys[i];
-        findings->has_unknown[i] |= !key.known;
+        shown_rows->has_unknown[i] |= !key.known;
         if (!key.known)
             continue;
-        remember_hint(catalog, module_of(catalog, shape, key.value), findings->hinted_modules);
+        remember_hint(catalog, module_of(catalog, shape, key.value), shown_rows->hinted_modules);
         is_mixed |=
             shape_is_virtual_address(shape) && spaces.first != spaces.last &&
             !address_is_shared(analysis_names(plan->analysis), spaces, key.value * shape->divisor);
     }
-    findings->mixed_rows += is_mixed;
+    shown_rows->mixed_rows += is_mixed;
 }
 
 static const struct {
@@ -170,7 +170,7 @@ static void explain_unknown(const struct notes *notes, size_t object) {
 static void note_resampling(const struct notes *notes) {
     const struct tallies *tallies = &notes->gathering->tallies;
     note_resampled_share(&notes->table->notes, tallies->resampled_cost, tallies->cost,
-                         tallies_use_lead_metric(notes->plan)
+                         plan_lead_adds_up(notes->plan)
                              ? notes->table->metrics[notes->table->lead_metric].name
                              : "the table");
 }
@@ -229,30 +229,30 @@ static void note_other_locks(const struct notes *notes) {
              "--metrics idle shows conditions and joins.");
 }
 
-void notes_write(const struct gathering *gathering, const struct row_findings *findings,
+void notes_write(const struct gathering *gathering, const struct shown_rows *shown_rows,
                  struct table *table) {
     const struct plan *plan = gathering->plan;
     struct notes notes = {gathering, plan, plan->metrics.experiment,
                           analysis_catalog(plan->analysis), table};
     for (size_t i = 0; i < plan->key_count; i++)
-        if (findings->has_unknown[i])
+        if (shown_rows->has_unknown[i])
             explain_unknown(&notes, i);
     for (size_t i = 0; i < plan->metrics.count; i++)
         note_missing_metric(&notes, i);
     if (plan->query->bare)
         return;
     note_resampling(&notes);
-    if (findings->mixed_rows)
+    if (shown_rows->mixed_rows)
         note_add(
             &table->notes,
             "%s %s address spaces, in which equal virtual addresses are different memory; add the "
             "object Process or ASID, or filter on one.",
-            show_count(findings->mixed_rows).text,
-            findings->mixed_rows == 1 ? "row mixes" : "rows mix");
+            show_count(shown_rows->mixed_rows).text,
+            shown_rows->mixed_rows == 1 ? "row mixes" : "rows mix");
     for (size_t i = 0; i < plan->key_count; i++)
         note_physical_addresses(&notes, i);
-    for (size_t i = 0; i < HINTED_MODULES_LIMIT && findings->hinted_modules[i]; i++)
-        note_hint(&notes, findings->hinted_modules[i]);
+    for (size_t i = 0; i < HINTED_MODULES_LIMIT && shown_rows->hinted_modules[i]; i++)
+        note_hint(&notes, shown_rows->hinted_modules[i]);
     if (gathering->has_too_many_buckets)
         note_add(&table->notes,
                  "Empty buckets are left out, since there are over a million of them.");
