@@ -25,6 +25,7 @@ foreach name : [
   'recording_limits',
   'resample',
   'store',
+  'store_growth',
   'templates',
   'timeline',
   'top_rows',

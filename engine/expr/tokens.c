@@ -104,9 +104,13 @@ bool constant_find(const char *name, uint64_t *value) {
             if (!strcasecmp(name, token->names[*value].constant))
                 return true;
     // The origins of a sample's address also go without their prefix.
-    for (*value = 0; *value <= ORIGIN_RESAMPLED; ++*value)
+    static const enum origin bare[] = {ORIGIN_HARDWARE, ORIGIN_EXACT, ORIGIN_RECOMPUTED,
+                                       ORIGIN_RESAMPLED};
+    for (size_t i = 0; i < COUNT_OF(bare); i++) {
+        *value = bare[i];
         if (!strcasecmp(name, origin_names[*value].constant + sizeof "ORIGIN_" - 1))
             return true;
+    }
     return false;
 }
 

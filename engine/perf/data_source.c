@@ -58,8 +58,10 @@ static enum memory_level named_level(unsigned number, unsigned bits) {
 static void describe_level(uint64_t word, struct event *event) {
     unsigned bits = field(word, PERF_MEM_LVL_SHIFT, 14);
     enum memory_level level = named_level(field(word, PERF_MEM_LVLNUM_SHIFT, 4), bits);
+    bool is_cache = level == LEVEL_L1 || level == LEVEL_FILL_BUFFER || level == LEVEL_L2 ||
+                    level == LEVEL_L3 || level == LEVEL_L4;
     // A miss names where the data was not, so it is no answer from that level.
-    if ((bits & (PERF_MEM_LVL_HIT | PERF_MEM_LVL_MISS)) == PERF_MEM_LVL_MISS && level <= LEVEL_L4)
+    if ((bits & (PERF_MEM_LVL_HIT | PERF_MEM_LVL_MISS)) == PERF_MEM_LVL_MISS && is_cache)
         level = LEVEL_L1_MISS;
     if (level != LEVEL_COUNT)
         event_set(event, COLUMN_LEVEL, level);

@@ -1,7 +1,6 @@
 #include "store/catalog.h"
 
 #include "base/map.h"
-#include "store/catalog_file.h"
 #include "store/schema.h"
 
 #include <string.h>

@@ -10,11 +10,11 @@
 #include <string.h>
 
 enum {
-    TABLE_SQL_LIMIT = 1000
+    TABLE_SQL_LIMIT = 4000,
+    STORED_FIELDS_LIMIT = 64
 };
 
 enum list_style {
-    LIST_NAMES,
     LIST_DEFINITIONS,
     LIST_PARAMETERS
 };
@@ -30,9 +30,8 @@ static char *table_sql(const struct table_schema *schema, const char *format,
         if (style == LIST_PARAMETERS)
             text_add(&list, ", ?");
         else
-            text_format(&list, ", \"%s\"", cell->name);
-        if (style == LIST_DEFINITIONS)
-            text_add(&list, cell->kind == STORED_TEXT ? " TEXT" : " INTEGER");
+            text_format(&list, ", \"%s\" %s", cell->name,
+                        cell->kind == STORED_TEXT ? "TEXT" : "INTEGER");
     }
     return format_string(format, schema->name, text_string(&list));
 }
@@ -47,31 +46,41 @@ struct error *catalog_create_tables(sqlite3 *database) {
     return NULL;
 }
 
-// Of the row as the file has it. SQLite itself would not notice a changed byte in a name.
-static uint32_t row_checksum(const struct table_schema *schema, uint64_t id,
-                             const union cell *cells) {
-    uint64_t words[ROW_CELLS_LIMIT + 1] = {id};
-    size_t count = 1;
+// SQLite itself would not notice a changed byte in a name. `words` are the id and the fields.
+static uint32_t row_checksum(const uint64_t *words, size_t count, uint64_t names_hash) {
+    return (hash_bytes(words, count * sizeof *words) + names_hash) & INT32_MAX;
+}
+
+static uint64_t hash_text(const char *text) {
+    return hash_bytes(text, strlen(text));
+}
+
+// A field is found by its name, so a damaged name must not pass for that of a later field.
+static uint64_t hash_field_names(const struct table_schema *schema) {
+    uint64_t sum = 0;
     for (size_t i = 0; i < schema->cell_count; i++)
-        if (schema->cells[i].kind == STORED_TEXT)
-            words[count++] = hash_bytes(cells[i].text, strlen(cells[i].text));
-        else if (schema->cells[i].kind != STORED_EXPERIMENT)
-            words[count++] = cells[i].number;
-    return hash_bytes(words, count * sizeof *words) & INT32_MAX;
+        if (schema->cells[i].kind != STORED_EXPERIMENT)
+            sum += hash_text(schema->cells[i].name);
+    return sum;
 }
 
 static struct error *save_row(const struct catalog *catalog, enum catalog_table table, uint64_t id,
-                              sqlite3_stmt *insert) {
+                              uint64_t names_hash, sqlite3_stmt *insert) {
     const struct table_schema *schema = &table_schemas[table];
     const union cell *cells = catalog_row(catalog, table, id);
-    int parameter = 1;
-    sqlite3_bind_int64(insert, parameter++, (int64_t)id);
-    for (size_t i = 0; i < schema->cell_count; i++)
-        if (schema->cells[i].kind == STORED_TEXT)
-            sqlite3_bind_text(insert, parameter++, cells[i].text, -1, SQLITE_STATIC);
-        else if (schema->cells[i].kind != STORED_EXPERIMENT)
-            sqlite3_bind_int64(insert, parameter++, (int64_t)cells[i].number);
-    sqlite3_bind_int64(insert, parameter, row_checksum(schema, id, cells));
+    uint64_t words[ROW_CELLS_LIMIT + 1] = {id};
+    int count = 1;
+    sqlite3_bind_int64(insert, count, (int64_t)id);
+    for (size_t i = 0; i < schema->cell_count; i++) {
+        if (schema->cells[i].kind == STORED_TEXT) {
+            words[count++] = hash_text(cells[i].text);
+            sqlite3_bind_text(insert, count, cells[i].text, -1, SQLITE_STATIC);
+        } else if (schema->cells[i].kind != STORED_EXPERIMENT) {
+            words[count++] = cells[i].number;
+            sqlite3_bind_int64(insert, count, (int64_t)cells[i].number);
+        }
+    }
+    sqlite3_bind_int64(insert, count + 1, row_checksum(words, (size_t)count, names_hash));
     return statement_run(insert);
 }
 
@@ -86,77 +95,128 @@ struct error *catalog_save(struct catalog *catalog, sqlite3 *database,
             &table_schemas[table], "INSERT OR REPLACE INTO %s VALUES(?%s, ?)", LIST_PARAMETERS);
         AUTO_STATEMENT sqlite3_stmt *insert = NULL;
         TRY(database_prepare(database, sql, &insert));
+        uint64_t names_hash = hash_field_names(&table_schemas[table]);
         ARRAY_EACH(id, replaced)
             if (*id <= saved[table])
-                TRY(save_row(catalog, table, *id, insert));
+                TRY(save_row(catalog, table, *id, names_hash, insert));
         replaced->count = 0;
         while (saved[table] < last)
-            TRY(save_row(catalog, table, ++saved[table], insert));
+            TRY(save_row(catalog, table, ++saved[table], names_hash, insert));
     }
     return NULL;
 }
 
-struct load {
-    struct catalog *catalog;
-    uint64_t expid;
-    bool merge;
-    struct id_maps *maps;
+// A table as the file has it, which may be with fewer fields than the schema or with more.
+struct stored_table {
+    const struct table_schema *schema;
+    sqlite3_stmt *select; // the id, the fields and the checksum
+    int checksum_position;
+    int cell_at[STORED_FIELDS_LIMIT]; // for each position, or -1
+    bool is_text[STORED_FIELDS_LIMIT];
+    uint64_t names_hash;
 };
 
-// Returns whether the row has its checksum.
-static bool read_cells(const struct load *load, const struct table_schema *schema, uint64_t id,
-                       sqlite3_stmt *select, union cell *cells) {
-    int position = 1;
-    for (size_t i = 0; i < schema->cell_count; i++) {
-        if (schema->cells[i].kind == STORED_EXPERIMENT) {
-            cells[i].number = load->expid;
-        } else if (schema->cells[i].kind == STORED_TEXT) {
-            const char *text = (const char *)sqlite3_column_text(select, position++);
-            cells[i].text = text ? text : "";
-        } else {
-            cells[i].number = (uint64_t)sqlite3_column_int64(select, position++);
-        }
-    }
-    return sqlite3_column_int64(select, position) == row_checksum(schema, id, cells);
+static int cell_named(const struct table_schema *schema, const char *name) {
+    for (size_t i = 0; i < schema->cell_count; i++)
+        if (schema->cells[i].kind != STORED_EXPERIMENT && !strcmp(schema->cells[i].name, name))
+            return (int)i;
+    return -1;
 }
 
-// Turns the file's ids into the catalog's.
-static struct error *resolve_cells(const struct load *load, const struct table_schema *schema,
-                                   union cell *cells) {
+static struct error *match_fields(struct stored_table *table, unsigned version) {
+    const struct table_schema *schema = table->schema;
+    table->checksum_position = sqlite3_column_count(table->select) - 1;
+    bool is_sound = table->checksum_position > 0 && table->checksum_position <= STORED_FIELDS_LIMIT;
+    for (int position = 1; is_sound && position < table->checksum_position; position++) {
+        const char *name = sqlite3_column_name(table->select, position) ?: "";
+        const char *type = sqlite3_column_decltype(table->select, position) ?: "";
+        int cell = table->cell_at[position] = cell_named(schema, name);
+        table->is_text[position] = !strcmp(type, "TEXT");
+        table->names_hash += version > 1 ? hash_text(name) : 0;
+        is_sound = cell < 0 ? version > 1
+                            : table->is_text[position] == (schema->cells[cell].kind == STORED_TEXT);
+    }
+    return is_sound ? NULL : damage_error("the table %s is not as mobj makes it", schema->name);
+}
+
+// Returns whether the row has its checksum.
+static bool read_cells(const struct stored_table *table, uint64_t id, union cell *cells) {
+    uint64_t words[STORED_FIELDS_LIMIT];
+    words[0] = id;
+    for (int position = 1; position < table->checksum_position; position++) {
+        union cell cell;
+        if (table->is_text[position]) {
+            cell.text = (const char *)sqlite3_column_text(table->select, position) ?: "";
+            words[position] = hash_text(cell.text);
+        } else {
+            words[position] = cell.number = (uint64_t)sqlite3_column_int64(table->select, position);
+        }
+        if (table->cell_at[position] >= 0)
+            cells[table->cell_at[position]] = cell;
+    }
+    return sqlite3_column_int64(table->select, table->checksum_position) ==
+           row_checksum(words, (size_t)table->checksum_position, table->names_hash);
+}
+
+// Turns the file's ids into the catalog's, and a later release's choice into the plainest one.
+static struct error *resolve_cells(const struct catalog_source *source, const struct id_maps *maps,
+                                   const struct table_schema *schema, union cell *cells) {
     for (size_t i = 0; i < schema->cell_count; i++) {
         const struct value_schema *cell = &schema->cells[i];
-        if (cell->kind != STORED_ID && cell->kind != STORED_CHOICE)
+        uint64_t *number = &cells[i].number;
+        if (cell->kind == STORED_EXPERIMENT)
+            *number = source->expid;
+        if (cell->kind == STORED_CHOICE && *number >= cell->about)
+            *number = 0;
+        if (cell->kind != STORED_ID)
             continue;
-        const number_list *ids = cell->kind == STORED_ID ? &load->maps->of[cell->about] : NULL;
-        if (cells[i].number >= (ids ? ids->count : cell->about))
-            return damage_error("%s.%s holds %" PRIu64, schema->name, cell->name, cells[i].number);
-        if (ids)
-            cells[i].number = ids->items[cells[i].number];
+        if (*number >= maps->of[cell->about].count)
+            return damage_error("%s.%s holds %" PRIu64, schema->name, cell->name, *number);
+        *number = maps->of[cell->about].items[*number];
     }
     return NULL;
 }
 
-static struct error *load_table(const struct load *load, enum catalog_table table,
-                                sqlite3 *database) {
+static struct error *load_table(struct catalog *catalog, const struct catalog_source *source,
+                                enum catalog_table table, struct id_maps *maps) {
     const struct table_schema *schema = &table_schemas[table];
-    number_list *ids = &load->maps->of[table];
-    bool shared = load->merge && schema->cells[0].kind != STORED_EXPERIMENT;
-    AUTO_FREE char *sql = table_sql(schema, "SELECT rowid%2$s, checksum FROM %1$s", LIST_NAMES);
-    AUTO_STATEMENT sqlite3_stmt *select = NULL;
-    TRY(database_prepare(database, sql, &select));
+    number_list *ids = &maps->of[table];
     ARRAY_PUSH(ids, 0);
+    if (!schema->is_in_every_file &&
+        sqlite3_table_column_metadata(source->database, "main", schema->name, NULL, NULL, NULL,
+                                      NULL, NULL, NULL) == SQLITE_ERROR)
+        return NULL;
+    bool shared = source->merge && schema->cells[0].kind != STORED_EXPERIMENT;
+    AUTO_FREE char *sql = format_string("SELECT * FROM %s", schema->name);
+    AUTO_STATEMENT sqlite3_stmt *select = NULL;
+    TRY(database_prepare(source->database, sql, &select));
+    struct stored_table stored = {schema, select};
+    TRY(match_fields(&stored, source->version));
     struct error *error = NULL;
     while (statement_next(select, &error)) {
         if ((uint64_t)sqlite3_column_int64(select, 0) != ids->count)
             return damage_error("%s lacks row %zu", schema->name, ids->count);
-        union cell cells[ROW_CELLS_LIMIT];
-        bool is_intact = read_cells(load, schema, ids->count, select, cells);
-        TRY(resolve_cells(load, schema, cells));
+        union cell cells[ROW_CELLS_LIMIT] = {0};
+        bool is_intact = read_cells(&stored, ids->count, cells);
+        TRY(resolve_cells(source, maps, schema, cells));
         if (!is_intact)
             return damage_error("row %zu of %s fails its checksum", ids->count, schema->name);
-        ARRAY_PUSH(ids, (shared ? catalog_intern : catalog_add)(load->catalog, table, cells));
+        ARRAY_PUSH(ids, (shared ? catalog_intern : catalog_add)(catalog, table, cells));
     }
     return error;
+}
+
+static struct error *check_requirements(const struct catalog *catalog) {
+    for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_FACTS); id++) {
+        const struct fact_row *fact = catalog_fact(catalog, id);
+        if (strcmp(fact->name, FACT_REQUIRES) != 0 || schema_knows(fact->text, fact->number))
+            continue;
+        AUTO_FREE char *name = printable_copy(fact->text);
+        return error_new("it cannot be read without '%s' as a later release has it; open it with a "
+                         "newer mobj",
+                         name);
+    }
+    return NULL;
 }
 
 // Whoever walks a chain of callers or of inlined frames can count on its end being near.
@@ -209,16 +269,18 @@ static struct error *check_tables_are_plain(sqlite3 *database) {
     return error;
 }
 
-struct error *catalog_load(struct catalog *catalog, sqlite3 *database, uint64_t expid, bool merge,
+struct error *catalog_load(struct catalog *catalog, const struct catalog_source *source,
                            struct id_maps *maps) {
-    TRY(check_tables_are_plain(database));
-    struct load load = {catalog, expid, merge, maps};
-    for (enum catalog_table table = 0; table < TABLE_COUNT; table++)
-        TRY(load_table(&load, table, database));
+    TRY(check_tables_are_plain(source->database));
+    for (enum catalog_table table = 0; table < TABLE_COUNT; table++) {
+        TRY(load_table(catalog, source, table, maps));
+        if (table == TABLE_FACTS)
+            TRY(check_requirements(catalog));
+    }
     TRY(check_chains(catalog, TABLE_STACKS, offsetof(struct stack_row, caller)));
     TRY(check_chains(catalog, TABLE_FRAMES, offsetof(struct frame_row, inlined_into)));
     TRY(check_chains(catalog, TABLE_TYPES, offsetof(struct type_row, element)));
-    TRY(check_metric_words(catalog, expid));
+    TRY(check_metric_words(catalog, source->expid));
     return check_members(catalog);
 }
 

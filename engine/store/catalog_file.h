@@ -22,11 +22,14 @@ struct id_maps {
     number_list of[TABLE_COUNT];
 };
 
-// Checks the file's rows and adds them. With `merge`, equal names share a row; without it an empty
-// catalog gets the file's own ids.
-MUST_CHECK struct error *catalog_load(struct catalog *catalog, sqlite3 *database, uint64_t expid,
-                                      bool merge, struct id_maps *maps);
-void id_maps_deinit(struct id_maps *maps);
+struct catalog_source {
+    sqlite3 *database;
+    unsigned version; // of the format
+    uint64_t expid;
+    bool merge; // equal names share a row; without it an empty catalog gets the file's own ids
+};
 
-// The ids that catalog_replace was given; the caller empties the list.
-number_list *catalog_replaced(struct catalog *catalog, enum catalog_table table);
+// Checks the file's rows and adds them.
+MUST_CHECK struct error *catalog_load(struct catalog *catalog, const struct catalog_source *source,
+                                      struct id_maps *maps);
+void id_maps_deinit(struct id_maps *maps);

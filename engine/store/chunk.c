@@ -5,6 +5,38 @@
 #include "base/map.h"
 #include "base/simd.h"
 #include "store/database.h"
+#include "store/schema.h"
+
+enum {
+    SET_VALUES = 64 // a value_set holds those below it
+};
+
+static value_set possible_values(struct column_summary summary) {
+    if (!summary.known || summary.min >= SET_VALUES)
+        return 0;
+    uint64_t last = min_u64(summary.max, SET_VALUES - 1);
+    return (VALUE_BIT(last) * 2 - VALUE_BIT(summary.min)) & ~summary.absent;
+}
+
+bool summary_may_hold(struct column_summary summary, value_set values) {
+    return possible_values(summary) & values;
+}
+
+bool summary_may_have_bits(struct column_summary summary, uint64_t bits) {
+    for (value_set rest = possible_values(summary); rest; rest &= rest - 1)
+        if ((uint64_t)__builtin_ctzll(rest) & bits)
+            return true;
+    return summary.known && summary.max >= max_u64(SET_VALUES, bits & -bits);
+}
+
+void summary_merge(struct column_summary *whole, struct column_summary part) {
+    if (!part.known)
+        return;
+    whole->absent = ~(possible_values(*whole) | possible_values(part));
+    whole->min = whole->known ? min_u64(whole->min, part.min) : part.min;
+    whole->max = max_u64(whole->max, part.max);
+    whole->known = (uint32_t)min_u64((uint64_t)whole->known + part.known, UINT32_MAX);
+}
 
 static uint64_t largest_offset(const struct column_layout *layout) {
     return (layout->summary.max - layout->summary.min) >> layout->shift;
@@ -95,6 +127,14 @@ VECTORIZED static struct column_layout survey(enum column column, const uint64_t
     };
 }
 
+VECTORIZED static value_set values_present(enum column column, const uint64_t *values,
+                                           const uint64_t *known_masks, size_t rows) {
+    value_set present = 0;
+    for (size_t row = 0; row < rows; row++)
+        present |= (known_masks[row] >> column & 1) << values[row] % SET_VALUES;
+    return present;
+}
+
 VECTORIZED static void encode_offsets(enum column column, const uint64_t *values,
                                       const uint64_t *known_masks, size_t rows,
                                       struct column_layout layout, uint8_t *restrict bytes) {
@@ -110,6 +150,8 @@ void column_encode(enum column column, const uint64_t *values, const uint64_t *k
     *layout = survey(column, values, known_masks, rows);
     if (!layout->summary.known)
         return;
+    if (layout->summary.min < layout->summary.max && layout->summary.max < SET_VALUES)
+        layout->summary.absent = ~values_present(column, values, known_masks, rows);
     encode_offsets(column, values, known_masks, rows, *layout, bytes);
     if (has_bitmap(layout, rows)) {
         uint8_t *bitmap = memset(bytes + column_width(layout) * rows, 0, (rows + 7) / 8);
@@ -223,11 +265,13 @@ void chunk_layout_encode(const struct chunk_layout *layout, struct text *bytes) 
         append_number(bytes, stored->summary.min, 8);
         append_number(bytes, stored->summary.max, 8);
         append_number(bytes, stored->checksum, 8);
+        append_number(bytes, stored->summary.absent, 8);
     }
     append_number(bytes, hash_bytes(bytes->bytes, bytes->length), 8);
 }
 
-struct error *chunk_layout_decode(const void *bytes, size_t size, struct chunk_layout *layout) {
+struct error *chunk_layout_decode(const void *bytes, size_t size, unsigned version,
+                                  struct chunk_layout *layout) {
     struct cursor whole = cursor_over(bytes, size);
     struct cursor cursor = cursor_split(&whole, size - sizeof(uint64_t));
     uint64_t checksum = cursor_u64(&whole);
@@ -242,9 +286,11 @@ struct error *chunk_layout_decode(const void *bytes, size_t size, struct chunk_l
         stored.summary.min = cursor_u64(&cursor);
         stored.summary.max = cursor_u64(&cursor);
         stored.checksum = cursor_u64(&cursor);
-        valid = column < COLUMN_COUNT && stored.shift < 64 && stored.summary.known > 0 &&
+        stored.summary.absent = version > 1 ? cursor_u64(&cursor) : 0;
+        valid = column < COLUMN_SLOTS && stored.shift < 64 && stored.summary.known > 0 &&
                 stored.summary.known <= layout->rows && stored.summary.min <= stored.summary.max;
-        if (valid)
+        layout->has_later_columns |= column >= COLUMN_COUNT;
+        if (column < COLUMN_COUNT)
             layout->columns[column] = stored;
     }
     if (!valid || cursor.overrun || layout->columns[COLUMN_KIND].summary.known != layout->rows)

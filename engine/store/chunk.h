@@ -3,7 +3,29 @@
 #pragma once
 
 #include "base/text.h"
-#include "store/experiment.h"
+#include "store/event.h"
+
+enum {
+    CHUNK_ROWS_LIMIT = 65536
+};
+
+struct column_summary {
+    uint32_t known; // rows that have a value
+    uint64_t min, max;
+    value_set absent; // some of the values from `min` to `max` that no row has
+};
+
+// Whether a row of an enumerated column may have one of the values.
+bool summary_may_hold(struct column_summary summary, value_set values);
+// Whether a row of a column of bits may have one of them set.
+bool summary_may_have_bits(struct column_summary summary, uint64_t bits);
+void summary_merge(struct column_summary *whole, struct column_summary part);
+
+struct chunk_summary {
+    uint64_t experiment; // EXPID
+    uint32_t rows;
+    struct column_summary columns[COLUMN_COUNT];
+};
 
 struct column_layout {
     struct column_summary summary;
@@ -14,6 +36,7 @@ struct column_layout {
 struct chunk_layout {
     uint32_t rows;
     struct column_layout columns[COLUMN_COUNT];
+    bool has_later_columns; // which were skipped
 };
 
 // 0 for a column that its summary tells in full.
@@ -32,5 +55,5 @@ void column_decode(const struct column_layout *layout, size_t rows, const uint8_
                    uint8_t *known);
 
 void chunk_layout_encode(const struct chunk_layout *layout, struct text *bytes);
-MUST_CHECK struct error *chunk_layout_decode(const void *bytes, size_t size,
+MUST_CHECK struct error *chunk_layout_decode(const void *bytes, size_t size, unsigned version,
                                              struct chunk_layout *layout);

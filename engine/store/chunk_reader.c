@@ -1,10 +1,7 @@
+#include "store/experiment.h"
+
 #include "store/experiment_private.h"
-
-#include "base/map.h"
-#include "store/database.h"
 #include "store/schema.h"
-
-#include <inttypes.h>
 
 struct chunk_reader {
     const struct experiment *experiment;
@@ -43,23 +40,6 @@ void chunk_reader_seek(struct chunk_reader *reader, size_t chunk) {
     reader->file = file;
     reader->chunk = wanted;
     reader->fetched = 0;
-}
-
-struct error *column_fetch(sqlite3 *database, const struct stored_chunk *chunk, enum column column,
-                           uint8_t *bytes) {
-    const struct column_layout *layout = &chunk->layout.columns[column];
-    size_t size = column_size(layout, chunk->layout.rows);
-    sqlite3_blob *blob = NULL;
-    struct error *error = NULL;
-    if (sqlite3_blob_open(database, "main", "event_columns", "bytes",
-                          chunk->id * COLUMN_SLOTS + column, 0, &blob) ||
-        sqlite3_blob_read(blob, bytes, (int)size, 0))
-        error = database_error(database);
-    else if (hash_bytes(bytes, size) != layout->checksum)
-        error = damage_error("%s in chunk %" PRId64 " fails its checksum",
-                             column_schemas[column].name, chunk->id);
-    sqlite3_blob_close(blob);
-    return error;
 }
 
 static struct error *column_bytes(struct chunk_reader *reader, enum column column,

@@ -133,3 +133,11 @@ struct error *database_open_experiment(const char *path, sqlite3 **out) {
     *out = TAKE(database);
     return NULL;
 }
+
+struct error *database_format_version(sqlite3 *database, unsigned *version) {
+    AUTO_STATEMENT sqlite3_stmt *select = NULL;
+    TRY(database_prepare(database, "PRAGMA user_version", &select));
+    struct error *error = NULL;
+    *version = statement_next(select, &error) ? (unsigned)sqlite3_column_int(select, 0) : 0;
+    return error;
+}

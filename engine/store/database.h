@@ -30,3 +30,4 @@ static inline void database_cleanup(sqlite3 **database) {
 // Refuses a file that is not an experiment, or is of a later format. The connection runs nothing
 // that the file defines, and is for one thread.
 MUST_CHECK struct error *database_open_experiment(const char *path, sqlite3 **out);
+MUST_CHECK struct error *database_format_version(sqlite3 *database, unsigned *version);

@@ -1,10 +1,9 @@
-#include "store/experiment_private.h"
+#include "store/experiment.h"
 
 #include "store/database.h"
+#include "store/experiment_private.h"
 #include "store/facts.h"
 #include "store/schema.h"
-
-#include <inttypes.h>
 
 enum {
     HELD_BYTES_LIMIT = 128 << 20,
@@ -39,7 +38,7 @@ void file_return_connection(struct experiment_file *file, sqlite3 *database) {
 static void map_id_range(struct column_summary *summary, const number_list *ids) {
     uint64_t first = summary->min, last = summary->max;
     summary->min = UINT64_MAX;
-    summary->max = 0;
+    summary->max = summary->absent = 0;
     for (uint64_t id = first; id <= last; id++) {
         summary->min = min_u64(summary->min, ids->items[id]);
         summary->max = max_u64(summary->max, ids->items[id]);
@@ -54,8 +53,6 @@ static struct error *summarise(const struct experiment *experiment, uint64_t exp
         struct column_summary summary = chunk->layout.columns[column].summary;
         if (!summary.known)
             continue;
-        if (schema->kind == STORED_CHOICE && summary.max >= schema->about)
-            return damage_error("an event's %s is %" PRIu64, schema->name, summary.max);
         if (schema->kind == STORED_ID) {
             const number_list *ids = &experiment->files[expid - 1].ids.of[schema->about];
             if (summary.max >= ids->count)
@@ -68,20 +65,35 @@ static struct error *summarise(const struct experiment *experiment, uint64_t exp
     return NULL;
 }
 
-static struct error *load_chunks(struct experiment *experiment, uint64_t expid, sqlite3 *database) {
+static struct error *load_chunks(struct experiment *experiment,
+                                 const struct catalog_source *source) {
     AUTO_STATEMENT sqlite3_stmt *select = NULL;
-    TRY(database_prepare(database, "SELECT rowid, summary FROM chunks", &select));
+    TRY(database_prepare(source->database, "SELECT rowid, summary FROM chunks", &select));
     struct error *error = NULL;
+    bool has_later_parts = false;
     for (int64_t previous = 0; statement_next(select, &error);) {
-        struct stored_chunk chunk = {.id = sqlite3_column_int64(select, 0)};
-        if (chunk.id <= previous || chunk.id >= INT64_MAX / COLUMN_SLOTS)
+        ARRAY_PUSH(&experiment->chunks, {.id = sqlite3_column_int64(select, 0)});
+        struct stored_chunk *chunk = &experiment->chunks.items[experiment->chunks.count - 1];
+        if (chunk->id <= previous || chunk->id >= INT64_MAX / COLUMN_SLOTS)
             return damage_error("its chunks are out of order");
-        previous = chunk.id;
+        previous = chunk->id;
         const void *bytes = sqlite3_column_blob(select, 1);
-        TRY(chunk_layout_decode(bytes, (size_t)sqlite3_column_bytes(select, 1), &chunk.layout));
-        TRY(summarise(experiment, expid, &chunk));
-        ARRAY_PUSH(&experiment->chunks, chunk);
+        TRY(chunk_layout_decode(bytes, (size_t)sqlite3_column_bytes(select, 1), source->version,
+                                &chunk->layout));
+        has_later_parts |= chunk->layout.has_later_columns;
+        if (chunk_has_later_values(&chunk->layout)) {
+            has_later_parts = true;
+            TRY(chunk_drop_later_values(chunk, source->database));
+        }
+        TRY(summarise(experiment, source->expid, chunk));
+        if (!chunk->layout.rows)
+            chunk_release(&experiment->chunks.items[--experiment->chunks.count]);
     }
+    if (has_later_parts)
+        catalog_add_fact(experiment->catalog,
+                         &(struct fact_row){source->expid, FACT_NOTE,
+                                            "A later release wrote this file, and some of what it "
+                                            "recorded is left out. A newer mobj shows it all."});
     return error;
 }
 
@@ -89,18 +101,8 @@ static struct error *load_chunks(struct experiment *experiment, uint64_t expid, 
 static struct error *hold_newest_chunks(struct experiment *experiment, size_t first,
                                         sqlite3 *database) {
     size_t total = 0;
-    for (size_t i = experiment->chunks.count; i-- > first && total < HELD_BYTES_LIMIT;) {
-        struct stored_chunk *chunk = &experiment->chunks.items[i];
-        chunk->held = allocate(COLUMN_COUNT, sizeof *chunk->held);
-        for (enum column column = 0; column < COLUMN_COUNT; column++) {
-            size_t size = column_size(&chunk->layout.columns[column], chunk->layout.rows);
-            if (!size)
-                continue;
-            chunk->held[column] = allocate(size, 1);
-            TRY(column_fetch(database, chunk, column, chunk->held[column]));
-            total += size;
-        }
-    }
+    for (size_t i = experiment->chunks.count; i-- > first && total < HELD_BYTES_LIMIT;)
+        TRY(chunk_hold(&experiment->chunks.items[i], database, &total));
     return NULL;
 }
 
@@ -109,9 +111,11 @@ static struct error *load_file(struct experiment *experiment, uint64_t expid) {
     AUTO_DATABASE sqlite3 *database = NULL;
     TRY(file_borrow_connection(file, &database));
     TRY(database_run(database, "BEGIN"));
-    TRY(catalog_load(experiment->catalog, database, expid, experiment->file_count > 1, &file->ids));
+    struct catalog_source source = {database, .expid = expid, .merge = experiment->file_count > 1};
+    TRY(database_format_version(database, &source.version));
+    TRY(catalog_load(experiment->catalog, &source, &file->ids));
     size_t first = experiment->chunks.count;
-    TRY(load_chunks(experiment, expid, database));
+    TRY(load_chunks(experiment, &source));
     // An open connection would keep the recorder from leaving one file when it finishes.
     if (!fact_number(experiment->catalog, expid, FACT_COMPLETE, 0))
         return hold_newest_chunks(experiment, first, database);
@@ -137,11 +141,8 @@ struct error *experiment_open(const char *const *paths, size_t count, struct exp
 }
 
 void experiment_destroy(struct experiment *experiment) {
-    ARRAY_EACH(chunk, &experiment->chunks) {
-        for (enum column column = 0; chunk->held && column < COLUMN_COUNT; column++)
-            free(chunk->held[column]);
-        free(chunk->held);
-    }
+    ARRAY_EACH(chunk, &experiment->chunks)
+        chunk_release(chunk);
     ARRAY_FREE(&experiment->chunks);
     for (size_t i = 0; i < experiment->file_count; i++) {
         struct experiment_file *file = &experiment->files[i];
@@ -187,14 +188,8 @@ const struct chunk_summary *experiment_chunk(const struct experiment *experiment
 
 struct column_summary experiment_column(const struct experiment *experiment, enum column column) {
     struct column_summary whole = {0};
-    ARRAY_EACH(chunk, &experiment->chunks) {
-        const struct column_summary *part = &chunk->summary.columns[column];
-        if (!part->known)
-            continue;
-        whole.min = whole.known ? min_u64(whole.min, part->min) : part->min;
-        whole.max = max_u64(whole.max, part->max);
-        whole.known = (uint32_t)min_u64((uint64_t)whole.known + part->known, UINT32_MAX);
-    }
+    ARRAY_EACH(chunk, &experiment->chunks)
+        summary_merge(&whole, chunk->summary.columns[column]);
     return whole;
 }
 

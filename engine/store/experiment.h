@@ -7,32 +7,7 @@
 
 #include "base/text.h"
 #include "store/catalog.h"
-#include "store/event.h"
-
-enum {
-    CHUNK_ROWS_LIMIT = 65536
-};
-
-struct column_summary {
-    uint32_t known; // rows that have a value
-    uint64_t min, max;
-};
-
-// Whether a row of an enumerated column may have one of the values.
-static inline bool summary_may_hold(struct column_summary summary, value_set values) {
-    return summary.known && values & (VALUE_BIT(summary.max) * 2 - VALUE_BIT(summary.min));
-}
-
-// Whether a row of a column of bits may have one of them set.
-static inline bool summary_may_have_bits(struct column_summary summary, uint64_t bits) {
-    return summary.known && summary.max >= (bits & -bits);
-}
-
-struct chunk_summary {
-    uint64_t experiment; // EXPID
-    uint32_t rows;
-    struct column_summary columns[COLUMN_COUNT];
-};
+#include "store/chunk.h"
 
 struct experiment;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/catalog_file.h"
-#include "store/chunk.h"
+#include "store/stored_chunk.h"
 
 #include <pthread.h>
 #include <sys/stat.h>
@@ -19,13 +19,6 @@ struct experiment_file {
     pthread_mutex_t lock;
 };
 
-struct stored_chunk {
-    struct chunk_summary summary; // with the catalog's ids
-    struct chunk_layout layout;   // with the file's
-    int64_t id;
-    uint8_t **held; // the columns' bytes, where a recorder may delete them; else NULL
-};
-
 struct experiment {
     struct catalog *catalog;
     struct experiment_file *files;
@@ -35,7 +28,3 @@ struct experiment {
 
 MUST_CHECK struct error *file_borrow_connection(struct experiment_file *file, sqlite3 **out);
 void file_return_connection(struct experiment_file *file, sqlite3 *database);
-
-// Reads and checks one column. `bytes` has room for its size.
-MUST_CHECK struct error *column_fetch(sqlite3 *database, const struct stored_chunk *chunk,
-                                      enum column column, uint8_t *bytes);

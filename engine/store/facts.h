@@ -15,7 +15,8 @@
 #define FACT_SYNC "sync"         // agent or futex; absent when waits were not recorded
 #define FACT_WHY_NO_PADDR "why_no_paddr" // one line with the cause and the remedy
 #define FACT_WHY_NO_VADDR "why_no_vaddr"
-#define FACT_NOTE "note" // any number of them: what the recording lacks, and how to get it
+#define FACT_REQUIRES "requires" // any number of them: what no reader may skip; see schema_knows
+#define FACT_NOTE "note"         // any number of them: what the recording lacks, and how to get it
 
 // Numbers
 #define FACT_COMPLETE "complete"     // 1 once the writer has finished

@@ -9,5 +9,6 @@ engine_sources += files(
   'facts.c',
   'output_file.c',
   'schema.c',
+  'stored_chunk.c',
   'writer.c',
 )

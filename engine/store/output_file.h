@@ -2,7 +2,24 @@
 // made: a new file is private to its owner, and one that it replaces stays until it is settled.
 #pragma once
 
-#include "store/writer.h"
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum writer_mode {
+    WRITER_LIVE,  // readers may open it meanwhile, and each commit survives a kill
+    WRITER_WHOLE, // written under another name, and moved into place when it is finished
+};
+
+struct writer_options {
+    const char *path;
+    enum writer_mode mode;
+    bool overwrite;
+    bool give_away; // to `owner` and `group`
+    uid_t owner;
+    gid_t group;
+};
 
 struct output_file {
     char *path;      // as asked for

@@ -5,7 +5,6 @@
 #include "store/chunk.h"
 #include "store/database.h"
 #include "store/facts.h"
-#include "store/output_file.h"
 #include "store/schema.h"
 
 #include <inttypes.h>

@@ -4,24 +4,9 @@
 #include "base/clock.h"
 #include "store/catalog.h"
 #include "store/event.h"
-
-#include <sys/types.h>
+#include "store/output_file.h"
 
 #define INTERVAL_SLICE (100 * MILLISECOND) // intervals are cut at its multiples
-
-enum writer_mode {
-    WRITER_LIVE,  // readers may open it meanwhile, and each commit survives a kill
-    WRITER_WHOLE, // written under another name, and moved into place when it is finished
-};
-
-struct writer_options {
-    const char *path;
-    enum writer_mode mode;
-    bool overwrite;
-    bool give_away; // to `owner` and `group`
-    uid_t owner;
-    gid_t group;
-};
 
 struct writer;
 

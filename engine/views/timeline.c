@@ -109,7 +109,7 @@ __attribute__((always_inline)) static inline bool read_stretch(const struct time
                                                                struct stretch *stretch) {
     *stretch = stretch_of(batch->columns, row);
     bool drawn = stretch->kind == KIND_CLOCK || is_interval(stretch->kind) ||
-                 (timeline->marks_samples && stretch->kind != KIND_READING);
+                 (timeline->marks_samples && kind_is(stretch->kind, KINDS_SAMPLED));
     stretch->range.from = max_u64(stretch->range.from, timeline->range.from);
     stretch->range.to = min_u64(stretch->range.to, timeline->range.to);
     return drawn && batch->columns[STRETCH_TSTAMP].known[row] &&

@@ -79,7 +79,8 @@ static void join_touching(traced_waits *waits) {
 
 struct error *traced_waits_collect(struct analysis *analysis, const char *filter,
                                    struct time_range range, traced_waits *waits) {
-    if (experiment_column(analysis_experiment(analysis), COLUMN_KIND).max < KIND_WAIT)
+    if (!summary_may_hold(experiment_column(analysis_experiment(analysis), COLUMN_KIND),
+                          VALUE_BIT(KIND_WAIT)))
         return NULL;
     unsigned workers = analysis_worker_count(analysis);
     AUTO_FREE traced_waits *found = allocate(workers, sizeof *found);

@@ -35,13 +35,13 @@ static inline uint64_t add_saturating(uint64_t left, uint64_t right) {
 }
 
 static inline bool is_interval(enum event_kind kind) {
-    return kind >= KIND_WAIT;
+    return kind_is(kind, KINDS_INTERVAL);
 }
 
 static inline enum thread_state interval_state(const struct scan_column *columns, size_t row) {
     if (columns[STRETCH_IS_WAIT].values[row])
-        return columns[STRETCH_WAIT_KIND].values[row] < WAIT_CONDITION ? STATE_LOCK_WAIT
-                                                                       : STATE_IDLE;
+        return wait_kind_is(columns[STRETCH_WAIT_KIND].values[row], WAITS_IN_SYNC) ? STATE_LOCK_WAIT
+                                                                                   : STATE_IDLE;
     return columns[STRETCH_KIND].values[row] == KIND_PREEMPTED ? STATE_PREEMPTED : STATE_BLOCKED;
 }
 

@@ -70,7 +70,7 @@ struct error *timeline_moment_at(struct analysis *analysis, const char *filter,
             struct stretch stretch = stretch_of(batch.columns, row);
             uint64_t distance = distance_to(stretch.range, time);
             int rank = rank_of(stretch.kind);
-            if (stretch.kind == KIND_READING || distance > nearest ||
+            if (!kind_is(stretch.kind, KINDS_SAMPLED | KINDS_INTERVAL) || distance > nearest ||
                 (distance == nearest && rank <= best_rank))
                 continue;
             nearest = distance;

@@ -56,6 +56,6 @@ def test_a_released_file_gives_the_same_answers(version):
 def test_a_file_from_a_later_release_is_refused_by_name():
     unpack(VERSIONS[-1])
     database = sqlite3.connect("traced.mobj")
-    database.execute(f"PRAGMA user_version = {len(VERSIONS) + 1}")
+    database.execute("PRAGMA user_version = 99")
     database.close()
     assert "newer mobj" in mobj("info", "traced.mobj", status=1).stderr

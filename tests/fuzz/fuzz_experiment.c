@@ -67,6 +67,8 @@ static void add_row(struct cursor *script, struct catalog *catalog, enum catalog
                                         FACT_DURATION,
                                         FACT_START,
                                         FACT_KEPT_FROM,
+                                        FACT_REQUIRES,
+                                        "events.kind",
                                         "pthread_mutex_t"};
     union cell cells[ROW_CELLS_LIMIT] = {0};
     for (size_t i = 0; i < table_schemas[table].cell_count; i++)
@@ -119,7 +121,8 @@ static bool read_first_chunk(sqlite3 *database, int64_t *id, struct chunk_layout
     if (found) {
         *id = sqlite3_column_int64(row, 0);
         const void *summary = sqlite3_column_blob(row, 1);
-        assert_ok(chunk_layout_decode(summary, sqlite3_column_bytes(row, 1), layout));
+        assert_ok(
+            chunk_layout_decode(summary, sqlite3_column_bytes(row, 1), FORMAT_VERSION, layout));
     }
     sqlite3_finalize(row);
     return found;
@@ -139,6 +142,7 @@ static void forge_column(struct cursor *script, const char *path) {
         forged->summary.known = (uint32_t)any_number(script);
         forged->summary.min = any_number(script);
         forged->summary.max = any_number(script);
+        forged->summary.absent = any_number(script);
         size_t size = column_size(forged, layout.rows);
         AUTO_FREE uint8_t *bytes = reallocate(NULL, size + 1, 1);
         for (size_t i = 0; i < size; i++)
@@ -152,6 +156,23 @@ static void forge_column(struct cursor *script, const char *path) {
                  summary.length);
     }
     sqlite3_close(database);
+}
+
+// As an earlier or a later release would have it, or as none would.
+static void reshape_table(struct cursor *script, const char *path) {
+    const struct table_schema *table = &table_schemas[cursor_u8(script) % TABLE_COUNT];
+    const char *field = table->cells[cursor_u8(script) % table->cell_count].name;
+    unsigned change = cursor_u8(script) % 4;
+    AUTO_FREE char *sql =
+        change == 0   ? format_string("ALTER TABLE %s DROP \"%s\"", table->name, field)
+        : change == 1 ? format_string("ALTER TABLE %s RENAME \"%s\" TO later", table->name, field)
+        : change == 2 ? format_string("ALTER TABLE %s ADD later TEXT", table->name)
+                      : format_string("DROP TABLE %s; PRAGMA user_version = %d", table->name,
+                                      cursor_u8(script) % 4);
+    AUTO_DATABASE sqlite3 *database = NULL;
+    assert_int_equal(sqlite3_open(path, &database), SQLITE_OK);
+    sqlite3_exec(database, "PRAGMA synchronous = OFF", NULL, NULL, NULL);
+    sqlite3_exec(database, sql, NULL, NULL, NULL);
 }
 
 // SQLite fills a page from both ends, so offsets count from either.
@@ -239,6 +260,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     write_experiment(&script, paths[0]);
     if (choice % 3 == 0 && cursor_left(&script))
         forge_column(&script, paths[0]);
+    if (choice % 7 == 1)
+        reshape_table(&script, paths[0]);
     overwrite_bytes(&script, paths[0]);
     struct analysis_options options = {paths, 1 + (choice >= 200), .skip_startup_files = true,
                                        .threads = 1};

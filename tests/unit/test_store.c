@@ -203,7 +203,10 @@ TEST(damage_is_an_error) {
     assert_fails(read_after("UPDATE facts SET name = 'other'"), "facts fails its checksum");
     assert_fails(read_after("DROP TABLE lines; CREATE VIEW lines AS SELECT 1 source, 1 number"),
                  "damaged");
-    assert_fails(read_after("PRAGMA user_version = 2"), "newer mobj");
+    assert_fails(read_after("PRAGMA user_version = 3"), "newer mobj");
+    assert_fails(read_after("ALTER TABLE facts RENAME number TO later"), "checksum");
+    assert_fails(read_after("ALTER TABLE facts DROP number"), "checksum");
+    assert_fails(read_after("DROP TABLE caches"), "damaged");
     assert_fails(read_after("PRAGMA application_id = 5"), "not a mobj experiment");
 }
 

@@ -9,21 +9,17 @@ enum {
     SPACES_LIMIT = 1 << 20
 };
 
+_Static_assert(FIELD_COUNT <= 64, "a bit for each field");
 #define BIT(field) (UINT64_C(1) << (field))
 
 static uint64_t value_or(const struct field_values *values, unsigned field, uint64_t fallback) {
     return values->known & BIT(field) ? values->of[field] : fallback;
 }
 
-// Three fields in a row that are the bits 1, 2 and 4 of a column.
-static inline void add_bits(const struct field_values *values, unsigned first, enum column column,
-                            struct event *event) {
-    if (!(values->known >> first & 7))
-        return;
-    uint64_t bits = event_get(event, column, 0);
-    for (unsigned i = 0; i < 3; i++)
-        bits |= value_or(values, first + i, 0) << i;
-    event_set(event, column, bits);
+static inline void add_bit(const struct field_values *values, unsigned field, enum column column,
+                           uint64_t bit, struct event *event) {
+    if (values->known & BIT(field))
+        event_set(event, column, event_get(event, column, 0) | (values->of[field] ? bit : 0));
 }
 
 static uint64_t process_of(struct csv_events *events, const struct field_values *values) {
@@ -106,7 +102,7 @@ static const char *place_in_thread(struct csv_events *events, const struct field
 }
 
 static const char *note_topology(struct csv_events *events, const struct field_values *values) {
-    if (!(values->known >> FIELD_HW_CORE & 7))
+    if (!(values->known & (BIT(FIELD_HW_CORE) | BIT(FIELD_HW_SOCKET) | BIT(FIELD_HW_NODE))))
         return NULL;
     if (!(values->known & BIT(COLUMN_CPUID)))
         return "HW_CORE, HW_SOCKET and HW_NODE describe a CPU, so the row needs a cpu too";
@@ -152,7 +148,7 @@ static void settle_kind(const struct field_values *values, struct event *event) 
         event_add_flag(event, FLAG_WAIT);
         event_set(event, COLUMN_WAIT_KIND, event_get(event, COLUMN_WAIT_KIND, WAIT_MUTEX));
     }
-    if (kind >= KIND_WAIT && event_has(event, COLUMN_EVT_TIME))
+    if (kind_is(kind, KINDS_INTERVAL) && event_has(event, COLUMN_EVT_TIME))
         event_set(event, COLUMN_WAIT_TIME,
                   event_get(event, COLUMN_WAIT_TIME, event->values[COLUMN_EVT_TIME]));
     if (event_has(event, COLUMN_VADDR))
@@ -164,7 +160,7 @@ static const char *note_what_was_recorded(struct csv_events *events, const struc
     events->has_clock_samples |= kind == KIND_CLOCK && event_has(event, COLUMN_ACCESS);
     events->has_memory_samples |= kind == KIND_MEMORY;
     events->has_weight |= kind == KIND_MEMORY && event_has(event, COLUMN_WEIGHT);
-    events->has_states |= kind == KIND_BLOCKED || kind == KIND_PREEMPTED;
+    events->has_states |= kind_is(kind, KINDS_OFF_CPU);
     events->has_waits |= event_get(event, COLUMN_FLAGS, 0) & FLAG_WAIT;
     events->has_traced_waits |= kind == KIND_WAIT;
     if (events->has_clock_samples && events->has_memory_samples)
@@ -177,9 +173,15 @@ const char *csv_events_convert(struct csv_events *events, const struct field_val
                                struct event *event) {
     event->known = values->known & (BIT(COLUMN_COUNT) - 1);
     memcpy(event->values, values->of, sizeof event->values);
-    add_bits(values, FIELD_IS_LOAD, COLUMN_ACCESS, event);
-    add_bits(values, FIELD_IS_HITM, COLUMN_OUTCOME, event);
-    add_bits(values, FIELD_IS_KERNEL, COLUMN_FLAGS, event);
+    add_bit(values, FIELD_IS_LOAD, COLUMN_ACCESS, ACCESS_LOAD, event);
+    add_bit(values, FIELD_IS_STORE, COLUMN_ACCESS, ACCESS_STORE, event);
+    add_bit(values, FIELD_IS_ATOMIC, COLUMN_ACCESS, ACCESS_ATOMIC, event);
+    add_bit(values, FIELD_IS_HITM, COLUMN_OUTCOME, OUTCOME_HITM, event);
+    add_bit(values, FIELD_IS_REMOTE, COLUMN_OUTCOME, OUTCOME_REMOTE, event);
+    add_bit(values, FIELD_IS_TLB_MISS, COLUMN_OUTCOME, OUTCOME_TLB_MISS, event);
+    add_bit(values, FIELD_IS_KERNEL, COLUMN_FLAGS, FLAG_KERNEL, event);
+    add_bit(values, FIELD_IS_SPIN, COLUMN_FLAGS, FLAG_SPIN, event);
+    add_bit(values, FIELD_IS_WAIT, COLUMN_FLAGS, FLAG_WAIT, event);
     if (event_has(event, COLUMN_MEM_SRC) &&
         !(event->known & (BIT(COLUMN_LEVEL) | BIT(COLUMN_OUTCOME) | BIT(COLUMN_ACCESS))))
         data_source_describe(values->of[COLUMN_MEM_SRC], event);

@@ -33,7 +33,7 @@ static struct error *store_row(const struct csv_sink *sink, uint64_t line,
     const char *problem = csv_events_convert(sink->events, values, &event);
     if (problem)
         return error_new("%s: line %" PRIu64 ": %s", sink->source_name, line, problem);
-    bool is_sample = event.values[COLUMN_KIND] <= KIND_COUNTER;
+    bool is_sample = kind_is(event.values[COLUMN_KIND], KINDS_SAMPLED);
     sink->summary->samples += is_sample;
     sink->summary->with_address += is_sample && event_has(&event, COLUMN_VADDR);
     return writer_add(sink->writer, &event);
