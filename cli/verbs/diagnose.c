@@ -18,8 +18,8 @@ static struct error *read_lists(const struct call *call, const char *name, strin
     return NULL;
 }
 
-#define KIND_NAME(id, name, heading, rule) name,
-#define KIND_IN_A_LIST(id, name, heading, rule) name ", "
+#define KIND_NAME(id, name, ...) name,
+#define KIND_IN_A_LIST(id, name, ...) name ", "
 
 static struct error *read_failing_kinds(const struct call *call, string_list *names) {
     static const char *const choices[] = {FINDING_KINDS(KIND_NAME) "any", NULL};

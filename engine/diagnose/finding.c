@@ -34,6 +34,7 @@ void finding_deinit(struct finding *finding) {
     ARRAY_FREE(&finding->exhibits);
     free(finding->object);
     free(finding->filter);
+    free(finding->trial);
     free(finding->report_options);
     text_deinit(&finding->summary);
     text_deinit(&finding->advice);

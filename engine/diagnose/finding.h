@@ -59,6 +59,7 @@ struct finding {
     char *filter;
     struct text summary, advice;
     char *report_options; // with which `mobj report` shows the evidence under the filter
+    char *trial;          // with which `mobj try` tests the fix, such as huge-pages; or NULL
     ARRAY(struct named_value) values;
     ARRAY(struct exhibit) exhibits;
 };

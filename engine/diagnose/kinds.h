@@ -3,30 +3,51 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
-// ROW(id, name, heading, rule). A row declares `id##_kind` and its rule, a function that adds the
-// findings. Rules run from the top, so that one can claim what a later one would repeat. A rule
-// that serves several kinds runs once.
+// ROW(id, name, heading, rule, traits...). A row declares `id##_kind` and its rule, a function that
+// adds the findings. Rules run from the top, so that one can claim what a later one would repeat. A
+// rule that serves several kinds runs once.
 // clang-format off
 #define FINDING_KINDS(ROW) \
-    ROW(stall, "stall", "Stall", find_stalls) \
-    ROW(lock_contention, "lock-contention", "Lock contention", find_lock_contention) \
-    ROW(spin, "spin", "Spinning", find_spinning) \
-    ROW(false_sharing, "false-sharing", "False sharing", find_sharing) \
-    ROW(true_sharing, "true-sharing", "True sharing", find_sharing) \
-    ROW(imbalance, "imbalance", "Imbalance", find_imbalance)
+    ROW(stall, "stall", "Stall", find_stalls, .loss = LOSS_SERIAL) \
+    ROW(lock_contention, "lock-contention", "Lock contention", find_lock_contention, \
+        .loss = LOSS_LOCKS, .is_all_waste = true) \
+    ROW(spin, "spin", "Spinning", find_spinning, .loss = LOSS_SPINNING, .is_all_waste = true) \
+    ROW(false_sharing, "false-sharing", "False sharing", find_sharing, .loss = LOSS_SHARING) \
+    ROW(true_sharing, "true-sharing", "True sharing", find_sharing, \
+        .loss = LOSS_SHARING, .is_all_waste = true) \
+    ROW(imbalance, "imbalance", "Imbalance", find_imbalance, .loss = LOSS_IMBALANCE)
 // clang-format on
 
 struct survey;
+
+// Why more CPUs did not make a program as much faster.
+enum loss {
+    LOSS_OTHER,
+    LOSS_SHARING,
+    LOSS_LOCKS,
+    LOSS_SPINNING,
+    LOSS_SERIAL,
+    LOSS_KERNEL,
+    LOSS_IMBALANCE,
+    LOSS_MEMORY,
+    LOSS_SLEEP,
+    LOSS_BUSY_MACHINE,
+    LOSS_COUNT
+};
 
 struct finding_kind {
     const char *name; // in JSON and in --fail-on
     const char *heading;
     struct error *(*rule)(struct survey *survey);
+    // For `mobj scale`, which measures the gain of a kind that has a loss.
+    enum loss loss;
+    bool is_all_waste; // the fix also saves what the finding's samples cost on one CPU
 };
 
-#define DECLARE_KIND(id, name, heading, rule)                                                      \
+#define DECLARE_KIND(id, name, heading, rule, ...)                                                 \
     extern const struct finding_kind id##_kind;                                                    \
     MUST_CHECK struct error *rule(struct survey *survey);
 FINDING_KINDS(DECLARE_KIND) // NOLINT(readability-redundant-declaration): kinds share rules
