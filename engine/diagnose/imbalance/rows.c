@@ -56,13 +56,13 @@ static struct error *weigh(const struct survey *survey, const char *object,
     bool is_of_memory = balance->is_by_address || shape.uses[TOKEN_EA_LGRP];
     balance->metric = is_of_memory || !survey->cpu ? "mem" : "cpu";
     AUTO_FREE char *metrics = format_string("%s,samples", balance->metric);
-    AUTO_FREE char *filter = survey_filter(survey, "KIND <= KIND_MEMORY");
+    AUTO_FREE char *filter = survey_filter(survey, kind_filter(KINDS_IN_MEM));
     struct query query = {filter, {object}, 1, metrics, balance->metric, .limit = ROWS_JUDGED + 1};
     TRY(query_run(survey->analysis, &query, &balance->table));
 
     const struct table *table = &balance->table;
     AUTO_FREE char *unknown =
-        format_string("KIND <= KIND_MEMORY && !KNOWN(%s)", table->objects[0].term);
+        format_string("%s && !KNOWN(%s)", kind_filter(KINDS_IN_MEM), table->objects[0].term);
     AUTO_TABLE struct table unplaced = {0};
     TRY(survey_ask(survey, (struct question){unknown, .metrics = metrics}, &unplaced));
     balance->cost = total(table, 0) - total(&unplaced, 0);

@@ -24,7 +24,6 @@ enum {
 };
 
 #define METRICS "sync,waits,longest,threads"
-#define SLEEPS "WAIT_KIND <= WAIT_FUTEX && !(WAIT_KIND IN (WAIT_SPIN_LOCK,WAIT_BARRIER))"
 #define KIND_OF_LOCK "WAIT_KIND == WAIT_WRITE_LOCK ? WAIT_READ_LOCK : WAIT_KIND"
 
 struct cost {
@@ -161,7 +160,7 @@ static struct error *measure_lock(const struct survey *survey, struct lock *lock
                       lock->kind == WAIT_READ_LOCK ? ",WAIT_WRITE_LOCK" : "");
     lock->waits = format_string("%s && IS_WAIT && %s", lock->address, lock->kinds);
     AUTO_FREE char *is_counted =
-        format_string("WAIT_KIND <= WAIT_WRITE_LOCK && %s", survey->own_waits);
+        format_string("%s && %s", wait_kind_filter(WAITS_ON_LOCK), survey->own_waits);
     AUTO_TABLE struct table parts = {0};
     TRY(survey_ask(survey, (struct question){lock->waits, {is_counted}, METRICS}, &parts));
     lock->cost = (struct cost){total(&parts, SYNC), total(&parts, WAITS), total(&parts, LONGEST),
@@ -177,7 +176,7 @@ static struct error *judge_lock(struct survey *survey, struct location location,
     TRY(measure_lock(survey, &lock));
     bool is_finding = wait_matters(survey, lock.cost.sync,
                                    lock.cost.waits == 1 ? LEAST_SHARE_OF_ONE_WAIT : LEAST_SHARE);
-    if (is_finding && kind > WAIT_WRITE_LOCK)
+    if (is_finding && !wait_kind_is(kind, WAITS_ON_LOCK))
         TRY(is_used_as_lock(survey, &lock, &is_finding));
     return is_finding ? add_lock(survey, &lock) : NULL;
 }
@@ -185,7 +184,8 @@ static struct error *judge_lock(struct survey *survey, struct location location,
 // One address may hold a mutex, and a semaphore later.
 static struct error *judge_address(struct survey *survey, struct location location) {
     AUTO_FREE char *address = location_clause(survey, location);
-    AUTO_FREE char *sleeps = format_string("%s && IS_WAIT && " SLEEPS, address);
+    AUTO_FREE char *sleeps =
+        format_string("%s && IS_WAIT && %s", address, wait_kind_filter(WAITS_IN_TURN));
     AUTO_TABLE struct table kinds = {0};
     TRY(survey_ask(survey, (struct question){sleeps, {KIND_OF_LOCK}, "sync"}, &kinds));
     for (size_t row = 0; row < kinds.row_count && !survey_is_claimed(survey, location); row++) {
@@ -199,7 +199,7 @@ static struct error *judge_address(struct survey *survey, struct location locati
 // Many locks may each cost little, and much together: those of a table's buckets, say.
 static struct error *find_many_locks(struct survey *survey) {
     AUTO_TEXT struct text others = {0};
-    text_format(&others, "WAIT_KIND <= WAIT_WRITE_LOCK && %s", survey->own_waits);
+    text_format(&others, "%s && %s", wait_kind_filter(WAITS_ON_LOCK), survey->own_waits);
     ARRAY_EACH(claim, &survey->claims)
         text_format(&others, " && !(KNOWN(VADDR) && VADDR == 0x%" PRIx64 ")",
                     claim->virtual_address);
@@ -234,7 +234,8 @@ static struct error *find_many_locks(struct survey *survey) {
 struct error *find_lock_contention(struct survey *survey) {
     if (!survey->sync)
         return NULL;
-    AUTO_FREE char *sleeps = format_string(SLEEPS " && %s", survey->own_waits);
+    AUTO_FREE char *sleeps =
+        format_string("%s && %s", wait_kind_filter(WAITS_IN_TURN), survey->own_waits);
     AUTO_TABLE struct table locks = {0};
     TRY(survey_ask(
         survey, (struct question){sleeps, {survey->memory_key, "BACKING_ADDR"}, "sync", LOCKS_READ},

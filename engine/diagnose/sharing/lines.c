@@ -200,6 +200,7 @@ char *lines_test(const struct lines *lines, const number_list *numbers) {
 char *lines_scan_filter(const struct survey *survey, const struct lines *lines,
                         const number_list *numbers) {
     AUTO_FREE char *test = lines_test(lines, numbers);
-    AUTO_FREE char *clause = format_string("%s%s && KIND <= KIND_MEMORY", lines->address_key, test);
+    AUTO_FREE char *clause =
+        format_string("%s%s && %s", lines->address_key, test, kind_filter(KINDS_IN_MEM));
     return survey_filter(survey, clause);
 }

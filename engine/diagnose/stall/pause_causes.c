@@ -94,8 +94,8 @@ static void acquit_routine_sleeps(pause_list *pauses, struct map *slept) {
 
 static struct error *explain_by_intervals(const struct survey *survey, const char *scope,
                                           pause_list *pauses) {
-    AUTO_FREE char *filter = format_string("KIND >= KIND_BLOCKED && WAIT_TIME >= %dms && %s",
-                                           SHORTEST_PAUSE_MS / 2, scope);
+    AUTO_FREE char *filter = format_string(
+        "%s && WAIT_TIME >= %dms && %s", kind_filter(KINDS_OFF_CPU), SHORTEST_PAUSE_MS / 2, scope);
     AUTO_ARRAY interval_list others = {0};
     TRY(intervals_collect(survey, filter, &others));
     if (!others.count)

@@ -133,13 +133,14 @@ static struct error *name_thing(struct survey *survey, struct finding *finding,
 static struct error *report_stall(struct survey *survey, const struct stall *stall) {
     static const char *const metrics[] = {
         [FOR_LOCK] = "sync", [FOR_SIGNAL] = "idle", [FOR_IO] = "blocked"};
-    const char *metric = metrics[stall->wait_kind < WAIT_CONDITION ? FOR_LOCK : stall->waited_for];
+    const char *metric =
+        metrics[wait_kind_is(stall->wait_kind, WAITS_IN_SYNC) ? FOR_LOCK : stall->waited_for];
     AUTO_FREE char *times = time_clause(&stall->pauses, true);
     AUTO_FREE char *thing = thing_clause(survey, stall);
     AUTO_FREE char *waits = format_string("%s && %s", times, thing);
     AUTO_TABLE struct table cost = {0};
     TRY(survey_ask(survey,
-                   (struct question){waits, {"WAIT_KIND <= WAIT_WRITE_LOCK"}, "sync,idle,blocked"},
+                   (struct question){waits, {wait_kind_filter(WAITS_ON_LOCK)}, "sync,idle,blocked"},
                    &cost));
     uint64_t lost =
         stall->waited_for == FOR_IO ? total(&cost, 2) : total(&cost, 0) + total(&cost, 1);
@@ -171,7 +172,9 @@ static void stall_list_deinit(stall_list *stalls) {
 }
 
 static enum waited_for what_it_is_for(enum wait_kind kind) {
-    return kind <= WAIT_WRITE_LOCK ? FOR_LOCK : kind == WAIT_KIND_COUNT ? FOR_IO : FOR_SIGNAL;
+    return wait_kind_is(kind, WAITS_ON_LOCK) ? FOR_LOCK
+           : kind == WAIT_KIND_COUNT         ? FOR_IO
+                                             : FOR_SIGNAL;
 }
 
 // The kind with the most time. A bare futex is a wait whose kind could not be told.
