@@ -2,7 +2,7 @@ testing = [engine, capstone, dependency('cmocka')]
 support = static_library('support',
   'support/address_oracle.c', 'support/address_trace.c', 'support/isa_case.c',
   'support/made_up_experiment.c', 'support/made_up_machine.c', 'support/reference.c',
-  'support/unit.c',
+  'support/offers.c', 'support/unit.c',
   dependencies: testing)
 
 foreach name : [
@@ -32,7 +32,8 @@ foreach name : [
   'tracepoint',
   'tracker',
 ]
-  executable('test_' + name, 'unit/test_' + name + '.c', link_with: support, dependencies: testing)
+  executable('test_' + name, 'unit/test_' + name + '.c', link_with: support, dependencies: testing,
+    override_options: ['debug=true']) # some read their own debug information
 endforeach
 
 foreach name : ['address_oracle_tool', 'dataset_tool']

@@ -1,7 +1,7 @@
 // The drill from the hottest cache line to its threads, on a real recording of false sharing.
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { jsonOf, record, reported, sessionOn } from './harness.js';
+import { jsonOf, record, reported, sessionOn, unpack } from './harness.js';
 
 const REPORT = 'mobj report false_sharing.mobj --limit 100';
 
@@ -66,24 +66,6 @@ describe('the false-sharing sample', { skip: record('false_sharing', 1.2) }, () 
     await analyzer.press('Redo');
     await analyzer.press('Redo');
     assert.deepEqual(await analyzer.numbers(), widened);
-  });
-
-  it('opens the evidence of each finding, under its filter', async (t) => {
-    const { findings } = jsonOf('mobj diagnose false_sharing.mobj');
-    if (!findings.length) return t.skip('the threads never ran side by side, so nothing was found');
-    const analyzer = await session.open(t);
-    const links = analyzer.page.locator('.finding');
-    assert.equal(await links.count(), findings.length);
-    for (const [index, { kind, filter, summary }] of findings.slice(0, 4).entries()) {
-      assert.ok((await links.nth(index).innerText()).includes(summary.replaceAll('`', '')));
-      await links.nth(index).click();
-      await links.first().waitFor({ state: 'detached' });
-      await analyzer.drawn();
-      assert.equal(await analyzer.page.locator('.chip').getAttribute('title'), filter);
-      assert.equal(await analyzer.page.locator('#view .state').count(), 0);
-      if (kind === 'false-sharing') assert.equal(await analyzer.page.locator('.touch').count(), 6);
-      await analyzer.tab('Overview');
-    }
   });
 
   it('draws the line as bytes by threads', async (t) => {
@@ -178,5 +160,28 @@ describe('the false-sharing sample', { skip: record('false_sharing', 1.2) }, () 
       await analyzer.keys('d');
     }
     assert.equal(backgrounds.size, 2);
+  });
+});
+
+// A stored recording, since a busy machine may never run the threads side by side.
+describe('the findings of false sharing', { skip: unpack('six_counters') }, () => {
+  const session = sessionOn('six_counters.mobj');
+
+  it('opens the evidence of each finding, under its filter', async (t) => {
+    const { findings } = jsonOf('mobj diagnose six_counters.mobj');
+    assert.equal(findings[0].kind, 'false-sharing');
+    const analyzer = await session.open(t);
+    const links = analyzer.page.locator('.finding');
+    assert.equal(await links.count(), findings.length);
+    for (const [index, { kind, filter, summary }] of findings.slice(0, 4).entries()) {
+      assert.ok((await links.nth(index).innerText()).includes(summary.replaceAll('`', '')));
+      await links.nth(index).click();
+      await links.first().waitFor({ state: 'detached' });
+      await analyzer.drawn();
+      assert.equal(await analyzer.page.locator('.chip').getAttribute('title'), filter);
+      assert.equal(await analyzer.page.locator('#view .state').count(), 0);
+      if (kind === 'false-sharing') assert.equal(await analyzer.page.locator('.touch').count(), 6);
+      await analyzer.tab('Overview');
+    }
   });
 });

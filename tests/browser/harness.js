@@ -1,6 +1,6 @@
 // Records the sample programs, serves them with mobj ui, and drives the page in headless Chromium.
 import assert from 'node:assert/strict';
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -81,14 +81,29 @@ export function jsonOf(line) {
   );
 }
 
+/** Builds tests/programs/NAME.c. @param {string} name @param {...string} more */
+function compile(name, ...more) {
+  const sources = [join(ROOT, 'tests', 'programs', `${name}.c`), ...more];
+  execFileSync('cc', ['-O2', '-g', '-pthread', '-D_GNU_SOURCE', ...sources, '-o', name], inFolder);
+}
+
+/**
+ * Unpacks tests/browser/NAME.mobj.xz, and returns the reason to skip its tests, or false.
+ * @param {string} name
+ */
+export function unpack(name) {
+  const packed = join(ROOT, 'tests', 'browser', `${name}.mobj.xz`);
+  execFileSync('sh', ['-c', 'xz -dc "$0" >"$1"', packed, `${name}.mobj`], inFolder);
+  return noBrowser;
+}
+
 /** @param {string} name @param {string[]} options @param {string[]} command */
 function recordInto(name, options, command) {
   if (noBrowser) return noBrowser;
-  const words = ['record', '--source', 'clock', '--force', '-o', `${name}.mobj`];
-  const probe = spawnSync(MOBJ, [...words, 'true'], inFolder);
-  assert.ifError(probe.error);
-  if (probe.status === 1) return `mobj cannot record here: ${String(probe.stderr).split('\n')[0]}`;
-  mobj(...words, ...options, '--', ...command);
+  compile('offered', join(ROOT, 'tests', 'support', 'offers.c'));
+  const refusal = execFileSync('./offered', ['clock'], { ...inFolder, encoding: 'utf8' });
+  if (refusal) return refusal;
+  mobj('record', '--source', 'clock', '--force', '-o', `${name}.mobj`, ...options, '--', ...command);
   return false;
 }
 
@@ -102,8 +117,7 @@ export function record(name, seconds, ...options) {
 
 /** The same for tests/programs/NAME.c. @param {string} name */
 export function recordProgram(name) {
-  const source = join(ROOT, 'tests', 'programs', `${name}.c`);
-  execFileSync('cc', ['-O2', '-g', '-pthread', '-D_GNU_SOURCE', source, '-o', name], inFolder);
+  compile(name);
   return recordInto(name, [], [`./${name}`]);
 }
 

@@ -1,4 +1,7 @@
 """What the tests of `mobj diagnose` share."""
+import os
+import time
+
 import pytest
 
 from harness import imported, mobj_json, record, recording, report
@@ -76,13 +79,29 @@ def has_run_enough(file, cpus):
     return len(rows) >= cpus and rows[cpus - 1]["cpu"] >= 100 * MS
 
 
+def give_up(cpus):
+    """Too little was recorded. That is the machine's fault only if it starves a plain loop too."""
+    loops = []
+    for _ in range(cpus):
+        loops.append(os.fork())
+        if not loops[-1]:
+            end = time.monotonic() + 0.5
+            while time.monotonic() < end:
+                pass
+            os._exit(0)
+    usages = [os.wait4(loop, 0)[2] for loop in loops]
+    if sum(usage.ru_utime + usage.ru_stime for usage in usages) < 0.5 * (cpus - 0.4):
+        pytest.skip("the machine is too busy to run the program")
+    pytest.fail(f"{cpus} CPUs are free, yet the recording does not show that much time on them")
+
+
 def record_enough(*command, options=(), cpus=2, recorder=record):
     """Records a command that ends with its length in seconds."""
     for seconds in (0.4, 1.5, 6):
         recorder(*command, seconds, options=options)
         if has_run_enough("run.mobj", cpus):
             return "run.mobj"
-    pytest.skip("the machine is too busy to run the program")
+    return give_up(cpus)
 
 
 def contended(name):
@@ -90,4 +109,4 @@ def contended(name):
     for longer in (), ("--seconds", 4):
         if has_run_enough(recording(name, *longer), 2):
             return recording(name, *longer)
-    pytest.skip("the machine is too busy to run the sample")
+    return give_up(2)

@@ -120,14 +120,19 @@ def as_ordinary_user(*command, **options):
 
 
 @functools.cache
-def perf_events_work():
-    with tempfile.TemporaryDirectory() as folder:
-        return mobj("record", "--source", "clock", "true", cwd=folder, status=None).returncode == 0
+def why_not_offered(name, runner=run):
+    """Asks the kernel, never mobj; "" if it is offered. The names are in tests/support/offers.c."""
+    return runner(program("offered.c", ROOT / "tests/support/offers.c"), name).stdout
+
+
+def need(*names, runner=run):
+    for name in names:
+        if why_not_offered(name, runner):
+            pytest.skip(why_not_offered(name, runner))
 
 
 def need_perf_events():
-    if not perf_events_work():
-        pytest.skip("perf_event_open is denied here")
+    need("clock")
 
 
 @functools.cache

@@ -1,6 +1,5 @@
 """What the tests of `mobj record` share."""
 import contextlib
-import functools
 import os
 import signal
 import subprocess
@@ -9,6 +8,7 @@ import time
 import pytest
 
 from harness import MOBJ, mobj, mobj_json, program, report, run
+from harness import need  # noqa: F401  (for the tests that import it from here)
 
 FILE = "run.mobj"
 CLOCK = ("--source", "clock")  # so that a machine with a PMU gives the same kind of samples
@@ -41,17 +41,6 @@ def counted():
     """The samples on the two variables that record_cases.c counts in."""
     found = rows("DataObject", "samples")
     return found.get("first_count", 0), found.get("second_count", 0)
-
-
-@functools.cache
-def checks():
-    return {check["name"]: check for check in mobj_json("doctor", status=None)["checks"]}
-
-
-def need(*names):
-    for name in names:
-        if not checks()[name]["works"]:
-            pytest.skip(f"{name}: {checks()[name]['detail']}")
 
 
 def without_perf_events():

@@ -73,7 +73,7 @@ def test_a_list_walk_is_resampled_without_breakpoints():
     record(program("known_accesses.c"), "1", options=["--source", "signal"])
     walk = {row["labels"][1]: row["cpu"] for row in memory_rows("Function,Origin")
             if row["labels"][0] == "walk_list"}
-    assert walk["RESAMPLED"] >= 0.9 * sum(walk.values())
+    assert walk["RESAMPLED"] >= 0.9 * sum(walk.values()) > 0
 
 
 @pytest.mark.parametrize("source", ["clock", "signal"])

@@ -1,4 +1,5 @@
 """`mobj diagnose` on the samples, its options and formats, and imbalance."""
+import os
 import csv
 import random
 import re
@@ -121,9 +122,9 @@ def test_a_thread_that_does_most_of_the_work():
 
 def test_a_strided_walk_piles_onto_one_cache_set():
     walk = program("strided_walk.c")
-    file = record_enough(walk, "--seconds", cpus=1)
-    if not report(file, "L1_Set")["rows"][0]["keys"][0]:
+    if not os.path.exists("/sys/devices/system/cpu/cpu0/cache/index0/number_of_sets"):
         pytest.skip("this machine does not tell its cache geometry")
+    file = record_enough(walk, "--seconds", cpus=1)
     finding = first(file, "--balance", "L1_Set")
     assert finding["kind"] == "imbalance" and int(finding["evidence"]["key"], 0) % 64 == 5
     assert finding["evidence"]["data"][0]["data"] == "matrix"

@@ -1,10 +1,11 @@
 """The commands in the README's and the docs' `console` blocks run, and their links resolve."""
 import os
 import re
+import signal
 
 import pytest
 
-from harness import BUILD, ROOT, run
+from harness import BUILD, ROOT, mobj_json, run
 
 PAGES = {str(path.relative_to(ROOT)): path.read_text()
          for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]}
@@ -32,9 +33,14 @@ def test_commands_run(page, folder, monkeypatch):
     (folder / "build").symlink_to(BUILD)
     monkeypatch.setenv("PATH", f"{BUILD}{os.pathsep}{os.environ['PATH']}")
     for command, shown in commands_in(PAGES[page]):
-        # A `head` may end the mobj before it with SIGPIPE, so a failure there shows by its silence.
-        printed = run("sh", "-c", made_quick(command)).stdout
-        assert printed or not shown or " record " in command, command
+        done = run("bash", "-o", "pipefail", "-c", made_quick(command), status=None)
+        printed = done.stdout
+        was_cut_short = "| head" in command and done.returncode == 128 + signal.SIGPIPE
+        assert done.returncode == 0 or was_cut_short, (command, done.stderr)
+        if written := re.search(r"mobj record .*?-o (\S+)", command):
+            assert mobj_json("info", written[1])["samples"] > 0, command
+        elif shown:
+            assert printed, command
         assert set(re.findall("^Object: .*", shown, re.M)) <= set(printed.splitlines()), command
 
 

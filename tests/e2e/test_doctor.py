@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import MOBJ, as_ordinary_user, mobj, mobj_json, open_build, record, run
+from harness import (MOBJ, as_ordinary_user, mobj, mobj_json, open_build, record, run,
+                     why_not_offered)
 from record_support import FILE, cases, counted, info, need, running, without_perf_events
 
 
@@ -26,11 +27,18 @@ def test_doctor_foretells_the_source_and_has_a_remedy_for_each_failure():
         assert check["detail"] in text and (check["works"] or check["remedy"] in text)
 
 
+@pytest.mark.parametrize("runner", [run, as_ordinary_user])
+def test_doctor_agrees_with_the_kernel(runner):
+    found = checks_of(runner(open_build() / "mobj", "doctor", "--format", "json"))
+    for name in ("clock", "all", "kernel", "physical-addresses", "wait-polling", "agent"):
+        assert found[name]["works"] == (not why_not_offered(name, runner)), found[name]
+
+
 def test_the_paranoid_level_is_named_with_the_level_that_would_do():
     level = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    if level < 1 or "Seccomp:\t2" in Path("/proc/self/status").read_text():
+        pytest.skip("the paranoid level may not be what limits an ordinary user here")
     found = checks_of(as_ordinary_user(open_build() / "mobj", "doctor", "--format", "json"))
-    if level < 1 or "seccomp" in found["all"]["detail"]:
-        pytest.skip("the paranoid level is not what limits an ordinary user here")
     assert found["all"]["detail"] == f"kernel.perf_event_paranoid is {level}"
     assert "perf_event_paranoid=0" in found["all"]["remedy"]
     assert "CAP_SYS_ADMIN" in found["physical-addresses"]["detail"]
@@ -50,8 +58,7 @@ def test_seccomp_is_named_and_auto_falls_back():
 
 def test_rings_shrink_to_the_limit_on_locked_memory():
     command, tight = open_build() / "mobj", limit(resource.RLIMIT_MEMLOCK, 0)
-    if not checks_of(as_ordinary_user(command, "doctor", "--format", "json"))["clock"]["works"]:
-        pytest.skip("an ordinary user has no perf events here")
+    need("clock", runner=as_ordinary_user)
     as_ordinary_user(command, "record", "-o", FILE, "--source", "clock", cases(), "count", "0.1",
                      preexec_fn=tight)
     assert counted()[0] >= 10

@@ -7,8 +7,9 @@ from collections import Counter
 
 import pytest
 
-from harness import (MOBJ, SHARED, as_ordinary_user, mobj, mobj_json, need_perf_events, needs_root,
-                     open_build, program, record, report, run, sample, shared, tool)
+from harness import (MOBJ, SHARED, as_ordinary_user, mobj, mobj_json, need, need_perf_events,
+                     needs_root, open_build, program, record, report, run, sample, shared, tool,
+                     why_not_offered)
 
 PAGES, WRITES = 64, 200
 PAGE_SIZE = os.sysconf("SC_PAGESIZE")
@@ -199,18 +200,8 @@ def test_live_period():
 
 
 def watch(runner, mobj_path):
-    need_perf_events()
-    done = runner(mobj_path, "record", "-o", "run.mobj", "--event", watchpoint(), subject(),
-                  status=None)
-    if "no free watchpoint" in done.stderr:
-        pytest.skip("this machine has no watchpoints")
-    assert done.returncode == 0, done.stderr
-    return done
-
-
-@needs_root
-def test_live_watchpoint():
-    assert_each_write_was_seen(watch(run, MOBJ))
+    need("watchpoints", runner=runner)
+    return runner(mobj_path, "record", "-o", "run.mobj", "--event", watchpoint(), subject())
 
 
 def test_too_many_watchpoints():
@@ -238,7 +229,7 @@ def test_live_watchpoint_of_an_ordinary_user():
 
 def test_hardware_that_is_not_there_is_refused_before_the_program_runs():
     need_perf_events()
-    if mobj("record", "--counters", "cycles", "true", status=None).returncode == 0:
+    if not why_not_offered("counters"):
         pytest.skip("this machine has a PMU")
     for options in (["--counters", "cycles"], ["--source", "hardware"]):
         done = record("echo", "ran", options=options, status=1)

@@ -57,16 +57,18 @@ def test_a_long_name_is_abridged_in_text_and_taken_back():
              if row["labels"][0].startswith("std::thread::_State_impl<")]
     assert len(shown) == len(whole) and not any("..." in name for name in whole)
     assert set(shown) == {"std::thread::_State_impl<std::thread::_Invoker<...> >::_M_run"}
-    answer = mobj("report", FILE, "--callers", shown[0], status=None)
-    assert answer.returncode == 0 or "may mean" in answer.stderr
+    by_short, by_whole = (mobj_json("report", FILE, "--callers", name, "--metrics", "sync")
+                          for name in (shown[0], whole[0]))
+    assert by_short == by_whole and whole[0] in json.dumps(by_short)
 
 
 def test_a_rust_mutex_is_a_lock_and_a_channel_is_idleness():
     need("wait-stacks")
     home = {**os.environ, "HOME": pwd.getpwuid(os.getuid()).pw_dir}  # where rustup keeps it
     source = ROOT / "tests/programs/library_locks.rs"
-    if run(tool("rustc"), "-O", "-g", source, env=home, status=None).returncode:
-        pytest.skip("rustc does not work")
+    if run(tool("rustc"), "--version", env=home, status=None).returncode:
+        pytest.skip("rustc has no toolchain")
+    run("rustc", "-O", "-g", source, env=home)
     record("./library_locks")
     assert long_waits("WaitKind,SourceLine") == {("mutex", line_of(source.name, "the mutex"))}
     assert long_waits("SourceLine", "idle") == {line_of(source.name, "the channel")}

@@ -88,9 +88,11 @@ def test_a_library_that_comes_and_goes():
 
 
 def test_the_vdso():
+    with open("/proc/self/maps") as maps:
+        if "[vdso]" not in maps.read():
+            pytest.skip("this kernel has no vdso")
     record_case("vdso")
-    if not any("vdso" in name for name in rows("LoadObject", "samples")):
-        pytest.skip("the clock is not read in the vdso here")
+    assert any("vdso" in name for name in rows("LoadObject", "samples"))
     assert total("samples", 'FNAME("main") SOME IN STACK') >= total("samples") * 0.8
     assert total("samples", "REASON IN (REASON_NO_CODE, REASON_UNMAPPED)") <= total("samples") * 0.1
 

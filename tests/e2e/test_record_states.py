@@ -112,9 +112,17 @@ def test_a_storm_of_switches_keeps_its_totals(way):
     assert 0.75 * least < off_cpu["player"] / 1e9 < 1.15 * most
     assert off_cpu["switch_storm"] == pytest.approx(measured["main_off_cpu"] * 1e9, rel=0.25)
     assert total("events", "KIND != KIND_CLOCK") < 10000 * info()["duration"] / 1e9
-    if way == "sampled":
-        assert total("waits", within("await_turn")) == pytest.approx(measured["sleeps"], rel=0.5)
-        assert total("sync") == pytest.approx(blocked["player"], rel=0.6)
+
+
+def test_the_waits_of_a_storm_are_estimated_without_bias():
+    errors = []
+    for _ in range(4):  # noise on a busy machine may spoil one run; a bias spoils them all
+        done = record_in("sampled", program("switch_storm.c"), "--seconds", "0.6")
+        errors.append((total("waits", within("await_turn")) / json.loads(done.stdout)["sleeps"] - 1,
+                       total("sync") / rows("Thread", "blocked")["player"] - 1))
+        if max(map(abs, errors[-1])) < 0.1:
+            return
+    pytest.fail(f"the errors of waits and sync were {errors}")
 
 
 def test_states_can_be_left_out():

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "support/offers.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -18,6 +19,12 @@
     do {                                                                                           \
         printf("# skipped: %s\n", reason);                                                         \
         skip();                                                                                    \
+    } while (0)
+#define need(offer)                                                                                \
+    do {                                                                                           \
+        const char *reason_ = why_not_offered(offer);                                              \
+        if (reason_)                                                                               \
+            skip_because(reason_);                                                                 \
     } while (0)
 
 void check_ok(struct error *error, const char *file, int line);

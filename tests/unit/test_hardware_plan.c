@@ -315,11 +315,8 @@ TEST(encodes_libpfm_names_for_forced_models) {
 // Page faults stand in for PEBS: this kernel gives their addresses with no PMU.
 TEST(the_self_check_tells_true_addresses_from_none) {
     machine.is_unprivileged = true;
-    CLEANUP(error_cleanup)
-    struct error *error = PLAN(.events = "page-faults,cpu-clock", .host = &this_host);
-    if (error && error->system_code)
-        skip_because("perf_event_open is denied here");
-    assert_null(error);
+    need("clock");
+    assert_ok(PLAN(.events = "page-faults,cpu-clock", .host = &this_host));
     assert_true(this_host.self_check(NULL, planned(0), 1));
     assert_false(this_host.self_check(NULL, planned(1), 1));
 }

@@ -75,16 +75,10 @@ static const char *variable_at(const void *address) {
     return catalog_variable(catalog, datum_at(address, 1, NULL).variable)->name;
 }
 
-static void need_debug_information(void) {
-    if (!datum_at(grid, 1, NULL).variable || *catalog_module(catalog, 1)->hint)
-        skip_because("the tests were built without debug information");
-}
-
 #define assert_field(place, expected)                                                              \
     assert_string_equal(field_at(&(place), sizeof(place))->name, expected)
 
 TEST(fields_are_found_through_arrays_structs_unions_and_bit_fields) {
-    need_debug_information();
     assert_field(single.hits, "single.hits");
     assert_field(slots[3].hits, "slots[].hits");
     assert_field(slots[2].range[1].high, "slots[].range[].high");
@@ -114,7 +108,6 @@ TEST(zeroed_data_belongs_to_its_module) {
 
 TEST(statics_and_thread_locals_are_named) {
     static long calls;
-    need_debug_information();
     assert_true(ends_with(variable_at(&calls), "calls"));
     uint64_t pointer = (uintptr_t)__builtin_thread_pointer();
 #ifdef __x86_64__
@@ -179,7 +172,6 @@ static void assert_has(const char *part) {
 }
 
 TEST(a_stack_runs_through_inlined_calls_to_the_first_frame) {
-    need_debug_information();
     outer_step(STACK_COPY_BYTES);
     assert_has(
         "look inlined_step outer_step a_stack_runs_through_inlined_calls_to_the_first_frame ");
@@ -188,7 +180,6 @@ TEST(a_stack_runs_through_inlined_calls_to_the_first_frame) {
 }
 
 TEST(a_short_copy_is_marked_as_cut_off) {
-    need_debug_information();
     outer_step(64);
     assert_has("look ");
     assert_true(ends_with(text_string(&stack_names), " " CUT_OFF_FUNCTION " "));
@@ -200,7 +191,6 @@ static void handler(int number __attribute__((unused))) {
 }
 
 TEST(a_stack_runs_through_a_signal_frame) {
-    need_debug_information();
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler}, NULL);
     raise(SIGUSR1);
     assert_has("outer_step handler ");
@@ -270,7 +260,6 @@ static NOT_INLINED void *xmalloc(size_t size) {
 }
 
 TEST(a_site_is_the_first_caller_that_is_no_wrapper) {
-    need_debug_information();
     AUTO_FREE char *bytes = (allocation_line = __LINE__, xmalloc(100));
     struct heap_block block = {(uintptr_t)bytes, 100, 1, chain, 2};
     struct datum_row datum = datum_at(bytes + 99, 1, &(struct data_clues){&block});

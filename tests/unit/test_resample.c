@@ -2,7 +2,6 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "collect/resample.h"
-#include "collect/resample_breakpoint.h"
 #include "isa/emit.h"
 #include "support/unit.h"
 
@@ -47,17 +46,6 @@ static int tear_down(void **state) {
     return 0;
 }
 
-static void need_breakpoints(void) {
-    struct breakpoint breakpoint;
-    uint64_t registers[ISA_REGISTERS];
-    bool set = breakpoint_set(&breakpoint, isa_host(), gettid(), (uintptr_t)take, 1);
-    watched(0);
-    bool hit = set && breakpoint_next_hit(&breakpoint, registers);
-    breakpoint_clear(&breakpoint);
-    if (!hit)
-        skip_because("execution breakpoints do not work here");
-}
-
 static void hold(struct fixture *fixture, uint32_t tid, uint64_t space, unsigned count) {
     struct held_sample sample = {.pid = getpid(), .tid = tid};
     sample.access =
@@ -70,7 +58,7 @@ static void hold(struct fixture *fixture, uint32_t tid, uint64_t space, unsigned
 
 static void each_sample_gets_a_hit_of_its_own(void **state) {
     struct fixture *fixture = *state;
-    need_breakpoints();
+    need("breakpoints");
     hold(fixture, gettid(), 1, 3);
     resampler_poll(fixture->resampler, SECOND);
     assert_int_equal(fixture->addresses.count, 0);
@@ -83,7 +71,7 @@ static void each_sample_gets_a_hit_of_its_own(void **state) {
 
 static void a_recent_hit_is_shared_only_within_its_address_space(void **state) {
     struct fixture *fixture = *state;
-    need_breakpoints();
+    need("breakpoints");
     hold(fixture, gettid(), 1, 2);
     resampler_poll(fixture->resampler, SECOND);
     watched(0x1000);
@@ -95,7 +83,7 @@ static void a_recent_hit_is_shared_only_within_its_address_space(void **state) {
 
 static void hits_stay_within_the_budget(void **state) {
     struct fixture *fixture = *state;
-    need_breakpoints();
+    need("breakpoints");
     uint64_t calls = 0;
     for (uint64_t now = SECOND; now < 2 * SECOND; now += MILLISECOND) {
         hold(fixture, gettid(), 1, 10);

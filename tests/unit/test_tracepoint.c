@@ -3,7 +3,6 @@
 #include "perf/tracepoint.h"
 #include "support/unit.h"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define FIELDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -36,9 +35,7 @@ TEST(what_is_not_a_number_is_refused) {
 }
 
 TEST(the_kernel_is_asked_and_no_mount_is_left) {
-    AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", 0);
-    if (context < 0 && access("/sys/kernel/tracing/events/sched/sched_waking/format", R_OK) != 0)
-        skip_because("tracefs can be neither read nor mounted");
+    need("wakers");
     AUTO_TEXT struct text before = {0};
     AUTO_TEXT struct text after = {0};
     assert_ok(text_read_file(&before, "/proc/self/mountinfo", SIZE_MAX));
