@@ -16,7 +16,7 @@ export default [
       'prefer-const': 'error',
     },
   },
-  { files: ['cli/ui/page/*.js'], languageOptions: { globals: globals.browser } },
+  { files: ['cli/ui/page/**/*.js'], languageOptions: { globals: globals.browser } },
   {
     files: ['tests/**/*.js', 'eslint.config.js'],
     languageOptions: { globals: { ...globals.node, ...globals.browser } },

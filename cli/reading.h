@@ -32,8 +32,3 @@ void reading_deinit(struct reading *reading);
 void say_warnings(struct analysis *analysis);
 // For output that has no place for notes: says on stderr which events it lacks.
 void say_missing_events(const struct analysis *analysis);
-
-// Appends the items of a list such as `Vaddr,BITS(PADDR,7,6)`.
-MUST_CHECK struct error *split_list(const char *list, string_list *items);
-// The same into query->by. `storage` owns the pieces.
-MUST_CHECK struct error *split_objects(const char *list, string_list *storage, struct query *query);

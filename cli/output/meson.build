@@ -1,4 +1,5 @@
 cli_sources += files(
+  'by.c',
   'calls.c',
   'definitions.c',
   'findings.c',
@@ -12,4 +13,5 @@ cli_sources += files(
   'terminal.c',
   'timeline.c',
   'view_parts.c',
+  'views.c',
 )

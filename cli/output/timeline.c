@@ -1,5 +1,6 @@
 #include "output/timeline.h"
 
+#include "output/views.h"
 #include "verb.h"
 
 #include <inttypes.h>
@@ -214,8 +215,11 @@ static size_t bins_for(FILE *out, enum output_format format) {
                    TIMELINE_BINS_LIMIT);
 }
 
-struct error *timeline_show(FILE *out, struct analysis *analysis, const struct query *query,
-                            enum output_format format) {
+// Bins the filtered events over their own stretch of time, for as many threads as the limit allows.
+struct error *timeline_show(FILE *out, const struct view_request *view) {
+    struct analysis *analysis = view->analysis;
+    const struct query *query = view->query;
+    enum output_format format = view->format;
     struct timeline_request request = {
         .filter = query->filter, .bins = bins_for(out, format), .limit = query->limit};
     AUTO_TIMELINE struct timeline timeline = {0};

@@ -4,7 +4,6 @@
 #include "grammar/lines.h"
 #include "output/findings.h"
 #include "output/info.h"
-#include "output/timeline.h"
 #include "output/views.h"
 #include "views/costs.h"
 
@@ -136,9 +135,7 @@ struct error *run_disasm(struct session *session, const char *arguments) {
 }
 
 struct error *run_timeline(struct session *session, const char *arguments) {
-    (void)arguments;
-    return timeline_show(session->out, session->reading->analysis, &session->settings,
-                         session->format);
+    return show_view(session, timeline_show, arguments);
 }
 
 struct error *run_diagnose(struct session *session, const char *arguments) {

@@ -14,18 +14,17 @@ static const struct route routes[] = {
     {"GET", "api/timeline", "filter from to bins offset limit", answer_timeline},
     {"GET", "api/moment", "filter thread time reach", answer_moment},
     {"GET", "api/heatmap", "filter metric physical low high from to rows columns", answer_heatmap},
-    {"GET", "api/callers", "filter metrics function limit", answer_callers},
-    {"GET", "api/calltree", "filter metrics limit", answer_calltree},
-    {"GET", "api/source", "filter metrics function", answer_source},
-    {"GET", "api/disasm", "filter metrics function", answer_disasm},
-    {"GET", "api/layout", "filter metrics name", answer_layout},
 };
 
-const struct route *route_find(const char *path) {
+bool route_find(const char *path, struct route *route) {
     for (size_t index = 0; index < COUNT_OF(routes); index++)
-        if (!strcmp(routes[index].path, path))
-            return &routes[index];
-    return NULL;
+        if (!strcmp(routes[index].path, path)) {
+            *route = routes[index];
+            return true;
+        }
+    const struct view *view = starts_with(path, "api/") ? view_find(path + strlen("api/")) : NULL;
+    *route = (struct route){"GET", path, view ? view->route_parameters : NULL, .view = view};
+    return route->parameters;
 }
 
 static bool route_takes(const struct route *route, const char *name) {
@@ -46,7 +45,8 @@ struct error *route_answer(const struct route *route, const struct request *requ
         if (!route_takes(route, parameter->name))
             return error_usage("%s has no parameter '%s'; it takes: %s", route->path,
                                parameter->name, *route->parameters ? route->parameters : "none");
-    struct error *error = route->handle(request, answer);
+    struct error *error =
+        route->view ? answer_view(request, route->view, answer) : route->handle(request, answer);
     string_list *warnings = analysis_warnings(request->analysis);
     if (!error && warnings->count) {
         json_t *list = json_array();

@@ -2,7 +2,7 @@
 // docs/analyzer.md documents each route: they are a promise.
 #pragma once
 
-#include "output/output.h"
+#include "output/views.h"
 #include "views/timeline.h"
 
 struct site {
@@ -30,9 +30,11 @@ struct route {
     const char *method, *path;
     const char *parameters; // those it takes, parted by spaces
     route_handler *handle;
+    const struct view *view; // in place of a handler
 };
 
-const struct route *route_find(const char *path); // or NULL
+// In the table of routes, or that of views. `route` borrows the path.
+bool route_find(const char *path, struct route *route);
 MUST_CHECK struct error *route_answer(const struct route *route, const struct request *request,
                                       json_t **answer);
 
@@ -40,8 +42,8 @@ route_handler answer_summary, answer_info, answer_findings, answer_check,
     answer_define;                                            // summary.c
 route_handler answer_table, answer_matrix;                    // tables.c
 route_handler answer_timeline, answer_moment, answer_heatmap; // pictures.c
-route_handler answer_callers, answer_calltree, answer_source, answer_disasm,
-    answer_layout; // code.c
+MUST_CHECK struct error *answer_view(const struct request *request, const struct view *view,
+                                     json_t **answer); // view_routes.c
 
 // The last value given, or `fallback` when that is absent or empty.
 const char *request_text(const struct request *request, const char *name, const char *fallback);

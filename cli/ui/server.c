@@ -197,10 +197,12 @@ static enum MHD_Result dispatch(struct server *server, struct MHD_Connection *co
     if (!*rest)
         return send_to_page(server, connection);
 
-    const struct route *route = route_find(rest + 1);
-    if (strcmp(strcmp(method, "HEAD") ? method : "GET", route ? route->method : "GET") != 0)
+    struct route route;
+    bool is_route = route_find(rest + 1, &route);
+    if (strcmp(strcmp(method, "HEAD") ? method : "GET", is_route ? route.method : "GET") != 0)
         return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "this route takes another method");
-    return route ? send_answer(server, connection, route) : send_page_file(connection, rest + 1);
+    return is_route ? send_answer(server, connection, &route)
+                    : send_page_file(connection, rest + 1);
 }
 
 static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path,

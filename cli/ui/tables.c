@@ -1,7 +1,7 @@
 // Routes that group by objects: a page of a table, and two objects against each other.
 #include "ui/routes.h"
 
-#include "query/filter.h"
+#include "views/matrix.h"
 
 #include <string.h>
 
@@ -83,57 +83,12 @@ struct error *answer_table(const struct request *request, json_t **answer) {
     return NULL;
 }
 
-// The clause that keeps the rows of a table by one object.
-static char *clause_of_rows(const struct table *table) {
-    AUTO_TEXT struct text set = {0};
-    AUTO_FREE char *unknown = NULL;
-    for (size_t row = 0; row < table->row_count; row++) {
-        struct shown key = table_key_text(table, row, 0);
-        if (!table->rows[row].keys[0].known)
-            unknown = table_row_clause(table, row);
-        else if (set.length)
-            text_format(&set, ",%s", key.text);
-        else
-            text_format(&set, "%s IN (%s", table->objects[0].term, key.text);
-    }
-    if (!set.length)
-        return TAKE(unknown);
-    text_add(&set, ")");
-    return unknown ? filter_compose(text_string(&set), FILTER_OR, unknown) : text_take(&set);
-}
-
-// Finds an axis's costliest keys, and narrows `filter` to them where there are more.
-static struct error *find_axis(struct analysis *analysis, struct query query, const char *object,
-                               struct table *axis, char **filter) {
-    query.by[0] = object;
-    query.by_count = 1;
-    TRY(query_run(analysis, &query, axis));
-    if (axis->groups > axis->row_count) {
-        AUTO_FREE char *clause = clause_of_rows(axis), *wider = *filter;
-        *filter = filter_compose(wider, FILTER_AND, clause);
-    }
-    return NULL;
-}
-
-static size_t position_of(const struct table *axis, struct key key) {
-    size_t row = 0;
-    while (row < axis->row_count && (axis->rows[row].keys[0].known != key.known ||
-                                     (key.known && axis->rows[row].keys[0].value != key.value)))
-        row++;
-    return row;
-}
-
-static json_t *cells_to_json(const struct table *cells, const struct table *rows,
-                             const struct table *columns) {
+static json_t *cells_to_json(const struct matrix *matrix) {
     json_t *list = json_array();
-    for (size_t index = 0; index < cells->row_count; index++) {
-        const struct table_row *cell = &cells->rows[index];
-        size_t row = position_of(rows, cell->keys[0]), column = position_of(columns, cell->keys[1]);
-        if (row < rows->row_count && column < columns->row_count)
-            json_array_append_new(list,
-                                  json_pack("[o, o, o]", json_count(row), json_count(column),
-                                            json_metric(&cells->metrics[0], cell->values[0])));
-    }
+    ARRAY_EACH(cell, &matrix->cells)
+        json_array_append_new(list, json_pack("[o, o, o]", json_count(cell->row),
+                                              json_count(cell->column),
+                                              json_metric(&matrix->rows.metrics[0], cell->value)));
     return list;
 }
 
@@ -144,18 +99,10 @@ struct error *answer_matrix(const struct request *request, json_t **answer) {
     TRY(request_needs(request, "columns", &query.by[1]));
     TRY(request_needs(request, "metric", &query.metrics));
     TRY(request_number(request, "limit", 1, MATRIX_KEYS_LIMIT, &limit));
-    query.sort = query.metrics;
     query.limit = limit;
-
-    AUTO_TABLE struct table rows = {0}, columns = {0}, cells = {0};
-    AUTO_FREE char *filter = copy_string(query.filter);
-    TRY(find_axis(request->analysis, query, query.by[0], &rows, &filter));
-    TRY(find_axis(request->analysis, query, query.by[1], &columns, &filter));
-    query.filter = filter;
-    query.limit = limit * limit;
-    query.bare = true;
-    TRY(query_run(request->analysis, &query, &cells));
-    *answer = json_pack("{s:o, s:o, s:o}", "rows", page_to_json(&rows), "columns",
-                        page_to_json(&columns), "cells", cells_to_json(&cells, &rows, &columns));
+    CLEANUP(matrix_deinit) struct matrix matrix = {0};
+    TRY(matrix_init(&matrix, request->analysis, query));
+    *answer = json_pack("{s:o, s:o, s:o}", "rows", page_to_json(&matrix.rows), "columns",
+                        page_to_json(&matrix.columns), "cells", cells_to_json(&matrix));
     return NULL;
 }

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 struct embedded_file {
-    const char *name;  // without its folder; NULL ends a list
+    const char *name;  // under the folder of its list; NULL ends a list
     const char *bytes; // followed by a zero byte
     size_t size;
 };

@@ -3,6 +3,7 @@ engine_sources += files(
   'filter.c',
   'notes.c',
   'query.c',
+  'request.c',
   'table.c',
 )
 subdir('groups')

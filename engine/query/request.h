@@ -1,8 +1,10 @@
 // What a table is asked for with.
 #pragma once
 
+#include "base/array.h"
+#include "base/error.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 
 enum {
     QUERY_KEYS_LIMIT = 8,
@@ -20,3 +22,8 @@ struct query {
     size_t offset, limit; // of the sorted rows; a limit of 0 is all
     bool bare; // for callers that compute: no labels or empty buckets, and notes only on metrics
 };
+
+// Appends the items of a list such as `Vaddr,BITS(PADDR,7,6)`.
+MUST_CHECK struct error *split_list(const char *list, string_list *items);
+// The same into query->by. `storage` owns the pieces.
+MUST_CHECK struct error *split_objects(const char *list, string_list *storage, struct query *query);

@@ -9,6 +9,7 @@ engine_sources += files(
   'layout_rows.c',
   'listing.c',
   'listing_places.c',
+  'matrix.c',
   'source.c',
   'thread_state.c',
   'timeline.c',

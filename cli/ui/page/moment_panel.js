@@ -13,7 +13,7 @@ import { button, errorState, swatch } from './widgets.js';
  *   inlined: boolean}} Frame
  * @typedef {{state: string, from: number, to: number, address: string | null,
  *   label: string | null, cpu: number | null, wait_kind: string | null, stack: Frame[]}} Moment
- * @typedef {import('./timeline_view.js').Timeline} Timeline
+ * @typedef {import('./views/timeline.js').Timeline} Timeline
  */
 
 /** @param {Frame[]} stack */

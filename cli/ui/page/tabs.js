@@ -2,20 +2,20 @@
 import { chooseTabs } from './choosers.js';
 import { openDefineDialog } from './define_dialog.js';
 import { fill, h, part } from './dom.js';
-import { flameView } from './flame_view.js';
-import { functionsView } from './functions_view.js';
-import { heatmapView } from './heatmap_view.js';
-import { layoutView } from './layout_view.js';
-import { lineView } from './line_view.js';
-import { disassemblyView, sourceView } from './listing_view.js';
-import { locksView } from './locks_view.js';
-import { matrixView } from './matrix_view.js';
-import { objectView } from './object_view.js';
-import { overviewView } from './overview_view.js';
+import { flameView } from './views/flame.js';
+import { functionsView } from './views/functions.js';
+import { heatmapView } from './views/heatmap.js';
+import { layoutView } from './views/layout.js';
+import { lineView } from './views/line.js';
+import { disassemblyView, sourceView } from './views/listing.js';
+import { locksView } from './views/locks.js';
+import { matrixView } from './views/matrix.js';
+import { objectView } from './views/object.js';
+import { overviewView } from './views/overview.js';
 import { findObject, summary } from './recording.js';
 import { follow, go, linkTo, onStateChange, refresh, state } from './state.js';
 import { otherTheme, switchTheme } from './theme.js';
-import { timelineView } from './timeline_view.js';
+import { timelineView } from './views/timeline.js';
 import { button } from './widgets.js';
 
 /** @typedef {{id: string, title: string, group: string, view: import('./types.js').View}} Tab */

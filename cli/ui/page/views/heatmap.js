@@ -1,14 +1,14 @@
 // A metric by address and time, with empty address space folded away.
-import { matchCommand } from './command.js';
-import { clamp, h } from './dom.js';
-import { propose } from './filter_bar.js';
-import { bytes, duration, hex, measure, percent } from './format.js';
-import { canvasOf, plotOf } from './plot.js';
-import { findMetric, firstRecorded, summary } from './recording.js';
-import { setOptions } from './state.js';
-import { colour, heatScale } from './theme.js';
-import { pan, partOf, timeAt, timeAxis, timeText, zoom, zoomControls } from './time_window.js';
-import { body, foot, head, metricPicker, nothingFound, toggle } from './widgets.js';
+import { matchCommand } from '../command.js';
+import { clamp, h } from '../dom.js';
+import { propose } from '../filter_bar.js';
+import { bytes, duration, hex, measure, percent } from '../format.js';
+import { canvasOf, plotOf } from '../plot.js';
+import { findMetric, firstRecorded, summary } from '../recording.js';
+import { setOptions } from '../state.js';
+import { colour, heatScale } from '../theme.js';
+import { pan, partOf, timeAt, timeAxis, timeText, zoom, zoomControls } from '../time_window.js';
+import { body, foot, head, metricPicker, nothingFound, toggle } from '../widgets.js';
 
 /**
  * @typedef {{start: string, lowest: string, highest: string, label: string | null, total: number,
@@ -130,7 +130,7 @@ function addressesOf(heatmap, token, top, bottom) {
     : { low, high, text: `${token} >= ${low} && ${token} <= ${high}`, label: `${low} to ${high}` };
 }
 
-/** @param {Heatmap} heatmap @param {{name: string, unit: string}} metric @param {import('./plot.js').Spot} spot */
+/** @param {Heatmap} heatmap @param {{name: string, unit: string}} metric @param {import('../plot.js').Spot} spot */
 function describe(heatmap, metric, spot) {
   const row = heatmap.rows[spot.row];
   const time = timeAt(heatmap, spot.x);
@@ -144,7 +144,7 @@ function describe(heatmap, metric, spot) {
   ];
 }
 
-/** @type {import('./types.js').View} */
+/** @type {import('../types.js').View} */
 export async function heatmapView({ ask, options, ...view }) {
   const { metric: name = firstRecorded('mem'), physical, low, high, from, to } = options;
   const metric = findMetric(name) ?? { name, unit: '' };

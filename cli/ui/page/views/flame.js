@@ -1,20 +1,20 @@
 // The call tree as a flame graph, callers on top.
-import { matchCommand } from './command.js';
-import { metricsOf } from './costs.js';
-import { fill, h } from './dom.js';
-import { countOf, measure, percent } from './format.js';
-import { proposeFunctions } from './functions.js';
-import { tooltipOf } from './overlays.js';
-import { firstRecorded } from './recording.js';
-import { makeSelectable } from './selection.js';
-import { noteOptions, setOptions } from './state.js';
-import { body, button, foot, head, metricPicker, nothingFound } from './widgets.js';
+import { matchCommand } from '../command.js';
+import { metricsOf } from '../costs.js';
+import { fill, h } from '../dom.js';
+import { countOf, measure, percent } from '../format.js';
+import { proposeFunctions } from '../functions.js';
+import { tooltipOf } from '../overlays.js';
+import { firstRecorded } from '../recording.js';
+import { makeSelectable } from '../selection.js';
+import { noteOptions, setOptions } from '../state.js';
+import { body, button, foot, head, metricPicker, nothingFound } from '../widgets.js';
 
 /**
- * @typedef {import('./costs.js').Cost} Cost
+ * @typedef {import('../costs.js').Cost} Cost
  * @typedef {{key: string | null, name: string, parent: number | null, depth: number,
  *   inclusive: Cost, exclusive: Cost}} CallNode
- * @typedef {import('./costs.js').CostView & {nodes: CallNode[], hidden: number}} Tree
+ * @typedef {import('../costs.js').CostView & {nodes: CallNode[], hidden: number}} Tree
  * @typedef {{index: number, left: number, width: number, above: boolean}} Box in fractions
  */
 
@@ -158,7 +158,7 @@ function searchField(graph) {
   return h('div', 'field', found, input);
 }
 
-/** @type {import('./types.js').View} */
+/** @type {import('../types.js').View} */
 export async function flameView({ ask, options, width }) {
   const { metric = firstRecorded('cpu', 'mem'), path = '' } = options;
   matchCommand(['--calltree', '--metrics', metric, '--limit', String(NODES)]);

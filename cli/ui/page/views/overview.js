@@ -1,17 +1,17 @@
 // The first tab: what was found, what was recorded, and how much of it has an address.
-import { ask } from './api.js';
-import { matchCommand } from './command.js';
-import { fill, h } from './dom.js';
-import { findingsList } from './findings.js';
-import { bytes, count, countOf, duration, measure, metricTitle, rowName } from './format.js';
-import { ranking } from './grid.js';
-import { keepRows, proposeRows } from './object_table.js';
-import { findMetric, firstRecorded, recorded } from './recording.js';
-import { go, state } from './state.js';
-import { body, errorState, facts, head, notes } from './widgets.js';
+import { ask } from '../api.js';
+import { matchCommand } from '../command.js';
+import { fill, h } from '../dom.js';
+import { findingsList } from '../findings.js';
+import { bytes, count, countOf, duration, measure, metricTitle, rowName } from '../format.js';
+import { ranking } from '../grid.js';
+import { keepRows, proposeRows } from '../object_table.js';
+import { findMetric, firstRecorded, recorded } from '../recording.js';
+import { go, state } from '../state.js';
+import { body, errorState, facts, head, notes } from '../widgets.js';
 
 /**
- * @typedef {import('./types.js').Table} Table
+ * @typedef {import('../types.js').Table} Table
  * @typedef {Record<string, any> & {notes: string[], caches: {level: number, size: number}[]}} File
  * @typedef {{experiments: File[], samples: number, with_vaddr: number, with_paddr: number,
  *   origins: Record<string, number>, reasons: Record<string, number>}} Info
@@ -19,7 +19,7 @@ import { body, errorState, facts, head, notes } from './widgets.js';
 
 const TOP_ROWS = 5;
 
-/** @param {string} title @param {...import('./dom.js').Child} content */
+/** @param {string} title @param {...import('../dom.js').Child} content */
 function section(title, ...content) {
   return h('section', { 'aria-label': title }, h('h2', {}, title), content);
 }
@@ -137,7 +137,7 @@ async function topRows(signal, tab, object, metric) {
   );
 }
 
-/** An element that is filled when its answer comes. @param {string} waiting @param {Promise<import('./dom.js').Child>} content */
+/** An element that is filled when its answer comes. @param {string} waiting @param {Promise<import('../dom.js').Child>} content */
 function later(waiting, content) {
   const element = h('div', { 'aria-busy': 'true' }, h('p', 'faint', waiting));
   content.catch(errorState).then((child) => {
@@ -148,7 +148,7 @@ function later(waiting, content) {
   return element;
 }
 
-/** @type {import('./types.js').View} */
+/** @type {import('../types.js').View} */
 export async function overviewView({ signal }) {
   matchCommand([], 'diagnose', false);
   const metrics = recorded('samples', 'cpu', 'mem', 'sync', 'idle', 'blocked', 'preempted');

@@ -1,23 +1,23 @@
 // A function's source or disassembly, with the cost of each line.
-import { matchCommand } from './command.js';
-import { inclusiveOf, metricsOf } from './costs.js';
-import { detailPane } from './detail_pane.js';
-import { h } from './dom.js';
-import { anyOf } from './filter.js';
-import { applyEntry, propose } from './filter_bar.js';
-import { countOf, rowName } from './format.js';
-import { disassemblyLink, proposeFunctions } from './functions.js';
-import { grid, metricCells, metricHeading, ranking } from './grid.js';
-import { askCostliest } from './object_view.js';
-import { firstRecorded } from './recording.js';
-import { noteOptions } from './state.js';
-import { body, emptyState, foot, head, metricPicker, nothingFound, toggle } from './widgets.js';
+import { matchCommand } from '../command.js';
+import { inclusiveOf, metricsOf } from '../costs.js';
+import { detailPane } from '../detail_pane.js';
+import { h } from '../dom.js';
+import { anyOf } from '../filter.js';
+import { applyEntry, propose } from '../filter_bar.js';
+import { countOf, rowName } from '../format.js';
+import { disassemblyLink, proposeFunctions } from '../functions.js';
+import { grid, metricCells, metricHeading, ranking } from '../grid.js';
+import { askCostliest } from './object.js';
+import { firstRecorded } from '../recording.js';
+import { noteOptions } from '../state.js';
+import { body, emptyState, foot, head, metricPicker, nothingFound, toggle } from '../widgets.js';
 
 /**
- * @typedef {import('./costs.js').Cost} Cost
+ * @typedef {import('../costs.js').Cost} Cost
  * @typedef {{line?: number, address?: string, text: string | null, key: string | null,
  *   source?: string | null, inclusive: Cost, exclusive: Cost}} Line
- * @typedef {import('./costs.js').CostView & {function: string,
+ * @typedef {import('../costs.js').CostView & {function: string,
  *   parts: {title: string, lines: Line[]}[]}} Listing
  * @typedef {{line: Line, title: string, place: number}} Entry `place` counts from the listing's start
  * @typedef {{title: string, route: string, token: string, place: string}} Kind
@@ -109,7 +109,7 @@ function listingTable(kind, listing, entries, wanted) {
   });
 }
 
-/** @param {Kind} kind @param {import('./types.js').Context} context @param {string} key @param {number} line */
+/** @param {Kind} kind @param {import('../types.js').Context} context @param {string} key @param {number} line */
 async function listingPane(kind, { ask, options }, key, line) {
   const metrics = options.metric;
   matchCommand([`--${kind.route}`, `#${key}`, ...(metrics ? ['--metrics', metrics] : [])]);
@@ -141,7 +141,7 @@ async function listingPane(kind, { ask, options }, key, line) {
   ];
 }
 
-/** @param {Kind} kind @returns {import('./types.js').View} */
+/** @param {Kind} kind @returns {import('../types.js').View} */
 function listingView(kind) {
   return async (context) => {
     const { options } = context;

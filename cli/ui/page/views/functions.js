@@ -1,24 +1,24 @@
 // The functions, and the callers and callees of the selected one.
-import { metricsOf } from './costs.js';
-import { detailPane } from './detail_pane.js';
-import { h } from './dom.js';
-import { measure } from './format.js';
-import { disassemblyLink, proposeFunctions, sourceLink } from './functions.js';
-import { hasShare, ranking } from './grid.js';
-import { objectTable } from './object_table.js';
-import { askPage, metricsButton, noRows, PAGE_ROWS } from './object_view.js';
-import { firstRecorded, recorded } from './recording.js';
-import { follow, noteOptions, setOptions } from './state.js';
-import { body, emptyState, foot, head, nothingFound, pager } from './widgets.js';
+import { metricsOf } from '../costs.js';
+import { detailPane } from '../detail_pane.js';
+import { h } from '../dom.js';
+import { measure } from '../format.js';
+import { disassemblyLink, proposeFunctions, sourceLink } from '../functions.js';
+import { hasShare, ranking } from '../grid.js';
+import { objectTable } from '../object_table.js';
+import { askPage, metricsButton, noRows, PAGE_ROWS } from './object.js';
+import { firstRecorded, recorded } from '../recording.js';
+import { follow, noteOptions, setOptions } from '../state.js';
+import { body, emptyState, foot, head, nothingFound, pager } from '../widgets.js';
 
 /**
- * @typedef {import('./costs.js').Cost} Cost
+ * @typedef {import('../costs.js').Cost} Cost
  * @typedef {{key: string | null, name: string, attributed: Cost}} Call
- * @typedef {import('./costs.js').CostView & {function: string, inclusive: Cost, exclusive: Cost,
+ * @typedef {import('../costs.js').CostView & {function: string, inclusive: Cost, exclusive: Cost,
  *   callers: Call[], callees: Call[]}} Callers
  */
 
-/** @param {string} title @param {Call[]} all @param {import('./types.js').Metric} metric */
+/** @param {string} title @param {Call[]} all @param {import('../types.js').Metric} metric */
 function callList(title, all, metric) {
   const calls = all.filter(({ attributed }) => attributed[metric.name]);
   const entries = calls.map(({ name, attributed }) => ({ name, value: attributed[metric.name] }));
@@ -38,7 +38,7 @@ function callList(title, all, metric) {
   );
 }
 
-/** @param {import('./types.js').Context} context @param {string} key @param {string} metricName */
+/** @param {import('../types.js').Context} context @param {string} key @param {string} metricName */
 async function functionDetail({ ask }, key, metricName) {
   /** @type {Callers} */
   const view = await ask('callers', { function: `#${key}`, metrics: metricName });
@@ -71,7 +71,7 @@ function usualMetrics() {
   return [lead, `i.${lead}`, ...others].join(',');
 }
 
-/** @type {import('./types.js').View} */
+/** @type {import('../types.js').View} */
 export async function functionsView(context) {
   const table = await askPage(context, 'Function', usualMetrics());
   const heading = head(

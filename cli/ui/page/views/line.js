@@ -1,20 +1,20 @@
 // The costliest cache lines, and who touches which bytes of the selected one.
 
-import { detailPane, startingRow } from './detail_pane.js';
-import { h } from './dom.js';
-import { anyOf, narrowedTo } from './filter.js';
-import { applyEntry } from './filter_bar.js';
-import { count, hex, threadName } from './format.js';
-import { grid, metricCells, metricHeading, ranking } from './grid.js';
-import { LINE_BYTES, linePicture } from './line_picture.js';
-import { keepRows, proposeRows } from './object_table.js';
-import { askCostliest } from './object_view.js';
-import { findObject, firstRecorded } from './recording.js';
-import { noteOptions } from './state.js';
-import { body, foot, head, nothingFound } from './widgets.js';
+import { detailPane, startingRow } from '../detail_pane.js';
+import { h } from '../dom.js';
+import { anyOf, narrowedTo } from '../filter.js';
+import { applyEntry } from '../filter_bar.js';
+import { count, hex, threadName } from '../format.js';
+import { grid, metricCells, metricHeading, ranking } from '../grid.js';
+import { LINE_BYTES, linePicture } from '../line_picture.js';
+import { keepRows, proposeRows } from '../object_table.js';
+import { askCostliest } from './object.js';
+import { findObject, firstRecorded } from '../recording.js';
+import { noteOptions } from '../state.js';
+import { body, foot, head, nothingFound } from '../widgets.js';
 
-/** @typedef {import('./types.js').Table} Table */
-/** @typedef {import('./types.js').Row} Row */
+/** @typedef {import('../types.js').Table} Table */
+/** @typedef {import('../types.js').Row} Row */
 
 const LINES = 100;
 const ADDRESS_DIGITS = 4; // enough to tell apart lines with one label
@@ -25,7 +25,7 @@ const PICTURE_ROWS = 1000;
 const PICTURE_KEYS = ['(VADDR)', 'THREAD_UID', 'SIZE', 'IS_LOAD', 'IS_STORE'];
 const TABLE_KEYS = [...PICTURE_KEYS, 'ACCESS_KIND', 'LEAF', 'SOURCE_LINE'];
 
-/** @param {Row} row @returns {import('./line_picture.js').Access} */
+/** @param {Row} row @returns {import('../line_picture.js').Access} */
 function accessOf({ keys: [address, thread, size, reads, writes], labels: [field, name], values }) {
   return {
     address: address ?? '',
@@ -93,7 +93,7 @@ function cutNote(what, { rows, groups }) {
 
 /** Several lines are laid over each other: shared memory has an address in each process. */
 async function lineDetail(
-  /** @type {import('./types.js').Context} */ { ask },
+  /** @type {import('../types.js').Context} */ { ask },
   /** @type {Table} */ lines,
   /** @type {Row[]} */ chosen,
 ) {
@@ -126,7 +126,7 @@ async function lineDetail(
   ];
 }
 
-/** @type {import('./types.js').View} */
+/** @type {import('../types.js').View} */
 export async function lineView(context) {
   const by = findObject('VA_Line')?.built_in ? 'VA_Line' : 'VADDR>>6';
   const all = await askCostliest(context, by, firstRecorded('mem'), LINES);

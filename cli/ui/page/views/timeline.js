@@ -1,15 +1,15 @@
 // A row for each thread, coloured by its state over time.
-import { matchCommand } from './command.js';
-import { clamp, h } from './dom.js';
-import { threadClause } from './filter.js';
-import { propose } from './filter_bar.js';
-import { duration, percent, threadName } from './format.js';
-import { momentPanel } from './moment_panel.js';
-import { plotOf } from './plot.js';
-import { summary } from './recording.js';
-import { colour } from './theme.js';
-import { pan, partOf, timeAt, timeAxis, timeText, zoom, zoomControls } from './time_window.js';
-import { body, foot, head, nothingFound, pageOffset, pager, swatch } from './widgets.js';
+import { matchCommand } from '../command.js';
+import { clamp, h } from '../dom.js';
+import { threadClause } from '../filter.js';
+import { propose } from '../filter_bar.js';
+import { duration, percent, threadName } from '../format.js';
+import { momentPanel } from '../moment_panel.js';
+import { plotOf } from '../plot.js';
+import { summary } from '../recording.js';
+import { colour } from '../theme.js';
+import { pan, partOf, timeAt, timeAxis, timeText, zoom, zoomControls } from '../time_window.js';
+import { body, foot, head, nothingFound, pageOffset, pager, swatch } from '../widgets.js';
 
 /**
  * @typedef {{total: Record<string, number | null>, bins: Record<string, number[]>}} Strip
@@ -76,7 +76,7 @@ function drawRows(pen, timeline, width, rowHeight) {
   });
 }
 
-/** @param {Timeline} timeline @param {import('./plot.js').Spot} spot */
+/** @param {Timeline} timeline @param {import('../plot.js').Spot} spot */
 function describe(timeline, { x, row }) {
   const time = timeAt(timeline, x);
   const times = timesIn(
@@ -138,7 +138,7 @@ function legend({ states, all }) {
   );
 }
 
-/** @type {import('./types.js').View} */
+/** @type {import('../types.js').View} */
 export async function timelineView(context) {
   const { ask, options, filter } = context;
   const width = Math.max(200, context.width - GUTTER - MARGINS);

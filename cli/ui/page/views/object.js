@@ -1,15 +1,15 @@
 // The tab of any object: its rows as a table or a chart, a page at a time.
-import { chooseMetrics } from './choosers.js';
-import { matchCommand } from './command.js';
-import { rcLine } from './define_dialog.js';
-import { h } from './dom.js';
-import { applyEntry } from './filter_bar.js';
-import { metricTitle } from './format.js';
-import { objectChart } from './object_chart.js';
-import { objectTable } from './object_table.js';
-import { copy } from './overlays.js';
-import { findObject } from './recording.js';
-import { go } from './state.js';
+import { chooseMetrics } from '../choosers.js';
+import { matchCommand } from '../command.js';
+import { rcLine } from '../define_dialog.js';
+import { h } from '../dom.js';
+import { applyEntry } from '../filter_bar.js';
+import { metricTitle } from '../format.js';
+import { objectChart } from '../object_chart.js';
+import { objectTable } from '../object_table.js';
+import { copy } from '../overlays.js';
+import { findObject } from '../recording.js';
+import { go } from '../state.js';
 import {
   body,
   button,
@@ -21,10 +21,10 @@ import {
   pager,
   picker,
   toggle,
-} from './widgets.js';
+} from '../widgets.js';
 
-/** @typedef {import('./types.js').Context} Context */
-/** @typedef {import('./types.js').Table} Table */
+/** @typedef {import('../types.js').Context} Context */
+/** @typedef {import('../types.js').Table} Table */
 
 export const PAGE_ROWS = 100;
 const CODE_OBJECTS = ['Function', 'SourceLine', 'Instruction', 'LoadObject'];

@@ -1,19 +1,19 @@
 // The locks, and for the selected one where and in which threads the waiting is done.
-import { detailPane, startingRow } from './detail_pane.js';
-import { h } from './dom.js';
-import { narrowedTo } from './filter.js';
-import { applyEntry } from './filter_bar.js';
-import { rowName } from './format.js';
-import { sourceLink } from './functions.js';
-import { ranking } from './grid.js';
-import { objectTable, proposeRows } from './object_table.js';
-import { askPage, metricsButton, PAGE_ROWS } from './object_view.js';
-import { recorded } from './recording.js';
-import { follow, noteOptions } from './state.js';
-import { body, emptyState, foot, head, nothingFound, pager } from './widgets.js';
+import { detailPane, startingRow } from '../detail_pane.js';
+import { h } from '../dom.js';
+import { narrowedTo } from '../filter.js';
+import { applyEntry } from '../filter_bar.js';
+import { rowName } from '../format.js';
+import { sourceLink } from '../functions.js';
+import { ranking } from '../grid.js';
+import { objectTable, proposeRows } from '../object_table.js';
+import { askPage, metricsButton, PAGE_ROWS } from './object.js';
+import { recorded } from '../recording.js';
+import { follow, noteOptions } from '../state.js';
+import { body, emptyState, foot, head, nothingFound, pager } from '../widgets.js';
 
-/** @typedef {import('./types.js').Table} Table */
-/** @typedef {import('./types.js').Context} Context */
+/** @typedef {import('../types.js').Table} Table */
+/** @typedef {import('../types.js').Context} Context */
 
 const DETAIL_ROWS = 50;
 
@@ -38,7 +38,7 @@ async function lockDetail({ ask }, locks, index) {
 
   /**
    * @param {string} title @param {Table} table
-   * @param {(row: import('./types.js').Row) => string} nameOf @param {(index: number) => void} onOpen
+   * @param {(row: import('../types.js').Row) => string} nameOf @param {(index: number) => void} onOpen
    */
   const list = (title, table, nameOf, onOpen = () => applyEntry('and')) =>
     body(
@@ -69,7 +69,7 @@ async function lockDetail({ ask }, locks, index) {
   ];
 }
 
-/** @type {import('./types.js').View} */
+/** @type {import('../types.js').View} */
 export async function locksView(context) {
   // `cpu` brings in the spin locks, for which nobody sleeps.
   const usual = recorded('sync', 'waits', 'longest', 'cpu', 'threads');

@@ -1,18 +1,18 @@
 // A heat map of any two objects.
-import { matchCommand } from './command.js';
-import { clamp, h } from './dom.js';
-import { propose } from './filter_bar.js';
-import { count, measure, percent, rowName } from './format.js';
-import { hasShare } from './grid.js';
-import { tooltipOf } from './overlays.js';
-import { firstRecorded, summary } from './recording.js';
-import { makeSelectable } from './selection.js';
-import { setOptions } from './state.js';
-import { heatScale } from './theme.js';
-import { body, button, foot, head, metricPicker, nothingFound, picker } from './widgets.js';
+import { matchCommand } from '../command.js';
+import { clamp, h } from '../dom.js';
+import { propose } from '../filter_bar.js';
+import { count, measure, percent, rowName } from '../format.js';
+import { hasShare } from '../grid.js';
+import { tooltipOf } from '../overlays.js';
+import { firstRecorded, summary } from '../recording.js';
+import { makeSelectable } from '../selection.js';
+import { setOptions } from '../state.js';
+import { heatScale } from '../theme.js';
+import { body, button, foot, head, metricPicker, nothingFound, picker } from '../widgets.js';
 
 /**
- * @typedef {import('./types.js').Table} Table
+ * @typedef {import('../types.js').Table} Table
  * @typedef {{rows: Table, columns: Table, cells: [number, number, number | null][]}} Matrix
  * @typedef {{index: number, name: string, clause: string}} Heading
  */
@@ -120,7 +120,7 @@ function matrixTable(matrix, scale, width, height) {
   return table;
 }
 
-/** @type {import('./types.js').View} */
+/** @type {import('../types.js').View} */
 export async function matrixView({ ask, options, width, height }) {
   const { rows = 'Thread', columns = 'CPU', metric = firstRecorded('cpu', 'mem') } = options;
   matchCommand(['--by', `${rows},${columns}`, '--metrics', metric, '--limit', '0']);

@@ -1,22 +1,22 @@
 // A variable's or a type's fields, holes and cache lines, with the cost of each field.
-import { matchCommand } from './command.js';
-import { metricsOf } from './costs.js';
-import { detailPane } from './detail_pane.js';
-import { h } from './dom.js';
-import { applyEntry } from './filter_bar.js';
-import { bytes, count, rowName } from './format.js';
-import { grid, metricCells, metricHeading, ranking } from './grid.js';
-import { keepRows, proposeRows } from './object_table.js';
-import { askCostliest } from './object_view.js';
-import { firstRecorded } from './recording.js';
-import { noteOptions } from './state.js';
-import { body, emptyState, foot, head, nothingFound, toggle } from './widgets.js';
+import { matchCommand } from '../command.js';
+import { metricsOf } from '../costs.js';
+import { detailPane } from '../detail_pane.js';
+import { h } from '../dom.js';
+import { applyEntry } from '../filter_bar.js';
+import { bytes, count, rowName } from '../format.js';
+import { grid, metricCells, metricHeading, ranking } from '../grid.js';
+import { keepRows, proposeRows } from '../object_table.js';
+import { askCostliest } from './object.js';
+import { firstRecorded } from '../recording.js';
+import { noteOptions } from '../state.js';
+import { body, emptyState, foot, head, nothingFound, toggle } from '../widgets.js';
 
 /**
  * @typedef {{name: string | null, type: string | null, hole: boolean, depth: number,
  *   bit_offset: number, bit_size: number, size: number, line: number,
- *   cost: import('./costs.js').Cost, reads: number, writes: number, threads: number}} Field
- * @typedef {import('./costs.js').CostView & {name: string, line_size: number,
+ *   cost: import('../costs.js').Cost, reads: number, writes: number, threads: number}} Field
+ * @typedef {import('../costs.js').CostView & {name: string, line_size: number,
  *   fields: Field[]}} Layout
  */
 
@@ -75,7 +75,7 @@ function layoutTable(layout) {
   return grid('Fields', 'listing layout', [headings], rows, null);
 }
 
-/** @param {import('./types.js').Context} context @param {string} name */
+/** @param {import('../types.js').Context} context @param {string} name */
 async function layoutPane({ ask }, name) {
   matchCommand(['--layout', name]);
   /** @type {Layout} */
@@ -101,7 +101,7 @@ async function layoutPane({ ask }, name) {
   ];
 }
 
-/** @type {import('./types.js').View} */
+/** @type {import('../types.js').View} */
 export async function layoutView(context) {
   const { options } = context;
   const ofTypes = options.of === 'types';
