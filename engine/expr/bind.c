@@ -85,13 +85,13 @@ static node_id bind_program_id(struct binder *binder, enum token_id token) {
 
 static node_id bind_thread(struct binder *binder, enum token_id token) {
     size_t count = row_count(binder, TABLE_THREADS);
-    uint64_t *entries =
-        token == TOKEN_THREAD_UID ? thread_uids(binder->catalog) : unknown_entries(count);
-    for (uint64_t row = 1; token != TOKEN_THREAD_UID && row < count; row++) {
+    bool is_uid = token != TOKEN_TID && token != TOKEN_THRID;
+    uint64_t *entries = is_uid ? thread_uids(binder->catalog) : unknown_entries(count);
+    for (uint64_t row = 1; !is_uid && row < count; row++) {
         const struct thread_row *thread = catalog_thread(binder->catalog, row);
         entries[row] = token == TOKEN_TID ? thread->tid : thread->thrid;
     }
-    return look_up(binder, column(binder, COLUMN_THREAD), entries, count);
+    return look_up(binder, column(binder, tokens[token].column), entries, count);
 }
 
 static node_id through_process(struct binder *binder, enum column owner,
@@ -197,7 +197,7 @@ static const uint64_t truth_bits[TOKEN_COUNT] = {
     [TOKEN_IS_ATOMIC] = ACCESS_ATOMIC,  [TOKEN_IS_HITM] = OUTCOME_HITM,
     [TOKEN_IS_REMOTE] = OUTCOME_REMOTE, [TOKEN_IS_TLB_MISS] = OUTCOME_TLB_MISS,
     [TOKEN_IS_KERNEL] = FLAG_KERNEL,    [TOKEN_IS_SPIN] = FLAG_SPIN,
-    [TOKEN_IS_WAIT] = FLAG_WAIT,
+    [TOKEN_IS_WAIT] = FLAG_WAIT,        [TOKEN_IS_BROADCAST] = FLAG_BROADCAST,
 };
 
 node_id token_bind(struct graph *graph, const struct experiment *experiment, enum token_id token) {
@@ -214,6 +214,8 @@ node_id token_bind(struct graph *graph, const struct experiment *experiment, enu
     case TOKEN_TID:
     case TOKEN_THRID:
     case TOKEN_THREAD_UID:
+    case TOKEN_HOLDER:
+    case TOKEN_WAITER:
         return bind_thread(binder, token);
     case TOKEN_BACKING:
     case TOKEN_BACKING_ADDR:

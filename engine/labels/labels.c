@@ -27,6 +27,8 @@ enum key_style key_style_of(const struct shape *shape) {
 
 // The table whose rows alone decide the object's key, or TABLE_COUNT.
 static enum catalog_table owner_table_of(const struct shape *shape) {
+    if (shape_is(shape, TOKEN_HOLDER) || shape_is(shape, TOKEN_WAITER))
+        return TABLE_THREADS;
     enum catalog_table table = TABLE_COUNT;
     for (enum token_id token = 0; token < TOKEN_COUNT; token++) {
         if (!shape->uses[token] || token == TOKEN_EXPID)
@@ -75,6 +77,8 @@ static void find_owners(struct labeler *labeler, const struct formula *formula) 
             give(&given, TOKEN_TID, thread->tid);
             give(&given, TOKEN_THRID, thread->thrid);
             give(&given, TOKEN_THREAD_UID, threads[id]);
+            give(&given, TOKEN_HOLDER, threads[id]);
+            give(&given, TOKEN_WAITER, threads[id]);
             process = thread->process;
         }
         if (process) {

@@ -14,6 +14,8 @@ const struct value_name kind_names[KIND_COUNT] = {
     [KIND_WAIT] = {"KIND_WAIT", "wait", KINDS_INTERVAL},
     [KIND_BLOCKED] = {"KIND_BLOCKED", "blocked", KINDS_INTERVAL | KINDS_OFF_CPU},
     [KIND_PREEMPTED] = {"KIND_PREEMPTED", "preempted", KINDS_INTERVAL | KINDS_OFF_CPU},
+    [KIND_WAKE] = {"KIND_WAKE", "wake-up"},
+    [KIND_BLAME] = {"KIND_BLAME", "blame"},
 };
 
 const struct value_name origin_names[ORIGIN_COUNT] = {
@@ -64,6 +66,18 @@ const struct value_name wait_kind_names[WAIT_KIND_COUNT] = {
     [WAIT_FUTEX] = {"WAIT_FUTEX", "futex", WAITS_IN_SYNC | WAITS_IN_TURN},
     [WAIT_CONDITION] = {"WAIT_CONDITION", "condition", WAITS_FOR_WORK},
     [WAIT_JOIN] = {"WAIT_JOIN", "join", WAITS_FOR_WORK},
+};
+
+const struct value_name seen_names[SEEN_COUNT] = {
+    [SEEN_WAKING] = {"SEEN_WAKING", "woke the waiter"},
+    [SEEN_RELEASING] = {"SEEN_RELEASING", "released the lock"},
+    [SEEN_OWNING] = {"SEEN_OWNING", "owned the lock"},
+};
+
+const struct value_name doing_names[DOING_COUNT] = {
+    [DOING_RUNNING] = {"DOING_RUNNING", "running"},
+    [DOING_SLEEPING] = {"DOING_SLEEPING", "asleep"},
+    [DOING_QUEUING] = {"DOING_QUEUING", "waiting for a CPU"},
 };
 
 static value_set values_with(const struct value_name *names, size_t count, unsigned trait) {

@@ -36,6 +36,12 @@ enum column {
     COLUMN_EVT_TIME,  // length of this slice of an interval, which starts at TSTAMP
     COLUMN_WAIT_TIME, // length of the interval up to this slice's end: EVT_TIME in the first slice
     COLUMN_WAIT_KIND, // enum wait_kind; known for a wait on a lock or a futex
+    COLUMN_HOLDER,    // id in TABLE_THREADS: who held the lock, or ended the wait
+    COLUMN_HOLDER_SEEN,  // enum holder_seen; known with HOLDER
+    COLUMN_WAITER,       // id in TABLE_THREADS: whom a wake-up woke
+    COLUMN_WAITER_STACK, // id in TABLE_STACKS: where the thread that is woken or held up waits
+    COLUMN_DOING,        // enum doing: the state of a thread that is blamed
+    COLUMN_RUNNING,      // how many of the recorded threads ran during a clock sample's period
     COLUMN_COUNT
 };
 
@@ -47,6 +53,8 @@ enum event_kind {
     KIND_WAIT,      // an interval inside a traced lock call
     KIND_BLOCKED,   // an interval asleep
     KIND_PREEMPTED, // an interval runnable but off the CPU
+    KIND_WAKE,      // THREAD wakes another. VADDR and WAIT_KIND are those of the wait
+    KIND_BLAME,     // PERIOD ns of others' waiting, charged to THREAD and STACK. Likewise
     KIND_COUNT
 };
 
@@ -56,6 +64,7 @@ enum event_flag {
     // The interval counts as a wait: in `sync`, or in `idle` when it waits for work. Set on every
     // KIND_WAIT, and on a futex KIND_BLOCKED that no KIND_WAIT covers.
     FLAG_WAIT = 4,
+    FLAG_BROADCAST = 256, // a wake-up by a call that wakes all who wait
 };
 
 enum access {
@@ -122,6 +131,20 @@ enum wait_kind {
     WAIT_KIND_COUNT
 };
 
+enum holder_seen {
+    SEEN_WAKING,    // it woke this very waiter
+    SEEN_RELEASING, // it let go of the lock, or signalled, during the wait
+    SEEN_OWNING,    // the lock named it as its owner, at one moment of the wait
+    SEEN_COUNT
+};
+
+enum doing {
+    DOING_RUNNING,
+    DOING_SLEEPING,
+    DOING_QUEUING, // for a CPU: preempted, or woken and not yet running
+    DOING_COUNT
+};
+
 #define COLUMN_BIT(column) (UINT64_C(1) << (column))
 
 struct event {
@@ -168,6 +191,8 @@ extern const struct value_name origin_names[ORIGIN_COUNT];
 extern const struct value_name reason_names[REASON_COUNT];
 extern const struct value_name level_names[LEVEL_COUNT];
 extern const struct value_name wait_kind_names[WAIT_KIND_COUNT];
+extern const struct value_name seen_names[SEEN_COUNT];
+extern const struct value_name doing_names[DOING_COUNT];
 
 enum kind_trait {
     KINDS_SAMPLED = 1,  // counts in `samples`

@@ -90,6 +90,12 @@ const struct value_schema column_schemas[COLUMN_COUNT] = {
     [COLUMN_EVT_TIME] = NUMBER(evt_time),
     [COLUMN_WAIT_TIME] = NUMBER(wait_time),
     [COLUMN_WAIT_KIND] = CHOICE(wait_kind, WAIT_KIND_COUNT),
+    [COLUMN_HOLDER] = ID(holder, THREADS),
+    [COLUMN_HOLDER_SEEN] = CHOICE(holder_seen, SEEN_COUNT),
+    [COLUMN_WAITER] = ID(waiter, THREADS),
+    [COLUMN_WAITER_STACK] = ID(waiter_stack, STACKS),
+    [COLUMN_DOING] = CHOICE(doing, DOING_COUNT),
+    [COLUMN_RUNNING] = NUMBER(running),
 };
 
 static bool has_value(const struct value_schema *schemas, size_t count, const char *name,

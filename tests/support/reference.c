@@ -25,6 +25,9 @@ static const struct {
     {COLUMN_EVT_TIME, 1, 4},
     {COLUMN_WAIT_TIME, 1, 4},
     {COLUMN_WAIT_KIND, 0, WAIT_KIND_COUNT},
+    {COLUMN_WAITER, 1, REFERENCE_THREADS},
+    {COLUMN_DOING, 0, DOING_COUNT},
+    {COLUMN_RUNNING, 0, 5},
 };
 
 static uint64_t draw(uint64_t *seed, uint64_t count) {
@@ -331,6 +334,13 @@ uint64_t reference_amount(const char *metric, const struct event *event) {
         return kind == KIND_BLOCKED ? event_get(event, COLUMN_EVT_TIME, 0) * period : 0;
     if (!strcmp(metric, "preempted"))
         return kind == KIND_PREEMPTED ? event_get(event, COLUMN_EVT_TIME, 0) * period : 0;
+    if (!strcmp(metric, "blame"))
+        return kind == KIND_BLAME ? period : 0;
+    if (!strcmp(metric, "wakes"))
+        return kind == KIND_WAKE ? period : 0;
+    uint64_t running = event_get(event, COLUMN_RUNNING, 0);
+    if (!strcmp(metric, "critical"))
+        return kind == KIND_CLOCK && running ? period / running : 0;
     if (!strcmp(metric, "cycles"))
         return event_get(event, COLUMN_COUNTER, 0) == 2 ? period : 0;
     return wait_amount(metric, event);

@@ -14,13 +14,14 @@
 enum {
     KEYS = 3,
     METRICS = 3,
-    MEASURED_METRICS = 14, // the first of metric_names; then the distinct counts
-    ADDITIVE_METRICS = 13,
+    MEASURED_METRICS = 17, // the first of metric_names; then the distinct counts
+    ADDITIVE_METRICS = 16,
 };
 
-static const char *const metric_names[] = {
-    "events",    "samples", "loads", "stores", "weight", "cpu",     "mem",     "blocked",
-    "preempted", "cycles",  "sync",  "waits",  "idle",   "longest", "threads", "cpus"};
+static const char *const metric_names[] = {"events",   "samples", "loads",   "stores",    "weight",
+                                           "cpu",      "mem",     "blocked", "preempted", "cycles",
+                                           "sync",     "waits",   "idle",    "blame",     "wakes",
+                                           "critical", "longest", "threads", "cpus"};
 
 struct world {
     uint64_t seed;

@@ -107,6 +107,8 @@ char *quantity_expression(const struct quantity_kind *kind, uint64_t counter) {
         }
         add_amount(&text, term->amount);
         text_add(&text, kind->is_scaled ? " * (KNOWN(PERIOD) ? PERIOD : 1)" : "");
+        if (kind->divisor)
+            text_format(&text, " / %s", kind->divisor->token);
         text_add(&text, test_count(term) ? " : " : "");
     }
     text_add(&text, test_count(kind->terms) ? "0)" : ")");

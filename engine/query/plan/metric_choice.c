@@ -25,6 +25,15 @@ static bool is_about_waits(const struct shape *shape) {
            shape->uses[TOKEN_IS_WAIT];
 }
 
+static bool is_about_holders(const struct shape *shape) {
+    return shape->uses[TOKEN_HOLDER] || shape->uses[TOKEN_HOLDER_SEEN] ||
+           shape->uses[TOKEN_DOING] || shape->uses[TOKEN_WAITER_STACK];
+}
+
+static bool is_about_wakes(const struct shape *shape) {
+    return shape->uses[TOKEN_WAITER] || shape->uses[TOKEN_IS_BROADCAST];
+}
+
 static bool is_about_kinds(const struct shape *shape) {
     return shape_is(shape, TOKEN_KIND);
 }
@@ -38,6 +47,10 @@ static bool is_about_code(const struct shape *shape) {
 // The metrics for objects and filters that the usual ones say nothing about, or NULL.
 static const char *special_metrics(const struct plan *plan) {
     bool has_sync = is_recorded(plan, "sync"), has_cpu = is_recorded(plan, "cpu");
+    if (has_key(plan, is_about_wakes))
+        return "wakes";
+    if (has_key(plan, is_about_holders))
+        return "blame,sync";
     if (has_key(plan, is_about_locks) && has_sync)
         return "sync,waits,longest,threads";
     if (has_key(plan, is_about_locks))

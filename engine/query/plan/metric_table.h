@@ -43,9 +43,10 @@ struct quantity_kind {
     const char *unit_fact; // where each file has its own unit
     enum metric_form form;
 
-    struct term terms[TERMS_LIMIT]; // no event passes the tests of two; see `term_count`
-    bool is_scaled;                 // by the event's PERIOD
-    enum column column;             // of a METRIC_DISTINCT; also see `is_shown_by_column`
+    struct term terms[TERMS_LIMIT];     // no event passes the tests of two; see `term_count`
+    bool is_scaled;                     // by the event's PERIOD
+    const struct event_amount *divisor; // after scaling; a test must keep out 0
+    enum column column;                 // of a METRIC_DISTINCT; also see `is_shown_by_column`
 
     // A file has recorded the quantity if any of these holds, or if the row has none of them.
     const char *fact;                  // it has this fact

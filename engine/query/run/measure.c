@@ -75,6 +75,8 @@ struct measurer *measurer_create(const struct metrics *metrics) {
         const struct quantity *quantity = &metrics->quantities[i];
         struct output *output = &measurer->outputs[i];
         output->amounts.values = new_values();
+        if (quantity->kind->divisor)
+            need_input(measurer, quantity->kind->divisor->column);
         for (size_t term = 0; term < term_count(quantity->kind); term++)
             prepare_term(measurer, quantity, &quantity->kind->terms[term], output->operands[term]);
     }
@@ -142,6 +144,11 @@ VECTORIZED static void multiply(uint64_t *restrict values, const uint64_t *by, s
         values[i] *= by[i];
 }
 
+static void divide(uint64_t *restrict values, const uint64_t *by, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        values[i] /= max_u64(by[i], 1);
+}
+
 static bool is_always_positive(const struct chunk_summary *chunk, enum column column) {
     return chunk->columns[column].known == chunk->rows && chunk->columns[column].min > 0;
 }
@@ -193,7 +200,7 @@ static bool find_uniform_amount(const struct measurer *measurer, const struct qu
         return true;
     const struct step *step = output->steps;
     const struct input *input = step->amount ? &measurer->inputs[step->amount->column] : NULL;
-    if (step->test_count || (input && !input->is_uniform))
+    if (step->test_count || quantity->kind->divisor || (input && !input->is_uniform))
         return false;
     *amount = input ? max_u64(input->values[0], step->raises_zero) : 1;
     if (!*amount || !quantity->kind->is_scaled)
@@ -204,7 +211,7 @@ static bool find_uniform_amount(const struct measurer *measurer, const struct qu
 static bool always_adds(const struct chunk_summary *chunk, const struct quantity_kind *kind,
                         const struct step *step) {
     const struct column_summary *period = &chunk->columns[COLUMN_PERIOD];
-    if (step->test_count || (kind->is_scaled && period->known && !period->min))
+    if (step->test_count || kind->divisor || (kind->is_scaled && period->known && !period->min))
         return false;
     return !step->amount || step->raises_zero || is_always_positive(chunk, step->amount->column);
 }
@@ -304,11 +311,17 @@ static struct error *measure(struct measurer *measurer, const struct batch *batc
         TRY(run_step(measurer, batch, &output->steps[i], measurer->later_term));
         add(values, measurer->later_term, batch->count);
     }
-    if (!measurer->metrics->quantities[place].kind->is_scaled)
-        return NULL;
-    TRY(read_input(measurer, batch, COLUMN_PERIOD));
-    return scale(measurer, output, values, batch->count) ? NULL
-                                                         : overflow_error(measurer->metrics, place);
+    const struct quantity_kind *kind = measurer->metrics->quantities[place].kind;
+    if (kind->is_scaled) {
+        TRY(read_input(measurer, batch, COLUMN_PERIOD));
+        if (!scale(measurer, output, values, batch->count))
+            return overflow_error(measurer->metrics, place);
+    }
+    if (kind->divisor) {
+        TRY(read_input(measurer, batch, kind->divisor->column));
+        divide(values, measurer->inputs[kind->divisor->column].values, batch->count);
+    }
+    return NULL;
 }
 
 VECTORIZED static size_t mark_positive(uint64_t *restrict marks, const uint64_t *values,
