@@ -1,5 +1,5 @@
 // Plays the agent's part by writing into the channel.
-#include "collect/agent_link/private.h"
+#include "collect/agent_link/link_state.h"
 #include "support/unit.h"
 
 #include <string.h>

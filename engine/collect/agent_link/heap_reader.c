@@ -1,8 +1,7 @@
-// Joins samples to heap blocks. The log is replayed lazily, up to the time of each question, so the
-// tables hold only live blocks and no history. A thread of its own replays ahead of the questions
-// when the log fills up, so that the program is not held up while the recorder reads symbols.
+#include "collect/agent_link/heap_reader.h"
+
+#include "collect/agent_link/liveness.h"
 #include "collect/agent_link/log_merge.h"
-#include "collect/agent_link/private.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,9 +1,10 @@
-// Finds the agent's library relative to the running binary, so that a moved prefix works.
+#include "collect/agent_link/library.h"
+
 #include "base/text.h"
-#include "collect/agent_link/private.h"
 
 #include <grp.h>
 #include <pwd.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>

@@ -1,9 +1,12 @@
-// A thread that is killed cannot give back what it holds in the channel, so the link has to ask.
-#include "collect/agent_link/private.h"
+#include "collect/agent_link/liveness.h"
+
+#include "base/text.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 bool process_is_gone(uint32_t pid) {
     return (pid_t)pid <= 0 || (kill((pid_t)pid, 0) && errno == ESRCH);
@@ -20,7 +23,7 @@ static bool is_zombie(uint32_t pid) {
 
 bool owner_is_gone(uint64_t owner) {
     uint32_t pid = owner >> 32, tid = (uint32_t)owner;
-    if (tgkill((pid_t)pid, (pid_t)tid, 0) && errno != EPERM)
+    if (syscall(SYS_tgkill, pid, tid, 0) && errno != EPERM)
         return true;
     return pid == tid && is_zombie(pid);
 }

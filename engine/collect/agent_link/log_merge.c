@@ -1,6 +1,6 @@
 #include "collect/agent_link/log_merge.h"
 
-#include "collect/agent_link/private.h"
+#include "collect/agent_link/liveness.h"
 
 #define OWNER_CHECK_INTERVAL (250 * MILLISECOND)
 

@@ -1,10 +1,11 @@
 engine_sources += files(
+  'batch.c',
   'block_table.c',
+  'channel.c',
   'command_check.c',
   'heap_reader.c',
   'lanes.c',
   'library.c',
-  'link.c',
   'liveness.c',
   'log_merge.c',
   'tasks.c',

@@ -1,11 +1,7 @@
-// For the signal source, makes up for the records that perf would give: threads' names and ends,
-// and mappings.
-//
-// Mappings come from snapshots of /proc/PID/maps: the agent's own at exec, dlclose and exit, and
-// the link's after a process has been sampled. What is new in a snapshot is dated just before the
-// first sample since the last one.
+#include "collect/agent_link/tasks.h"
+
 #include "base/text.h"
-#include "collect/agent_link/private.h"
+#include "collect/agent_link/liveness.h"
 #include "program/live_process.h"
 
 #include <string.h>

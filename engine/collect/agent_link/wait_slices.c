@@ -1,6 +1,6 @@
-// Cuts waits into slices, both those that have ended and those still on the board, and sets how
-// thinly the agents sample short ones.
-#include "collect/agent_link/private.h"
+#include "collect/agent_link/wait_slices.h"
+
+#include "collect/agent_link/liveness.h"
 #include "store/event.h"
 
 #include <pthread.h>

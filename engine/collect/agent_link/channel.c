@@ -1,6 +1,9 @@
 // Makes the channel, and tells the program where it is.
 #include "base/text.h"
-#include "collect/agent_link/private.h"
+#include "collect/agent_link/heap_reader.h"
+#include "collect/agent_link/library.h"
+#include "collect/agent_link/tasks.h"
+#include "collect/agent_link/wait_slices.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -91,10 +94,8 @@ void agent_link_destroy(struct agent_link *link) {
         shmdt(link->channel);
     forget_processes(link);
     map_deinit(&link->waits.reported);
-    ARRAY_FREE(&link->arrived.words);
-    ARRAY_FREE(&link->arrived.entries);
-    ARRAY_FREE(&link->outgoing.words);
-    ARRAY_FREE(&link->outgoing.entries);
+    batch_deinit(&link->arrived);
+    batch_deinit(&link->outgoing);
     free(link->library);
     free(link);
 }

@@ -1,0 +1,34 @@
+// The state that the parts of the link share.
+#pragma once
+
+#include "agent/protocol.h"
+#include "base/map.h"
+#include "collect/agent_link/batch.h"
+#include "collect/agent_link/link.h"
+
+struct wait_reader {
+    struct map reported; // (owner, began) -> up to when a wait in progress has been reported
+    uint64_t next_sweep;
+    uint64_t paced_at, arrivals; // waits since then
+    uint64_t thin_below;
+};
+
+struct agent_link {
+    struct agent_options options;
+    char *library;
+    int segment;
+    uint64_t cookie;
+    struct channel *channel;
+    struct wait_board *board; // NULL without sync
+    struct heap_reader *heap; // NULL without heap
+    uint32_t first_pid;
+    uint64_t created_at, origin;
+    _Atomic bool paused;
+    _Atomic uint64_t resumed_at;
+
+    uint64_t lane_read[LANE_COUNT];
+    struct batch arrived, outgoing;
+    struct wait_reader waits;
+    struct map processes; // pid -> struct followed_process, for the signal source
+    struct agent_totals totals;
+};
