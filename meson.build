@@ -44,7 +44,7 @@ embed = find_program('tools/embed')
 engine_sources = []
 subdir('grammar')
 subdir('rc')
-foreach layer : ['base', 'store', 'expr', 'isa', 'perf', 'program', 'runtimes',
+foreach layer : ['base', 'store', 'expr', 'isa', 'perf', 'program', 'runtimes', 'locate',
                  'collect', 'import', 'query',
                  'labels', 'views', 'diagnose']
   subdir('engine' / layer)

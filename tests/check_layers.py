@@ -8,12 +8,13 @@ LEVELS = [
     {"base"},
     {"store", "grammar", "agent"},
     {"program", "perf", "expr", "isa"},
+    {"locate"},
     {"collect", "import", "query"},
     {"diagnose"},
     {"cli"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts}
-ONLY_FOR = {"agent": {"collect"}, "grammar": {"expr", "query", "cli"}}
+ONLY_FOR = {"agent": {"locate", "collect"}, "grammar": {"expr", "query", "cli"}}
 SPEAKS = re.compile(r"(?<![\w.>])(printf|puts|putchar|perror|exit)\(|\bstd(out|err)\b")
 
 

@@ -13,3 +13,8 @@ static inline uint64_t monotonic_now(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
+
+// 0 for a time before `start`.
+static inline uint64_t time_since(uint64_t start, uint64_t time) {
+    return time > start ? time - start : 0;
+}

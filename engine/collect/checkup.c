@@ -3,11 +3,11 @@
 #include "base/small_files.h"
 #include "base/text.h"
 #include "collect/agent_link/link.h"
-#include "collect/hardware/plan.h"
+#include "collect/hardware/planner.h"
+#include "collect/host/machine.h"
+#include "collect/host/permissions.h"
 #include "collect/launch.h"
-#include "collect/machine.h"
-#include "collect/permissions.h"
-#include "collect/rings.h"
+#include "collect/sources/rings.h"
 #include "isa/isa.h"
 
 #include <errno.h>

@@ -1,35 +1,17 @@
 engine_sources += files(
   'checkup.c',
-  'collector.c',
-  'drain.c',
-  'entries.c',
-  'governor.c',
   'launch.c',
-  'locator.c',
-  'locator_addresses.c',
-  'locator_agent.c',
-  'locator_perf.c',
-  'lock_calls.c',
-  'machine.c',
-  'mailbox.c',
-  'merge.c',
-  'observation.c',
   'output.c',
-  'pages.c',
-  'permissions.c',
   'recording.c',
   'recording_facts.c',
   'recording_stages.c',
   'recording_start.c',
-  'resample.c',
-  'resample_breakpoint.c',
-  'ring.c',
-  'rings.c',
-  'sampler.c',
-  'samples.c',
-  'sleeps.c',
-  'states.c',
-  'states_polling.c',
 )
 subdir('agent_link')
+subdir('breakpoints')
 subdir('hardware')
+subdir('host')
+subdir('queues')
+subdir('sources')
+subdir('stages')
+subdir('states')

@@ -10,7 +10,7 @@
 static void set_paused(struct recording *recording, bool paused) {
     struct run notice = {0};
     run_append_number(&notice, ENTRY_PAUSE, monotonic_now(), paused);
-    merge_add(&recording->locating.merge, &notice);
+    merge_add(&recording->to_locate.merge, &notice);
     if (recording->sampler)
         sampler_pause(recording->sampler, paused);
     if (recording->agent)
@@ -52,7 +52,7 @@ static void handle_signals(struct recording *recording) {
 
 // Returns whether the target is still there.
 static bool wait_for_work(struct recording *recording) {
-    struct pollfd watched[] = {{.fd = recording->locating.mailbox.bell, .events = POLLIN},
+    struct pollfd watched[] = {{.fd = recording->to_locate.mailbox.bell, .events = POLLIN},
                                {.fd = recording->signals, .events = POLLIN},
                                {.fd = recording->target_watcher, .events = POLLIN}};
     poll(watched, COUNT_OF(watched), -1);
@@ -89,12 +89,12 @@ static void close_sources(struct recording *recording) {
 }
 
 struct error *recording_run(struct recording *recording, struct recording_summary *summary) {
-    struct error *error = stages_start_collector(recording);
+    struct error *error = stages_start_writing(recording);
     if (!error)
         record_until_end(recording);
     uint64_t end = monotonic_now();
     error = error_first(error, stages_finish(recording, end));
-    const struct collector_totals *totals = &recording->collector->totals;
+    const struct naming_totals *totals = &recording->writing->namer.naming.totals;
     *summary = (struct recording_summary){
         .path = recording->output.path,
         .source = recording->source,

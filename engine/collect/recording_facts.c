@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "collect/machine.h"
+#include "collect/host/machine.h"
 #include "collect/recording_private.h"
 #include "store/facts.h"
 
@@ -88,18 +88,20 @@ void recording_set_first_facts(struct recording *recording) {
 }
 
 void recording_set_running_facts(struct recording *recording, uint64_t horizon) {
-    const struct collector *collector = recording->collector;
+    const struct naming *naming = &recording->writing->namer.naming;
 
-    fact_set_number(collector->catalog, FACT_DURATION, collector_tstamp(collector, horizon));
-    fact_set_number(collector->catalog, FACT_LOST, collector->totals.lost);
-    fact_set_number(collector->catalog, FACT_THROTTLED, collector->totals.throttled);
+    fact_set_number(naming->catalog, FACT_DURATION, horizon);
+    fact_set_number(naming->catalog, FACT_LOST, naming->totals.lost);
+    fact_set_number(naming->catalog, FACT_THROTTLED, naming->totals.throttled);
 }
 
 static void note_agents_totals(struct recording *recording) {
     struct agent_totals totals = agent_link_totals(recording->agent);
-    recording->collector->totals.lost += totals.lost_samples + totals.lost_waits + totals.damaged;
+    recording->writing->namer.naming.totals.lost +=
+        totals.lost_samples + totals.lost_waits + totals.damaged;
     if (recording->options.sync != SYNC_OFF)
-        fact_set_number(recording->collector->catalog, FACT_SYNC_THRESHOLD, totals.sync_threshold);
+        fact_set_number(writer_catalog(recording->output.writer), FACT_SYNC_THRESHOLD,
+                        totals.sync_threshold);
     if (!totals.images)
         recording_note(recording, true,
                        "no program loaded mobj's agent, so it saw nothing; it needs a dynamically "
@@ -131,15 +133,15 @@ static void note_missed_time(struct recording *recording) {
         options->all_processes)
         return;
     uint64_t used = recording->launch.cpu_time;
-    uint64_t missed = used - min_u64(used, recording->collector->totals.cpu_time);
-    fact_set_number(recording->collector->catalog, FACT_MISSED_CPU, missed);
+    uint64_t missed = used - min_u64(used, recording->writing->namer.naming.totals.cpu_time);
+    fact_set_number(writer_catalog(recording->output.writer), FACT_MISSED_CPU, missed);
     if (missed < used / 5 || missed < 100 * MILLISECOND)
         return;
     struct obstacle kernel = obstacle_to_right(&recording->permissions, RIGHT_KERNEL_MODE);
     bool blind = recording->sampler && kernel.cause;
     const char *cause =
         blind ? "time in the kernel is not sampled; "
-        : recording->collector->totals.lost
+        : recording->writing->namer.naming.totals.lost
             ? "some were lost"
             : "threads that live less than one sampling period, and setuid programs, "
               "give none";
@@ -149,18 +151,18 @@ static void note_missed_time(struct recording *recording) {
 }
 
 void recording_set_last_facts(struct recording *recording) {
-    const struct collector_totals *totals = &recording->collector->totals;
+    const struct naming_totals *totals = &recording->writing->namer.naming.totals;
     if (recording->agent)
         note_agents_totals(recording);
     note_missed_time(recording);
     if (recording->launch.has_ended)
-        fact_set_number(recording->collector->catalog, FACT_EXIT_STATUS,
+        fact_set_number(writer_catalog(recording->output.writer), FACT_EXIT_STATUS,
                         (uint64_t)recording->launch.status);
     if (totals->lost_switch_samples)
         recording_note(recording, false,
                        "%s context switches in sudden bursts have no stack or lock address",
                        show_count(totals->lost_switch_samples).text);
-    if (totals->refused_polls)
+    if (recording->writing->poller.refused)
         recording_note(recording, false,
                        "/proc would not say what some threads wait for, as that needs the right to "
                        "trace them; run mobj under sudo, or set kernel.yama.ptrace_scope=0");

@@ -3,12 +3,12 @@
 // recording_facts.c says what was and was not recorded.
 #pragma once
 
-#include "collect/collector.h"
-#include "collect/drain.h"
-#include "collect/locator.h"
+#include "collect/host/permissions.h"
 #include "collect/output.h"
-#include "collect/permissions.h"
+#include "collect/queues/drain.h"
 #include "collect/recording.h"
+#include "collect/stages/locating.h"
+#include "collect/stages/writing.h"
 
 #include <stdatomic.h>
 
@@ -37,11 +37,11 @@ struct recording {
 
     struct output output;
     struct drain *drain;
-    struct stage locating, collecting;
-    struct locator *locator;
-    struct collector *collector; // with the writer and `failure`, its thread's while that runs
-    pthread_t collector_thread;
-    bool collector_thread_runs;
+    struct stage to_locate, to_write;
+    struct locating *locating;
+    struct writing *writing; // with the writer and `failure`, its thread's while that runs
+    pthread_t writing_thread;
+    bool writing_thread_runs;
     struct error *failure;
     atomic_bool has_failed;
 
@@ -59,8 +59,8 @@ void recording_set_running_facts(struct recording *recording, uint64_t horizon);
 void recording_set_last_facts(struct recording *recording);
 
 MUST_CHECK struct error *stages_start(struct recording *recording);
-// The collector's thread starts only once the command has: until then the file may be discarded.
-MUST_CHECK struct error *stages_start_collector(struct recording *recording);
+// The writing thread starts only once the command has: until then the file may be discarded.
+MUST_CHECK struct error *stages_start_writing(struct recording *recording);
 // The locator runs on the caller's thread, whenever its mailbox has been rung.
 void stages_locate(struct recording *recording);
 // Stops the sources, handles what they left and completes the file.

@@ -12,7 +12,7 @@
 
 enum {
     LOCATOR_BACKLOG = 12 << 20,
-    COLLECTOR_BACKLOG = 24 << 20,
+    WRITING_BACKLOG = 24 << 20,
 };
 
 struct agent_delivery {
@@ -57,7 +57,7 @@ static struct error *start_drain(struct recording *recording) {
     struct drain_options options = {
         .rings = rings ? rings->all.items : NULL,
         .ring_count = rings ? rings->all.count : 0,
-        .mailbox = &recording->locating.mailbox,
+        .mailbox = &recording->to_locate.mailbox,
         .interval = DRAIN_INTERVAL,
         .trailer = sampler_trailer(),
         .context = recording,
@@ -69,15 +69,15 @@ static struct error *start_drain(struct recording *recording) {
 
 static void create_stages(struct recording *recording) {
     const struct recording_options *options = &recording->options;
-    recording->locator = locator_create(&(struct locator_options){
+    recording->locating = locating_create(&(struct locating_options){
         .sampler = recording->sampler,
-        .collector = &recording->collecting.mailbox,
+        .namer = &recording->to_write.mailbox,
         .start = recording->start,
         .clock_gives_addresses = recording->source != SOURCE_HARDWARE,
         .all_processes = options->all_processes,
         .only_pid = options->no_follow ? recording->pid : 0,
     });
-    recording->collector = collector_create(&(struct collector_options){
+    recording->writing = writing_create(&(struct writing_options){
         .writer = recording->output.writer,
         .agent = recording->agent,
         .start = recording->start,
@@ -90,8 +90,8 @@ static void create_stages(struct recording *recording) {
 }
 
 struct error *stages_start(struct recording *recording) {
-    TRY(mailbox_init(&recording->locating.mailbox, LOCATOR_BACKLOG));
-    TRY(mailbox_init(&recording->collecting.mailbox, COLLECTOR_BACKLOG));
+    TRY(mailbox_init(&recording->to_locate.mailbox, LOCATOR_BACKLOG));
+    TRY(mailbox_init(&recording->to_write.mailbox, WRITING_BACKLOG));
     create_stages(recording);
     if (recording->agent)
         agent_link_begin(recording->agent, recording->pid, recording->start);
@@ -99,60 +99,60 @@ struct error *stages_start(struct recording *recording) {
     if (recording->sampler)
         sampler_start(recording->sampler);
     ARRAY_EACH(pid, &recording->adopted) {
-        locator_adopt(recording->locator, (uint32_t)*pid);
-        collector_adopt(recording->collector, (uint32_t)*pid);
+        locating_adopt(recording->locating, (uint32_t)*pid);
+        writing_adopt(recording->writing, (uint32_t)*pid);
     }
     return NULL;
 }
 
 void stages_locate(struct recording *recording) {
-    uint64_t horizon = mailbox_take(&recording->locating.mailbox, &recording->locating.merge);
-    locator_advance(recording->locator, &recording->locating.merge,
-                    horizon - min_u64(horizon, WRITING_TIME));
+    uint64_t horizon = mailbox_take(&recording->to_locate.mailbox, &recording->to_locate.merge);
+    locating_advance(recording->locating, &recording->to_locate.merge,
+                     horizon - min_u64(horizon, WRITING_TIME));
 }
 
 static struct error *prepare_commit(struct recording *recording, uint64_t horizon) {
-    struct collector *collector = recording->collector;
-    uint64_t tstamp = collector_tstamp(collector, horizon), kept = recording->options.keep_last;
-    if (collector->failure)
-        return TAKE(collector->failure);
+    struct naming *naming = &recording->writing->namer.naming;
+    uint64_t kept = recording->options.keep_last;
+    if (naming->failure)
+        return TAKE(naming->failure);
     recording_set_running_facts(recording, horizon);
     if (recording->options.archive)
-        TRY(program_archive(collector->program, recording->output.writer));
-    if (!kept || tstamp <= kept)
+        TRY(program_archive(naming->program, recording->output.writer));
+    if (!kept || horizon <= kept)
         return NULL;
-    fact_set_number(collector->catalog, FACT_KEPT_FROM, tstamp - kept);
-    return writer_forget_before(recording->output.writer, tstamp - kept);
+    fact_set_number(naming->catalog, FACT_KEPT_FROM, horizon - kept);
+    return writer_forget_before(recording->output.writer, horizon - kept);
 }
 
-static struct error *collect_until_last(struct recording *recording) {
-    struct stage *stage = &recording->collecting;
+static struct error *write_until_last(struct recording *recording) {
+    struct stage *stage = &recording->to_write;
     TRY(writer_commit(recording->output.writer));
-    for (uint64_t commit_at = recording->start + COMMIT_INTERVAL;;) {
+    for (uint64_t commit_at = COMMIT_INTERVAL;;) {
         poll(&(struct pollfd){.fd = stage->mailbox.bell, .events = POLLIN}, 1, -1);
         uint64_t horizon = mailbox_take(&stage->mailbox, &stage->merge);
         if (horizon == UINT64_MAX)
             return NULL;
-        collector_advance(recording->collector, &stage->merge, horizon);
+        writing_advance(recording->writing, &stage->merge, horizon);
         if (horizon < commit_at)
             continue;
-        collector_settle(recording->collector, horizon);
+        writing_settle(recording->writing, horizon);
         TRY(prepare_commit(recording, horizon));
         TRY(writer_commit(recording->output.writer));
         commit_at = horizon + COMMIT_INTERVAL;
     }
 }
 
-static void *run_collector(void *argument) {
+static void *run_writing(void *argument) {
     struct recording *recording = argument;
-    recording->failure = collect_until_last(recording);
+    recording->failure = write_until_last(recording);
     recording->has_failed = recording->failure != NULL;
     return NULL;
 }
 
-struct error *stages_start_collector(struct recording *recording) {
-    errno = pthread_create(&recording->collector_thread, NULL, run_collector, recording);
-    recording->collector_thread_runs = errno == 0;
+struct error *stages_start_writing(struct recording *recording) {
+    errno = pthread_create(&recording->writing_thread, NULL, run_writing, recording);
+    recording->writing_thread_runs = errno == 0;
     return errno ? error_errno("cannot start the thread that writes the samples") : NULL;
 }
 
@@ -160,19 +160,20 @@ struct error *stages_finish(struct recording *recording, uint64_t end) {
     if (recording->sampler)
         sampler_stop(recording->sampler);
     drain_destroy(TAKE(recording->drain));
-    mailbox_take(&recording->locating.mailbox, &recording->locating.merge);
+    mailbox_take(&recording->to_locate.mailbox, &recording->to_locate.merge);
     if (recording->agent) {
         struct run last = {0};
         drain_agent(recording->agent, true, LOCATOR_BACKLOG, &last);
-        merge_add(&recording->locating.merge, &last);
+        merge_add(&recording->to_locate.merge, &last);
     }
-    locator_advance(recording->locator, &recording->locating.merge, UINT64_MAX);
-    if (recording->collector_thread_runs)
-        pthread_join(recording->collector_thread, NULL);
+    locating_advance(recording->locating, &recording->to_locate.merge, UINT64_MAX);
+    if (recording->writing_thread_runs)
+        pthread_join(recording->writing_thread, NULL);
     if (recording->failure)
         return TAKE(recording->failure);
-    mailbox_take(&recording->collecting.mailbox, &recording->collecting.merge);
-    collector_finish(recording->collector, &recording->collecting.merge, end);
+    mailbox_take(&recording->to_write.mailbox, &recording->to_write.merge);
+    end = time_since(recording->start, end);
+    writing_finish(recording->writing, &recording->to_write.merge, end);
     recording_set_last_facts(recording);
     TRY(prepare_commit(recording, end));
     return writer_finish(recording->output.writer);
@@ -180,10 +181,10 @@ struct error *stages_finish(struct recording *recording, uint64_t end) {
 
 void stages_deinit(struct recording *recording) {
     drain_destroy(TAKE(recording->drain));
-    locator_destroy(TAKE(recording->locator));
-    collector_destroy(TAKE(recording->collector));
-    mailbox_deinit(&recording->locating.mailbox);
-    mailbox_deinit(&recording->collecting.mailbox);
-    merge_deinit(&recording->locating.merge);
-    merge_deinit(&recording->collecting.merge);
+    locating_destroy(TAKE(recording->locating));
+    writing_destroy(TAKE(recording->writing));
+    mailbox_deinit(&recording->to_locate.mailbox);
+    mailbox_deinit(&recording->to_write.mailbox);
+    merge_deinit(&recording->to_locate.merge);
+    merge_deinit(&recording->to_write.merge);
 }

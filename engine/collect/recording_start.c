@@ -216,8 +216,8 @@ struct error *recording_start(const struct recording_options *options, struct re
     struct account caller = account_behind_sudo();
     recording->options = *options;
     recording->account = options->as_root ? (struct account){0} : caller;
-    recording->target_watcher = recording->locating.mailbox.bell =
-        recording->collecting.mailbox.bell = -1;
+    recording->target_watcher = recording->to_locate.mailbox.bell =
+        recording->to_write.mailbox.bell = -1;
     recording->is_paused = recording->was_ever_paused = options->paused || options->delay;
     TRY(open_sources(recording));
     TRY(begin(recording, caller));

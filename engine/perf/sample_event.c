@@ -72,7 +72,6 @@ static void describe_address(const struct sample_meaning *meaning, const struct 
 void sample_to_event(const struct sample_meaning *meaning, const struct perf_record *record,
                      struct event *event) {
     const struct perf_sample *sample = &record->sample;
-    event->known = 0;
     event_set_id(event, COLUMN_COUNTER, meaning->counter);
     if (record->fields & PERF_SAMPLE_CPU)
         event_set(event, COLUMN_CPUID, record->cpu);

@@ -19,8 +19,8 @@ struct sample_meaning {
 // As far as the attr alone tells. `counter` is left 0.
 struct sample_meaning sample_meaning_of(const struct perf_event_attr *attr);
 
-// Starts the event afresh, with KIND, CPUID, PERIOD, FLAGS, COUNTER, PC, VADDR, PADDR, ORIGIN or
-// REASON, ACCESS, WEIGHT, MEM_SRC, LEVEL, OUTCOME and PAGESIZE where they are known. Time,
-// thread, stack and the names of data are the caller's.
+// Gives an event that has none of them KIND, CPUID, PERIOD, FLAGS, COUNTER, PC, VADDR, PADDR,
+// ORIGIN or REASON, ACCESS, WEIGHT, MEM_SRC, LEVEL, OUTCOME and PAGESIZE where they are known.
+// Time, thread, stack and the names of data are the caller's.
 void sample_to_event(const struct sample_meaning *meaning, const struct perf_record *record,
                      struct event *event);

@@ -1,7 +1,7 @@
 // A machine with a PMU, made up: a sysfs tree, and a kernel that refuses what a real one would.
 #pragma once
 
-#include "collect/hardware/plan.h"
+#include "collect/hardware/planner.h"
 #include "collect/hardware/pmu_access.h"
 
 enum {

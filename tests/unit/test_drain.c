@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
-#include "collect/drain.h"
+#include "collect/queues/drain.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>

@@ -203,7 +203,7 @@ static bool keeps(uint64_t address, uint64_t source, uint64_t weight) {
     struct perf_record record = {
         .fields = planned(0)->attr.sample_type,
         .sample = {.address = address, .data_source = source, .weight = weight}};
-    struct event event;
+    struct event event = {0};
     return planned_event_convert(planned(0), &record, &event);
 }
 

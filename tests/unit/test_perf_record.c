@@ -198,13 +198,14 @@ TEST(a_store_that_weighs_nothing_is_still_a_memory_sample) {
     struct sample_meaning meaning = sample_meaning_of(&attr);
     struct perf_record record = {.fields = attr.sample_type,
                                  .sample = {.address = 64, .data_source = S(OP, STORE)}};
-    struct event event;
+    struct event event = {0};
     sample_to_event(&meaning, &record, &event);
     assert_int_equal(event.values[COLUMN_KIND], KIND_MEMORY);
     assert_int_equal(event_get(&event, COLUMN_ACCESS, 0), ACCESS_STORE);
     assert_int_equal(event_get(&event, COLUMN_PERIOD, 0), 500);
     assert_false(event_has(&event, COLUMN_WEIGHT));
     record.sample = (struct perf_sample){.data_source = S(OP, NA)};
+    event = (struct event){0};
     sample_to_event(&meaning, &record, &event);
     assert_int_equal(event.values[COLUMN_KIND], KIND_COUNTER);
     assert_false(event_has(&event, COLUMN_VADDR));

@@ -1,8 +1,8 @@
 // Why the kernel refuses, on machines other than this one; and when switches make a storm.
 #include "support/unit.h"
 
-#include "collect/governor.h"
-#include "collect/permissions.h"
+#include "collect/host/permissions.h"
+#include "collect/sources/governor.h"
 
 #include <errno.h>
 #include <string.h>

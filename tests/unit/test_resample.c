@@ -1,7 +1,7 @@
 // Held samples, with real breakpoints in the test's own thread and a clock of its own.
 #include "base/array.h"
 #include "base/clock.h"
-#include "collect/resample.h"
+#include "collect/breakpoints/resample.h"
 #include "isa/emit.h"
 #include "support/unit.h"
 

@@ -1,7 +1,7 @@
 engine_sources += files(
   'event_spec.c',
   'negotiate.c',
-  'plan.c',
+  'planner.c',
   'pmu.c',
   'pmu_access.c',
   'sampling.c',

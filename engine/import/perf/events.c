@@ -109,15 +109,26 @@ static int memory_rank(const struct perf_event_attr *attr) {
     return attr->sample_type & PERF_SAMPLE_WEIGHT_TYPE && !is_generic ? 4 : 2;
 }
 
+static bool samples_switches(const struct recorded_event *event) {
+    const struct perf_event_attr *attr = &event->attr;
+    if (attr->type == PERF_TYPE_TRACEPOINT)
+        return event->name && starts_with(event->name, "sched:sched_switch");
+    return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+}
+
 static void decide_meaning(const struct perf_events *events, struct recorded_event *event) {
     event->meaning = sample_meaning_of(&event->attr);
     int rank = memory_rank(&event->attr);
+    bool has_memory_event = false;
     ARRAY_EACH(other, &events->list) {
+        has_memory_event |= memory_rank(&other->attr) > 0;
         bool is_second_clock =
             event->meaning.kind == KIND_CLOCK && other < event && other->meaning.kind == KIND_CLOCK;
         if (is_second_clock || (rank && memory_rank(&other->attr) > rank))
             event->meaning.kind = KIND_COUNTER;
     }
+    event->derives_address = event->meaning.kind == KIND_CLOCK && !has_memory_event;
+    event->samples_switches = samples_switches(event);
 }
 
 static uint64_t pmu_of(const struct perf_event_attr *attr) {

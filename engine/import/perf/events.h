@@ -14,9 +14,11 @@ struct recorded_event {
     struct perf_event_attr attr;
     struct perf_layout layout;
     char *name; // NULL until the file tells it
-    // These two are set by perf_events_settle.
+    // These are set by perf_events_settle.
     char *metric;
     struct sample_meaning meaning;
+    bool derives_address;  // it is the clock, and no other event counts in `mem`
+    bool samples_switches; // its samples say what a thread that leaves its CPU waits for
 };
 
 struct perf_events { // a zeroed one is empty

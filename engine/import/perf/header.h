@@ -12,3 +12,10 @@ struct perf_header {
 // Leaves the input at the first record.
 MUST_CHECK struct error *perf_header_read(struct perf_input *input, struct perf_features *features,
                                           struct perf_header *header);
+
+enum {
+    PERF_DATA_MAGIC_SIZE = 8
+};
+
+// Whether a file's first bytes are those of a perf.data, even of a kind that the import refuses.
+bool perf_data_recognize(const void *bytes, size_t size);

@@ -3,7 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/text.h"
-#include "import/perf/perf_data.h"
+#include "import/import.h"
 
 enum {
     PERF_INPUT_BUFFER_SIZE = 1 << 18

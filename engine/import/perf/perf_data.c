@@ -41,7 +41,7 @@ static struct import *import_create(const struct import_source *source, struct w
     import->features.file_date = import->input.date;
     import->features.program = program_create(
         &(struct program_options){.catalog = import->features.catalog, .runtimes = runtimes});
-    import->replay = (struct perf_replay){.features = &import->features, .writer = writer};
+    perf_replay_init(&import->replay, &import->features, writer);
     import->order = (struct perf_order){.handle = perf_replay_record,
                                         .context = &import->replay,
                                         .bytes_limit = PERF_ORDER_BYTES_LIMIT};
@@ -148,15 +148,16 @@ static void warn_of_gaps(struct import *import) {
              "%s changes to mappings or threads came too late to be put in order of time, so "
              "samples near them may be misnamed",
              show_count(totals->late).text);
-    if (totals->dropped_intervals)
+    if (import->replay.namer.intervals->dropped_some)
         warn(import, "left out some off-CPU intervals, which were too long to store");
 }
 
 static void explain_missing_addresses(struct import *import) {
     static const char no_address[] =
         "this perf.data has no data addresses; record them with `perf mem record`, `perf c2c "
-        "record` or `perf record -d -e page-faults`, or with `mobj record` where there is no PMU";
-    const struct replay_totals *totals = &import->replay.totals;
+        "record` or `perf record -d -e page-faults`; where there is no PMU, with `mobj record` "
+        "or `perf record -e cpu-clock --call-graph dwarf`";
+    const struct naming_totals *totals = &import->replay.namer.naming.totals;
     struct catalog *catalog = import->features.catalog;
     if (!totals->samples)
         warn(import, "this perf.data has no samples");
@@ -174,19 +175,24 @@ static void sum_up(struct import *import) {
     const struct replay_totals *totals = &import->replay.totals;
     struct catalog *catalog = import->features.catalog;
     struct import_summary *summary = import->summary;
-    summary->samples = totals->samples;
-    summary->with_address = totals->with_address;
+    const struct namer *namer = &import->replay.namer;
+    summary->samples = namer->naming.totals.samples;
+    summary->with_address = namer->naming.totals.with_address;
     summary->lost =
         max_u64(totals->lost_from_rings, totals->lost_by_final_count) + totals->lost_by_hardware;
     fact_set_text(catalog, FACT_SOURCE, "perf.data");
     fact_set_number(catalog, FACT_START, import->replay.start);
     fact_set_number(catalog, FACT_DURATION, import->replay.now);
     fact_set_number(catalog, FACT_LOST, summary->lost);
-    fact_set_number(catalog, FACT_THROTTLED, totals->throttled);
+    fact_set_number(catalog, FACT_THROTTLED, namer->naming.totals.throttled);
     if (totals->memory_samples)
         fact_set_text(catalog, FACT_MEM_UNIT, totals->memory_is_in_cycles ? "cycles" : "samples");
-    if (totals->switches)
+    else if (totals->derived_samples)
+        fact_set_text(catalog, FACT_MEM_UNIT, "ns");
+    if (namer->intervals->switches)
         fact_set_text(catalog, FACT_STATES, "switches");
+    if (namer->intervals->switches && totals->switch_samples)
+        fact_set_text(catalog, FACT_SYNC, "futex");
 }
 
 static struct error *import_all(struct import *import) {

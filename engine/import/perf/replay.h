@@ -1,29 +1,32 @@
-// Replays the kernel's records, in order of time: follows the processes and writes the events.
+// Replays the kernel's records, in order of time, down the path that a recording's take.
 #pragma once
 
 #include "import/perf/features.h"
+#include "locate/locator.h"
+#include "locate/naming/namer.h"
 
-struct replay_totals {
-    uint64_t samples, with_address, with_physical_address, memory_samples;
+struct replay_totals { // beside the namer's
+    uint64_t memory_samples, derived_samples, switch_samples;
     bool memory_is_in_cycles;
-    uint64_t lost_from_rings, lost_by_hardware, lost_by_final_count, throttled;
-    uint64_t switches;
+    uint64_t lost_from_rings, lost_by_hardware, lost_by_final_count;
     uint64_t late; // changes to a process that came after a newer sample
-    bool dropped_intervals;
 };
 
-struct perf_replay { // set the first two, and zero the rest
+struct perf_replay {
     struct perf_features *features;
-    struct writer *writer;
+    struct locator locator;
+    struct namer namer;
     uint64_t start, now; // the raw clock at TSTAMP 0; the newest TSTAMP
-    uint64_t newest_sample, next_forgetting;
+    uint64_t newest_sample, forgotten_at;
     struct map last_readings; // by event id and thread
-    struct map off_cpu;       // by tid: when it was switched out, and why
-    uint64_t slices;
     number_list chain;
+    ARRAY(struct counter_reading) readings;
     struct replay_totals totals;
 };
 
+// It must stay where it is.
+void perf_replay_init(struct perf_replay *replay, struct perf_features *features,
+                      struct writer *writer);
 void perf_replay_deinit(struct perf_replay *replay);
 
 // Whether a record of the kernel's is of any use.

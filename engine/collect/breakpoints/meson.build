@@ -1,0 +1,4 @@
+engine_sources += files(
+  'breakpoint.c',
+  'resample.c',
+)

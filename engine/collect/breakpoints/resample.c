@@ -1,0 +1,237 @@
+#include "collect/breakpoints/resample.h"
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/map.h"
+#include "collect/breakpoints/breakpoint.h"
+
+#include <string.h>
+
+#define LONGEST_HOLD (250 * MILLISECOND)
+#define LONGEST_WATCH (60 * MILLISECOND) // then another site gets the debug register
+#define LONGEST_MEMORY (2 * SECOND)      // of a site's last addresses
+#define MAX_HELD 8192
+#define MAX_SITES 2048
+#define MAX_BREAKPOINTS 64
+#define BREAKPOINTS_PER_THREAD 3 // of x86's four, so that the program's own can still be set
+#define REMEMBERED 16
+
+// The budget is time that breakpoints may cost: a share of what the samples stand for, with a
+// small allowance on top. The costs are those of a virtual machine, where they are highest.
+#define SETTING_COST (60 * MICROSECOND)
+#define HIT_COST (8 * MICROSECOND)
+#define BUDGET_DIVISOR 32
+#define ALLOWANCE_DIVISOR 100
+#define MAX_BUDGET (4 * MILLISECOND)
+
+struct waiting {
+    struct held_sample sample;
+    uint64_t since; // 0 until the first poll after it came
+};
+
+// An instruction in a thread.
+struct site {
+    uint32_t pid, tid;
+    uint64_t pc, space;
+    ARRAY(struct waiting) waiting; // oldest first
+    struct breakpoint breakpoint;
+    unsigned hits_left;
+    uint64_t set_at, hit_at;
+    ARRAY(struct isa_access) last; // a ring of REMEMBERED at most
+    unsigned hits, reuses;
+};
+
+struct resampler {
+    const struct isa *isa;
+    resample_done *done;
+    void *context;
+    struct map sites;   // by (tid, pc)
+    struct map watched; // by tid: how many breakpoints it has
+    size_t held, breakpoints;
+    uint64_t budget, now;
+};
+
+typedef ARRAY(struct site *) site_list;
+
+struct resampler *resampler_create(const struct isa *isa, resample_done *done, void *context) {
+    struct resampler *resampler = NEW(struct resampler);
+    *resampler = (struct resampler){isa, done, context, .budget = MAX_BUDGET};
+    return resampler;
+}
+
+static void stop_watching(struct resampler *resampler, struct site *site) {
+    if (!site->breakpoint.ring)
+        return;
+    breakpoint_clear(&site->breakpoint);
+    resampler->breakpoints--;
+    if (!--map_find(&resampler->watched, site->tid, 0)->number)
+        map_remove(&resampler->watched, site->tid, 0);
+}
+
+static void remove_site(struct resampler *resampler, struct site *site) {
+    stop_watching(resampler, site);
+    map_remove(&resampler->sites, site->tid, site->pc);
+    ARRAY_FREE(&site->waiting);
+    ARRAY_FREE(&site->last);
+    free(site);
+}
+
+static site_list list_sites(const struct resampler *resampler) {
+    site_list sites = {0};
+    for (struct map_entry *entry = NULL; (entry = map_next(&resampler->sites, entry));)
+        ARRAY_PUSH(&sites, entry->pointer);
+    return sites;
+}
+
+void resampler_destroy(struct resampler *resampler) {
+    if (!resampler)
+        return;
+    AUTO_ARRAY site_list sites = list_sites(resampler);
+    ARRAY_EACH(site, &sites)
+        remove_site(resampler, *site);
+    map_deinit(&resampler->sites);
+    map_deinit(&resampler->watched);
+    free(resampler);
+}
+
+static void drop_oldest(struct resampler *resampler, struct site *site, size_t count) {
+    if (!count)
+        return;
+    site->waiting.count -= count;
+    resampler->held -= count;
+    memmove(site->waiting.items, site->waiting.items + count,
+            site->waiting.count * sizeof *site->waiting.items);
+}
+
+// A sample that got no hit of its own shares one of the site's last.
+static void give_up(struct resampler *resampler, struct site *site, struct held_sample *sample) {
+    if (site->hits)
+        sample->access = site->last.items[site->reuses++ % min_u64(site->hits, REMEMBERED)];
+    resampler->done(resampler->context, sample);
+}
+
+static void give_up_before(struct resampler *resampler, struct site *site, uint64_t time) {
+    size_t count = 0;
+    for (; count < site->waiting.count && site->waiting.items[count].since <= time; count++)
+        give_up(resampler, site, &site->waiting.items[count].sample);
+    drop_oldest(resampler, site, count);
+}
+
+static void collect_hits(struct resampler *resampler, struct site *site) {
+    uint64_t registers[ISA_REGISTERS];
+    size_t count = 0;
+    while (site->breakpoint.ring && count < site->waiting.count &&
+           breakpoint_next_hit(&site->breakpoint, registers)) {
+        struct held_sample *sample = &site->waiting.items[count++].sample;
+        isa_resample(resampler->isa, registers, &sample->access);
+        if (sample->access.has_address) {
+            unsigned turn = site->hits++ % REMEMBERED;
+            ARRAY_RESERVE(&site->last, turn + 1)[turn] = sample->access;
+            site->hit_at = resampler->now;
+        }
+        site->hits_left--;
+        resampler->done(resampler->context, sample);
+    }
+    drop_oldest(resampler, site, count);
+}
+
+static void finish_site(struct resampler *resampler, struct site *site) {
+    collect_hits(resampler, site);
+    give_up_before(resampler, site, UINT64_MAX);
+    remove_site(resampler, site);
+}
+
+void resampler_hold(struct resampler *resampler, const struct held_sample *sample) {
+    uint64_t space = event_get(&sample->event, COLUMN_SPACE, 0);
+    resampler->budget =
+        min_u64(resampler->budget + event_get(&sample->event, COLUMN_PERIOD, 0) / BUDGET_DIVISOR,
+                MAX_BUDGET);
+    struct map_entry *entry = map_find(&resampler->sites, sample->tid, sample->access.pc);
+    struct site *site = entry ? entry->pointer : NULL;
+    if (site && site->space != space) {
+        finish_site(resampler, site);
+        site = NULL;
+    }
+    if (!site && resampler->sites.count < MAX_SITES) {
+        site = NEW(struct site);
+        *site = (struct site){sample->pid, sample->tid, sample->access.pc, space};
+        map_insert(&resampler->sites, site->tid, site->pc, NULL)->pointer = site;
+    }
+    struct held_sample copy = *sample;
+    if (!site) {
+        resampler->done(resampler->context, &copy);
+    } else if (resampler->held == MAX_HELD) {
+        give_up(resampler, site, &copy);
+    } else {
+        ARRAY_PUSH(&site->waiting, (struct waiting){copy});
+        resampler->held++;
+    }
+}
+
+static void tend(struct resampler *resampler, struct site *site) {
+    uint64_t now = resampler->now;
+    ARRAY_EACH(waiting, &site->waiting)
+        if (!waiting->since)
+            waiting->since = now;
+    collect_hits(resampler, site);
+    if (now - site->hit_at > LONGEST_MEMORY)
+        site->hits = 0;
+    if (now > LONGEST_HOLD)
+        give_up_before(resampler, site, now - LONGEST_HOLD);
+    if (!site->hits_left || !site->waiting.count || now - site->set_at > LONGEST_WATCH)
+        stop_watching(resampler, site);
+    if (!site->waiting.count)
+        ARRAY_FREE(&site->waiting);
+}
+
+static void watch(struct resampler *resampler, struct site *site) {
+    unsigned hits = min_u64(site->waiting.count, BREAKPOINT_MAX_HITS);
+    uint64_t cost = SETTING_COST + hits * HIT_COST;
+    const struct map_entry *watched = map_find(&resampler->watched, site->tid, 0);
+    if (!hits || site->breakpoint.ring || resampler->budget < cost ||
+        resampler->breakpoints == MAX_BREAKPOINTS ||
+        (watched && watched->number == BREAKPOINTS_PER_THREAD))
+        return;
+    resampler->budget -= cost;
+    site->set_at = resampler->now;
+    site->hits_left = hits;
+    if (!breakpoint_set(&site->breakpoint, resampler->isa, site->tid, site->pc, hits))
+        return;
+    resampler->breakpoints++;
+    map_insert(&resampler->watched, site->tid, 0, NULL)->number++;
+}
+
+// Sites with no address to fall back on come first; then those that have waited longest for a turn.
+static int compare_need(const void *left_pointer, const void *right_pointer) {
+    const struct site *left = *(struct site *const *)left_pointer;
+    const struct site *right = *(struct site *const *)right_pointer;
+    int order = THREE_WAY(left->hits > 0, right->hits > 0);
+    order = order ? order : THREE_WAY(left->set_at, right->set_at);
+    return order ? order : THREE_WAY(right->waiting.count, left->waiting.count);
+}
+
+void resampler_poll(struct resampler *resampler, uint64_t now) {
+    resampler->budget =
+        min_u64(resampler->budget + (now - resampler->now) / ALLOWANCE_DIVISOR, MAX_BUDGET);
+    resampler->now = now;
+    AUTO_ARRAY site_list sites = list_sites(resampler);
+    size_t needy = 0;
+    ARRAY_EACH(site, &sites) {
+        tend(resampler, *site);
+        if ((*site)->waiting.count)
+            sites.items[needy++] = *site;
+        else if (!(*site)->hits || resampler->sites.count > MAX_SITES * 3 / 4)
+            remove_site(resampler, *site);
+    }
+    sites.count = needy;
+    ARRAY_SORT(&sites, compare_need);
+    ARRAY_EACH(site, &sites)
+        watch(resampler, *site);
+}
+
+void resampler_flush(struct resampler *resampler, uint32_t pid) {
+    AUTO_ARRAY site_list sites = list_sites(resampler);
+    ARRAY_EACH(site, &sites)
+        if (!pid || (*site)->pid == pid)
+            finish_site(resampler, *site);
+}

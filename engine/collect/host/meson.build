@@ -1,0 +1,5 @@
+engine_sources += files(
+  'machine.c',
+  'pages.c',
+  'permissions.c',
+)

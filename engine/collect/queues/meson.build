@@ -1,0 +1,7 @@
+engine_sources += files(
+  'drain.c',
+  'mailbox.c',
+  'packing.c',
+  'ring.c',
+  'runs.c',
+)

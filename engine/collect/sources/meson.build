@@ -1,0 +1,5 @@
+engine_sources += files(
+  'governor.c',
+  'rings.c',
+  'sampler.c',
+)

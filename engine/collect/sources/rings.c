@@ -1,0 +1,91 @@
+#include "collect/sources/rings.h"
+
+#include "base/text.h"
+#include "collect/host/machine.h"
+#include "collect/host/permissions.h"
+#include "program/stack/stack.h"
+
+#include <errno.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    BYTES_FOR_ALL = 32 << 20,
+    LARGEST_RING = 4 << 20,
+    SMALLEST_WANTED_RING = 256 << 10,
+    SMALLEST_RING = 32 << 10,
+    FEWEST_SAMPLES_IN_RING = 16,
+};
+
+// A ring belongs to an idle event of mobj's own, so it outlives any thread of the program.
+static struct error *add_ring(struct rings *rings, int cpu, size_t size) {
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .disabled = 1,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1,
+                                   .use_clockid = 1,
+                                   .clockid = CLOCK_MONOTONIC,
+                                   .watermark = 1,
+                                   .wakeup_watermark = (uint32_t)size / 4};
+    int descriptor = perf_event_open(&attr, 0, cpu, -1);
+    if (descriptor < 0)
+        return error_errno("cannot open a perf event on CPU %d%s", cpu,
+                           errno == EMFILE ? " (" DESCRIPTOR_REMEDY ")" : "");
+    struct ring ring;
+    if (!ring_map(&ring, descriptor, size)) {
+        struct error *error = error_errno("cannot map a ring for CPU %d", cpu);
+        close(descriptor);
+        return error;
+    }
+    ARRAY_PUSH(&rings->all, ring);
+    return NULL;
+}
+
+static struct error *add_rings(struct rings *rings, size_t size, bool for_switch_samples) {
+    ARRAY_EACH(cpu, &rings->cpus)
+        TRY(add_ring(rings, (int)*cpu, size));
+    if (for_switch_samples)
+        ARRAY_EACH(cpu, &rings->cpus)
+            TRY(add_ring(rings, (int)*cpu, max_u64(size / 2, (uint64_t)getpagesize())));
+    return NULL;
+}
+
+static void remove_rings(struct rings *rings) {
+    ARRAY_EACH(ring, &rings->all) {
+        ring_unmap(ring);
+        close(ring->descriptor);
+    }
+    ARRAY_FREE(&rings->all);
+}
+
+struct error *rings_init(struct rings *rings, bool for_switch_samples) {
+    machine_online_cpus(&rings->cpus);
+    size_t size = LARGEST_RING, smallest = max_u64(SMALLEST_RING, (uint64_t)getpagesize());
+    while (size > SMALLEST_WANTED_RING && size * rings->cpus.count > BYTES_FOR_ALL)
+        size /= 2;
+    rings->wanted_size = size;
+    for (; size >= smallest; size /= 2) {
+        struct error *error = add_rings(rings, size, for_switch_samples);
+        if (!error || (error->system_code != EPERM && error->system_code != ENOMEM))
+            return error;
+        error_destroy(error);
+        remove_rings(rings);
+    }
+    return error_new("cannot lock even %s a CPU for the sample rings; end other recordings, "
+                     "or " LOCKED_MEMORY_REMEDY,
+                     show_bytes(smallest).text);
+}
+
+void rings_deinit(struct rings *rings) {
+    remove_rings(rings);
+    ARRAY_FREE(&rings->cpus);
+}
+
+uint32_t rings_stack_bytes(const struct rings *rings) {
+    return (uint32_t)min_u64(STACK_COPY_BYTES, rings_size(rings) / FEWEST_SAMPLES_IN_RING);
+}
+
+bool rings_are_cramped(const struct rings *rings) {
+    return rings_stack_bytes(rings) < STACK_COPY_BYTES && rings_size(rings) < rings->wanted_size;
+}

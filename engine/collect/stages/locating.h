@@ -1,0 +1,26 @@
+// The stage of a recording that cannot wait. It runs a locator over what the drain hands it, and
+// finds each address's page while the process lives and its pages are where they were. It follows
+// the program in a tracker of its own, as it runs ahead of the namer. For one thread.
+#pragma once
+
+#include "collect/queues/mailbox.h"
+#include "collect/sources/sampler.h"
+
+struct locating_options {
+    const struct sampler *sampler; // borrowed; NULL for the signal source
+    struct mailbox *namer;         // borrowed
+    uint64_t start;                // the monotonic time of TSTAMP 0
+    bool clock_gives_addresses, all_processes;
+    uint32_t only_pid; // or 0 for all
+};
+
+struct locating;
+
+struct locating *locating_create(const struct locating_options *options);
+void locating_destroy(struct locating *locating); // accepts NULL
+
+// Reads a process that was running before the recording began.
+void locating_adopt(struct locating *locating, uint32_t pid);
+// Handles the entries up to `horizon`, a monotonic time; with UINT64_MAX, also completes the
+// samples that wait for a breakpoint.
+void locating_advance(struct locating *locating, struct merge *merge, uint64_t horizon);

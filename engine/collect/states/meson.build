@@ -1,0 +1,4 @@
+engine_sources += files(
+  'observation.c',
+  'polling.c',
+)

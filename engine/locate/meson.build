@@ -1,0 +1,9 @@
+engine_sources += files(
+  'addresses.c',
+  'agent_messages.c',
+  'entries.c',
+  'locator.c',
+  'perf_records.c',
+  'registers.c',
+)
+subdir('naming')

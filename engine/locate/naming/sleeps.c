@@ -1,0 +1,105 @@
+#include "locate/naming/sleeps.h"
+
+#include "locate/naming/lock_calls.h"
+#include "runtimes/runtimes.h"
+
+#include <linux/futex.h>
+
+enum {
+    REMEMBERED_FUTEXES = 16384,
+    FUTEX_LOCK_PI_2 = 13,
+};
+
+static uint64_t caller_of(const struct catalog *catalog, uint64_t stack) {
+    return catalog_stack(catalog, stack)->caller;
+}
+
+// glibc joins by waiting, without the private flag, for a word that holds the other thread's id.
+static bool is_join(const struct naming *naming, const struct thread *thread, uint32_t operation,
+                    uint32_t expected) {
+    const struct thread *other = program_find_thread(naming->program, expected);
+    return !(operation & FUTEX_PRIVATE_FLAG) && expected > 2 && other && other != thread &&
+           thread_pid(other) == thread_pid(thread);
+}
+
+static enum wait_kind kind_of_wait(struct naming *naming, const struct thread *thread,
+                                   uint32_t operation, uint32_t expected, struct event *event) {
+    uint64_t space = event->values[COLUMN_SPACE], address = event->values[COLUMN_VADDR];
+    enum wait_kind shown = end_stack_at_lock_call(naming, event);
+    if (shown != WAIT_FUTEX) {
+        if (naming->futex_kinds.count >= REMEMBERED_FUTEXES)
+            map_deinit(&naming->futex_kinds);
+        map_insert(&naming->futex_kinds, space, address, NULL)->number = shown;
+        return shown;
+    }
+    uint32_t command = operation & FUTEX_CMD_MASK;
+    if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI_2)
+        return WAIT_MUTEX;
+    if (command == FUTEX_WAIT_REQUEUE_PI)
+        return WAIT_CONDITION;
+    if (is_join(naming, thread, operation, expected))
+        return WAIT_JOIN;
+    const struct map_entry *seen = map_find(&naming->futex_kinds, space, address);
+    return seen ? (enum wait_kind)seen->number : WAIT_FUTEX;
+}
+
+static bool is_waiting_command(uint32_t command) {
+    return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
+           command == FUTEX_LOCK_PI_2 || command == FUTEX_WAIT_REQUEUE_PI;
+}
+
+static void describe_futex(struct naming *naming, struct thread *thread,
+                           const struct user_state *user, struct event *event) {
+    const unsigned *arguments = naming->registers->arguments;
+    const struct live_questions *live = &naming->live;
+    uint64_t address = user->registers[arguments[0]];
+    uint32_t operation = (uint32_t)user->registers[arguments[1]];
+    uint32_t expected = (uint32_t)user->registers[arguments[2]];
+    if (!is_waiting_command(operation & FUTEX_CMD_MASK))
+        return;
+    event_set(event, COLUMN_VADDR, address);
+    event_set(event, COLUMN_ORIGIN, ORIGIN_LOCK);
+    event_set(event, COLUMN_WAIT_KIND, kind_of_wait(naming, thread, operation, expected, event));
+    if (!live->is_traced_futex ||
+        !live->is_traced_futex(live->context, thread_pid(thread), address))
+        event_add_flag(event, FLAG_WAIT);
+    if (live->describe_page)
+        live->describe_page(live->context, thread, event);
+    naming_name_data(naming, thread, (struct data_clues){.user = *user}, event);
+}
+
+static bool is_kernel_frame(const struct catalog *catalog, uint64_t stack) {
+    return catalog_instruction(catalog, catalog_stack(catalog, stack)->instruction)->address >> 63;
+}
+
+// Every sleep ends in the scheduler, so the leaf that says something is the program's own.
+void sleep_describe_switch(struct naming *naming, struct thread *thread,
+                           const struct stack_sample *stack, struct event *event) {
+    const struct catalog *catalog = naming->catalog;
+    thread_stamp(thread, event);
+    thread_name_stack(thread, stack, event);
+    bool in_futex = false;
+    uint64_t frame = event_get(event, COLUMN_STACK, 0);
+    for (; frame && is_kernel_frame(catalog, frame); frame = caller_of(catalog, frame)) {
+        const char *name = stack_leaf_function(catalog, frame)->name;
+        in_futex |= ASK_RUNTIMES(runtimes, enters_futex, name);
+    }
+    if (!frame && !stack->user.known) // a thread of the kernel's own
+        return;
+    event_set_id(event, COLUMN_STACK, frame);
+    if (!naming->registers || !stack->user.known) {
+        event_unset(event, COLUMN_PC);
+        return;
+    }
+    event_set(event, COLUMN_PC, stack->user.registers[naming->registers->program_counter]);
+    if (in_futex)
+        describe_futex(naming, thread, &stack->user, event);
+}
+
+void sleep_describe_call(struct naming *naming, struct thread *thread,
+                         const struct user_state *user, bool in_futex, struct event *event) {
+    thread_stamp(thread, event);
+    thread_name_stack(thread, &(struct stack_sample){.user = *user}, event);
+    if (in_futex)
+        describe_futex(naming, thread, user, event);
+}
