@@ -89,10 +89,11 @@ def test_the_host_is_checked_but_a_tunnel_may_change_the_port(server):
 
 
 def test_the_page_is_served_whole_and_loads_nothing_from_elsewhere(server):
-    files = [file for file in (ROOT / "cli/ui/page").iterdir() if file.name != "types.js"]
+    page = ROOT / "cli/ui/page"
+    files = [file for file in page.rglob("*.*") if file.name != "types.js"]
     assert len(files) > 10
     for file in files:
-        response = server.request(server.path + file.name)
+        response = server.request(server.path + str(file.relative_to(page)))
         assert response.body == file.read_bytes(), file.name
         assert "default-src 'none'" in response.getheader("Content-Security-Policy")
     assert server.request(server.path + "../made.mobj").status == 404
