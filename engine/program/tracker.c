@@ -18,6 +18,7 @@ struct program *program_create(const struct program_options *options) {
 
 static void thread_destroy(struct thread *thread) {
     ARRAY_FREE(&thread->local_blocks);
+    ARRAY_FREE(&thread->last_stack.frames);
     free(thread);
 }
 
@@ -232,6 +233,7 @@ void program_exec(struct program *program, uint32_t pid, uint32_t tid, const cha
         thread = add_thread(program, process, tid, name, time);
     ARRAY_EACH(other, &process->threads) {
         ARRAY_FREE(&(*other)->local_blocks);
+        ARRAY_FREE(&(*other)->last_stack.frames);
         if (*other != thread)
             end_thread(program, *other, time);
     }

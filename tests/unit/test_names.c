@@ -43,12 +43,14 @@ static struct catalog *catalog;
 static struct program *program;
 static struct thread *self;
 static struct text stack_names;
+static uint64_t hidden_registers;
 
 static int set_up(void **state __attribute__((unused))) {
     catalog = catalog_create();
     program =
         program_create(&(struct program_options){catalog, .live = true, .runtimes = runtimes});
     self = program_thread(program, getpid(), gettid(), 0);
+    hidden_registers = 0;
     return 0;
 }
 
@@ -138,7 +140,9 @@ static void name_stack_from(const ucontext_t *context, size_t copy_size) {
     while (size < copy_size && space_read(thread_space(self), sp + size, copy + size, 8))
         size += 8;
     struct event event = {0};
-    thread_name_stack(self, &(struct stack_sample){.user = {registers, known, copy, size}}, &event);
+    thread_name_stack(
+        self, &(struct stack_sample){.user = {registers, known & ~hidden_registers, copy, size}},
+        &event);
     text_deinit(&stack_names);
     for (uint64_t id = event_get(&event, COLUMN_STACK, 0); id;
          id = catalog_stack(catalog, id)->caller)
@@ -183,6 +187,48 @@ TEST(a_short_copy_is_marked_as_cut_off) {
     outer_step(64);
     assert_has("look ");
     assert_true(ends_with(text_string(&stack_names), " " CUT_OFF_FUNCTION " "));
+}
+
+static NOT_INLINED void leaves_by_tail_call(size_t copy_size) {
+    KEEP_FRAME();
+    outer_step(copy_size);
+}
+
+TEST(a_function_that_left_by_a_tail_call_is_put_back) {
+    leaves_by_tail_call(STACK_COPY_BYTES);
+    assert_has("outer_step leaves_by_tail_call a_function_that_left_by_a_tail_call_is_put_back ");
+}
+
+static NOT_INLINED void with_variable_frame(size_t size) {
+    volatile char *bytes = __builtin_alloca(size);
+    bytes[0] = 1;
+    ucontext_t context;
+    getcontext(&context);
+    name_stack_from(&context, STACK_COPY_BYTES);
+    bytes[1] = bytes[0];
+}
+
+// Asking for the frame's address makes the compiler keep a frame pointer.
+__attribute__((no_sanitize("address"))) static NOT_INLINED void with_fixed_frame(void) {
+    void *volatile frame = __builtin_frame_address(0);
+    ucontext_t context;
+    getcontext(&context);
+    name_stack_from(&context, STACK_COPY_BYTES);
+    (void)frame;
+}
+
+TEST(a_frame_is_found_without_its_frame_pointer) {
+#ifndef __x86_64__
+    skip();
+#endif
+    hidden_registers = ~(UINT64_C(3) << 7); // all but sp and ip, as /proc shows a sleeping thread
+    volatile size_t size = 1000;
+    with_variable_frame(size);
+    assert_has("with_variable_frame a_frame_is_found_without_its_frame_pointer ");
+    assert_true(ends_with(text_string(&stack_names), " _start "));
+    void (*volatile indirectly)(void) = with_fixed_frame;
+    indirectly();
+    assert_has("with_fixed_frame a_frame_is_found_without_its_frame_pointer ");
 }
 
 static void handler(int number __attribute__((unused))) {
@@ -280,6 +326,8 @@ int main(void) {
         WITH_PROGRAM(statics_and_thread_locals_are_named),
         WITH_PROGRAM(a_stack_runs_through_inlined_calls_to_the_first_frame),
         WITH_PROGRAM(a_short_copy_is_marked_as_cut_off),
+        WITH_PROGRAM(a_function_that_left_by_a_tail_call_is_put_back),
+        WITH_PROGRAM(a_frame_is_found_without_its_frame_pointer),
         WITH_PROGRAM(a_stack_runs_through_a_signal_frame),
         WITH_PROGRAM(code_is_the_whole_function_from_the_file),
         WITH_PROGRAM(generated_code_is_named_even_when_its_map_comes_late),

@@ -60,7 +60,7 @@ static uint64_t mapping_region(struct space *space, struct mapping *mapping) {
     const struct module *module = mapping->module;
     if (is_heap(space, mapping))
         return mapping->region = region_row(catalog, REGION_HEAP, "heap");
-    if (module && !module_is_memory(module))
+    if (module && !module->is_memory)
         return mapping->region = region_row(catalog, REGION_FILE, module->path);
     const char *name = mapping->shared ? "shared anonymous" : "anonymous";
     if (module && (starts_with(module->path, "/memfd:") || module->path[0] == '['))

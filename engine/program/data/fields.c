@@ -4,8 +4,9 @@
 #include "base/text.h"
 
 enum {
-    CANDIDATE_LIMIT = 8, // members listed where several may be meant
-    LOOK_LIMIT = 4096,   // members looked at, since unions of unions multiply
+    CANDIDATE_LIMIT = 8,     // members listed where several may be meant
+    REMEMBERED_LIMIT = 1024, // fields of one type
+    LOOK_LIMIT = 4096,       // members looked at, since unions of unions multiply
 };
 
 struct access_span {
@@ -139,17 +140,30 @@ static void descend(struct type *type, struct access_span span, struct text *nam
     }
 }
 
-void name_field(struct catalog *catalog, struct type *type, const char *object, uint64_t offset,
-                uint64_t size, struct datum_row *datum) {
+static uint64_t describe_field(struct catalog *catalog, struct type *type, const char *object,
+                               struct access_span span) {
     AUTO_TEXT struct text name = {0};
-    struct access_span span = {offset, size};
     text_add(&name, object);
     struct type *element = strip_arrays(type, &span, &name);
     struct field_row field = {.type = type_row(catalog, element->members.count ? element : type)};
     descend(element, span, &name, &field);
     field.name = text_string(&name);
-    datum->type = field.type;
-    datum->field = catalog_intern_field(catalog, &field);
+    return catalog_intern_field(catalog, &field);
+}
+
+void name_field(struct catalog *catalog, struct type *type, const char *object, uint64_t offset,
+                uint64_t size, struct datum_row *datum) {
+    for (const struct type *outer = type; outer->element && outer->element->size;
+         outer = outer->element)
+        offset %= outer->element->size;
+    if (type->fields.count >= REMEMBERED_LIMIT)
+        map_deinit(&type->fields);
+    uint64_t *row =
+        &map_insert(&type->fields, offset, hash_bytes(object, strlen(object)) + size, NULL)->number;
+    if (!*row)
+        *row = describe_field(catalog, type, object, (struct access_span){offset, size});
+    datum->field = *row;
+    datum->type = catalog_field(catalog, *row)->type;
 }
 
 bool type_contains(const struct type *outer, uint64_t offset, const struct type *inner) {

@@ -40,7 +40,7 @@ static bool find_place(struct space *space, uint64_t address, struct code_place 
 }
 
 static void find_scopes(struct code_place place, die_list *scopes) {
-    if (module_is_intact(place.module))
+    if (module_seems_intact(place.module))
         debug_info_scopes(place.module->debug_info, place.address, scopes);
 }
 

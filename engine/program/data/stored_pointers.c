@@ -104,7 +104,7 @@ static struct typed_object scan_holders(struct space *space, holder_list *holder
         scan.module = holder.module;
         scan.size = min_u64(holder.type->size, HOLDER_BYTES);
         scan.visits = 0;
-        if (holder.type->kind != TYPE_SCALAR && module_is_intact(holder.module) &&
+        if (holder.type->kind != TYPE_SCALAR && module_seems_intact(holder.module) &&
             space_read(space, holder.start, scan.bytes, scan.size))
             scan_type(&scan, holder.type, 0);
     }

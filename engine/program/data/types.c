@@ -24,6 +24,7 @@ static void type_set_deinit(void *contents) {
     struct type_set *set = contents;
     ARRAY_EACH(type, &set->all) {
         ARRAY_FREE(&(*type)->members);
+        map_deinit(&(*type)->fields);
         free((*type)->name);
         free(*type);
     }

@@ -20,6 +20,7 @@ struct type {
     ARRAY(struct member) members;
     Dwarf_Die pointer; // the entry of a pointer, whose target is read only when needed
     uint64_t row;
+    struct map fields; // offset, and a hash of the access and the object -> id in TABLE_FIELDS
 };
 
 // The type of a variable, a member or a function's result, or NULL. The module owns it.

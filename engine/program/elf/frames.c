@@ -130,7 +130,7 @@ uint64_t module_instruction(struct module *module, uint64_t address) {
     struct map_entry *entry = map_insert(&module->instructions, address, 0, NULL);
     if (entry->number)
         return entry->number;
-    const struct symbols *symbols = module_is_intact(module) ? module_symbols(module) : NULL;
+    const struct symbols *symbols = module_seems_intact(module) ? module_symbols(module) : NULL;
     const struct symbol *symbol = symbols ? symbols_find_code(symbols, address) : NULL;
     struct instruction_row row = {.module = module_row(module),
                                   .address = address,

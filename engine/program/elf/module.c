@@ -1,5 +1,6 @@
 #include "program/elf/module.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "program/elf/debug_file.h"
 #include "program/elf/debug_info.h"
@@ -10,6 +11,7 @@
 #include <sys/ioctl.h>
 
 #define DELETED " (deleted)"
+#define CHECK_PAUSE (5 * MILLISECOND)
 
 enum {
     IDLE_MODULE_LIMIT = 24
@@ -98,7 +100,7 @@ static bool can_serve(struct module *module, const struct mapping_report *report
         return false;
     // What failed for one live process may work for the next.
     return !module->set->live || !report->executable || module->state == MODULE_UNTRIED ||
-           module_is_memory(module) || module_is_intact(module);
+           module->is_memory || module_is_intact(module);
 }
 
 struct module *module_acquire(struct module_set *set, const struct mapping_report *report) {
@@ -123,6 +125,8 @@ struct module *module_acquire(struct module_set *set, const struct mapping_repor
         if (report->build_id_size)
             module->recorded_build_id = hex_string(report->build_id, report->build_id_size);
         module->is_agent = !strcmp(file_name_of(module->path), "libmobj-agent.so");
+        module->is_memory = STARTS_WITH_ANY(module->path, "/memfd:", "/dev/zero", "/SYSV",
+                                            "/anon_hugepage", "[anon");
         ARRAY_PUSH(&set->all, module);
     }
     module_retain(module);
@@ -137,15 +141,6 @@ void module_retain(struct module *module) {
 void module_release(struct module *module) {
     if (module && --module->users == 0)
         module->last_used = ++module->set->clock;
-}
-
-bool module_is_memory(const struct module *module) {
-    static const char *const prefixes[] = {"/memfd:", "/dev/zero", "/SYSV", "/anon_hugepage",
-                                           "[anon"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (starts_with(module->path, prefixes[i]))
-            return true;
-    return false;
 }
 
 static const char *expected_build_id(const struct module *module) {
@@ -248,6 +243,16 @@ bool module_is_intact(struct module *module) {
         module->row = 0;
     }
     return module->state == MODULE_OPEN;
+}
+
+bool module_seems_intact(struct module *module) {
+    bool is_mapped = (module->image && module->image->mapped) ||
+                     (module->debug_image && module->debug_image->mapped);
+    uint64_t now = monotonic_now();
+    if (!is_mapped && now < module->next_check)
+        return module->state == MODULE_OPEN;
+    module->next_check = now + CHECK_PAUSE;
+    return module_is_intact(module);
 }
 
 static bool has_dwarf(const struct image *image) {

@@ -29,9 +29,11 @@ struct module {
     size_t users;            // mappings
     uint64_t last_used;
     bool is_agent;
+    bool is_memory; // the "file" is only named or shared memory
 
     enum module_state state;
-    char *root; // under which the file was found, when that is a container's
+    uint64_t next_check; // by module_seems_intact
+    char *root;          // under which the file was found, when that is a container's
     struct image *image, *debug_image;
     bool has_symbols, tried_debug_info;
     struct symbols symbols;
@@ -73,10 +75,10 @@ void module_release(struct module *module);
 void module_pin(struct module *module, uint32_t pid, const struct mapping_report *report,
                 uint64_t date);
 
-// Whether the "file" is only named or shared memory.
-bool module_is_memory(const struct module *module);
 // Call it before reading anything new: it stops the use of a file that was overwritten.
 bool module_is_intact(struct module *module);
+// The same as of a moment ago, for the use of tables that are in memory already.
+bool module_seems_intact(struct module *module);
 // Each is NULL when it cannot be had.
 const struct image *module_image(struct module *module);
 const struct symbols *module_symbols(struct module *module);

@@ -12,10 +12,9 @@ enum {
 };
 
 // Of malloc, __libc_malloc and __GI___libc_malloc, a programmer knows the first.
-static int compare_symbols(const void *left_item, const void *right_item) {
-    const struct symbol *left = left_item, *right = right_item;
-    if (left->start != right->start || !left->name || !right->name)
-        return THREE_WAY(left->start, right->start);
+static int compare_names(const struct symbol *left, const struct symbol *right) {
+    if (!left->name || !right->name)
+        return 0;
     int order = THREE_WAY(!left->size, !right->size);
     order = order ?: THREE_WAY(strspn(left->name, "_"), strspn(right->name, "_"));
     order = order ?: THREE_WAY(left->is_local, right->is_local);
@@ -26,11 +25,17 @@ static int compare_symbols(const void *left_item, const void *right_item) {
 }
 
 void symbol_table_sort(symbol_table *table) {
-    ARRAY_SORT(table, compare_symbols);
-    size_t kept = 0;
-    ARRAY_EACH(symbol, table)
+    size_t ordered = 1, kept = 0;
+    while (ordered < table->count && table->items[ordered - 1].start <= table->items[ordered].start)
+        ordered++;
+    if (ordered < table->count) // the kernel's and most unwind ranges come in order
+        ARRAY_SORT(table, compare_numbers);
+    ARRAY_EACH(symbol, table) {
         if (!kept || table->items[kept - 1].start != symbol->start)
             table->items[kept++] = *symbol;
+        else if (compare_names(symbol, &table->items[kept - 1]) < 0)
+            table->items[kept - 1] = *symbol;
+    }
     table->count = kept;
 }
 

@@ -83,6 +83,7 @@ static struct mapping part_of(struct mapping mapping, uint64_t start, uint64_t e
     mapping.start = start;
     mapping.end = end;
     mapping.row = 0;
+    mapping.has_bias = false;
     module_retain(mapping.module);
     return mapping;
 }
@@ -192,10 +193,19 @@ struct mapping *space_find_or_refresh(struct space *space, uint64_t address) {
 }
 
 struct mapping *space_find_code(struct space *space, uint64_t address) {
-    struct mapping *mapping = space_find(space, address);
+    struct mapping *mapping =
+        space->last_code < space->mappings.count ? &space->mappings.items[space->last_code] : NULL;
+    if (!mapping || address - mapping->start >= mapping->end - mapping->start)
+        mapping = space_find(space, address);
     if (!mapping || !mapping->executable)
         mapping = refresh(space, address);
-    return mapping && mapping->executable ? mapping : NULL;
+    if (!mapping || !mapping->executable)
+        return NULL;
+    space->last_code = (size_t)(mapping - space->mappings.items);
+    if (mapping->module && !mapping->has_bias)
+        mapping->bias = mapping_bias(mapping);
+    mapping->has_bias = true;
+    return mapping;
 }
 
 bool space_holds(struct space *space, uint64_t address) {
@@ -216,14 +226,15 @@ bool space_read(struct space *space, uint64_t address, void *bytes, size_t size)
 }
 
 uint64_t mapping_bias(const struct mapping *mapping) {
+    if (mapping->has_bias)
+        return mapping->bias;
     const struct image *image = module_image(mapping->module);
     uint64_t shift = image ? image_code_shift(image, mapping->offset) : 0;
     return mapping->start - mapping->offset - shift;
 }
 
 bool mapping_is_generated(const struct mapping *mapping) {
-    return !mapping->module ||
-           (module_is_memory(mapping->module) && !module_image(mapping->module));
+    return !mapping->module || (mapping->module->is_memory && !module_image(mapping->module));
 }
 
 // Unmapping is not reported, so what lies there now must still look like the module's.
@@ -231,7 +242,8 @@ static bool holds_data_of(const struct mapping *code, const struct mapping *mapp
                           uint64_t address) {
     if (!code->executable || !code->module)
         return false;
-    if (mapping && mapping->module && strcmp(mapping->module->path, code->module->path) != 0)
+    if (mapping && mapping->module && mapping->module != code->module &&
+        strcmp(mapping->module->path, code->module->path) != 0)
         return false;
     const struct image *image = module_image(code->module);
     uint64_t own = address - mapping_bias(code);

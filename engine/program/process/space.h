@@ -23,7 +23,9 @@ struct mapping {
     struct module *module; // of a MAPPING_FILE; counted among the module's users
     enum mapping_kind kind;
     bool executable, shared;
-    bool holds_stack;     // some thread's stack pointer was seen in it
+    bool holds_stack; // some thread's stack pointer was seen in it
+    bool has_bias;
+    uint64_t bias;        // mapping_bias(), which every frame needs
     uint64_t row, region; // catalog ids, once an event needs them
 };
 
@@ -32,6 +34,7 @@ struct space {
     uint64_t id, started, ended;
     uint32_t pid;
     ARRAY(struct mapping) mappings; // in order, never overlapping
+    size_t last_code;               // where in them code was last found; only a guess
     uint64_t next_refresh;          // the monotonic time before which /proc is not read again
     uint64_t heap_start;            // from /proc; 0 until asked for
     uint64_t code_changes;          // counts the executable file mappings that came or went

@@ -16,6 +16,16 @@ struct local_block { // one module's thread-locals in one thread
     struct module *module;
 };
 
+struct named_frame {
+    uint64_t address;
+    uint64_t stack, leaf; // the stack's id down to here, and its innermost address
+};
+
+struct last_stack {
+    ARRAY(struct named_frame) frames; // from the root, up to any generated code
+    uint64_t root, age;
+};
+
 struct thread {
     struct process *process;
     uint64_t id, first_seen, ended; // `ended` is NO_NUMBER while it runs
@@ -28,6 +38,7 @@ struct thread {
     bool stack_is_given;
     ARRAY(struct local_block) local_blocks;
     uint64_t local_blocks_age, local_block_uses; // the age is the space's `code_changes`
+    struct last_stack last_stack;
 };
 
 // Notes that the thread's stack covers these addresses.

@@ -28,6 +28,40 @@ struct draft {
     Dwarf_Op storage[REGISTER_LIMIT][3]; // that libdw fills for the simple locations
 };
 
+// libdw spells "saved at CFA + N" as the frame address, and then the addition unless N is 0.
+static bool is_slot(struct expression location, int64_t *offset) {
+    *offset = location.count == 2 ? (int64_t)location.ops[1].number : 0;
+    return location.ops[0].atom == DW_OP_call_frame_cfa && *offset == (int16_t)*offset &&
+           (location.count == 1 ||
+            (location.count == 2 && location.ops[1].atom == DW_OP_plus_uconst));
+}
+
+static bool is_frame_address(struct expression location) {
+    return location.count == 2 && location.ops[0].atom == DW_OP_call_frame_cfa &&
+           location.ops[1].atom == DW_OP_stack_value;
+}
+
+static bool simplify(struct frame_rule *rule, const struct saved_register *saved,
+                     const struct architecture *architecture) {
+    const Dwarf_Op *base = rule->call_frame.ops;
+    if (rule->call_frame.count != 1 || base->atom != DW_OP_bregx ||
+        base->number >= REGISTER_LIMIT || (int64_t)base->number2 != (int32_t)base->number2)
+        return false;
+    struct plain_rule *plain = &rule->plain;
+    plain->frame_register = (uint8_t)base->number;
+    plain->frame_offset = (int32_t)base->number2;
+    for (size_t i = 0; i < rule->saved_count; i++) {
+        int64_t offset;
+        if (saved[i].number == architecture->sp && is_frame_address(saved[i].location))
+            continue;
+        if (plain->slot_count == PLAIN_SLOT_LIMIT || !is_slot(saved[i].location, &offset))
+            return false;
+        plain->slots[plain->slot_count].number = (uint8_t)saved[i].number;
+        plain->slots[plain->slot_count++].offset = (int16_t)offset;
+    }
+    return true;
+}
+
 static bool draft_rule(Dwarf_Frame *frame, const struct architecture *architecture,
                        struct frame_rule *rule, struct draft *draft) {
     Dwarf_Op *ops;
@@ -46,6 +80,7 @@ static bool draft_rule(Dwarf_Frame *frame, const struct architecture *architectu
         else if (ops && number == rule->return_register) // undefined, rather than unchanged
             rule->is_outermost = true;
     }
+    rule->is_plain = simplify(rule, draft->saved, architecture);
     return true;
 }
 
@@ -126,7 +161,7 @@ static struct frame_rule *work_out(struct module *module, struct frame_rules *ru
     if (!frame)
         return entry && address - entry < ENTRY_CODE_BYTES ? &outermost : NULL;
     struct frame_rule head = {0};
-    struct draft draft = {0};
+    struct draft draft;
     if (!draft_rule(frame, architecture, &head, &draft))
         return NULL;
     return share_rule(rules, &head, draft.saved);
@@ -139,7 +174,8 @@ const struct frame_rule *module_frame_rule(struct module *module,
     const struct map_entry *known = rules ? map_find(&rules->by_address, address, 0) : NULL;
     if (known)
         return known->pointer;
-    if (!module_is_intact(module) || module->image->header.e_machine != architecture->elf_machine)
+    if (!module_seems_intact(module) ||
+        module->image->header.e_machine != architecture->elf_machine)
         return NULL;
     if (!rules) {
         rules = attach(&module->attachments, &rules_kind);

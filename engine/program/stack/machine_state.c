@@ -1,7 +1,6 @@
 #include "program/stack/machine_state.h"
 
 #include <dwarf.h>
-#include <string.h>
 
 enum {
     OPERAND_LIMIT = 16
@@ -18,14 +17,6 @@ bool machine_state_init(struct machine_state *state, const struct architecture *
             state_set_register(state, number, user->registers[architecture->perf_number[number]]);
     return state->known >> architecture->pc & 1 &&
            state_register(state, architecture->sp, &state->stack_start);
-}
-
-bool state_read_word(const struct machine_state *state, uint64_t address, uint64_t *word) {
-    uint64_t offset = address - state->stack_start;
-    if (state->stack_size < sizeof *word || offset > state->stack_size - sizeof *word)
-        return false;
-    memcpy(word, state->stack + offset, sizeof *word);
-    return true;
 }
 
 // An operation that takes no operands and gives one.

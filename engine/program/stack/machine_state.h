@@ -5,6 +5,7 @@
 #include "program/stack/user_state.h"
 
 #include <elfutils/libdw.h>
+#include <string.h>
 
 struct machine_state {
     uint64_t registers[REGISTER_LIMIT];
@@ -32,7 +33,14 @@ static inline void state_set_register(struct machine_state *state, unsigned numb
     state->known |= UINT64_C(1) << number;
 }
 
-bool state_read_word(const struct machine_state *state, uint64_t address, uint64_t *word);
+static inline bool state_read_word(const struct machine_state *state, uint64_t address,
+                                   uint64_t *word) {
+    uint64_t offset = address - state->stack_start;
+    if (state->stack_size < sizeof *word || offset > state->stack_size - sizeof *word)
+        return false;
+    memcpy(word, state->stack + offset, sizeof *word);
+    return true;
+}
 
 struct expression {
     const Dwarf_Op *ops;

@@ -1,9 +1,12 @@
 engine_sources += files(
+  'calls.c',
   'frame_rules.c',
   'instructions.c',
   'jit.c',
   'kernel.c',
+  'lost_frame.c',
   'machine_state.c',
   'stack.c',
+  'tail_calls.c',
   'unwind.c',
 )

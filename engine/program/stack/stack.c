@@ -4,6 +4,7 @@
 #include "program/process/thread.h"
 #include "program/stack/instructions.h"
 #include "program/stack/kernel.h"
+#include "program/stack/tail_calls.h"
 #include "program/stack/unwind.h"
 
 #include <linux/perf_event.h>
@@ -109,24 +110,51 @@ static uint64_t push_frame(struct program *program, uint64_t caller, uint64_t in
     return catalog_intern_stack(program->catalog, &(struct stack_row){caller, instruction});
 }
 
+// A thread's next stack mostly shares its outer frames with the last one, whose rows it can reuse.
+static uint64_t name_user_frames(struct thread *thread, const struct unwound *user, uint64_t root,
+                                 uint64_t *leaf) {
+    struct space *space = thread_space(thread);
+    struct last_stack *last = &thread->last_stack;
+    if (last->root != root || last->age != space->code_changes)
+        last->frames.count = 0;
+    last->root = root;
+    last->age = space->code_changes;
+    size_t left = user->count, same = 0;
+    while (left && same < last->frames.count &&
+           last->frames.items[same].address == user->addresses[left - 1])
+        same++, left--;
+    last->frames.count = same;
+    struct named_frame frame =
+        same ? last->frames.items[same - 1] : (struct named_frame){.stack = root};
+    for (bool lasts = true; left--;) {
+        frame.address = user->addresses[left];
+        const struct mapping *mapping = space_find_code(space, frame.address);
+        if (!mapping || !mapping->module || !mapping->module->is_agent) {
+            uint64_t instruction = space_instruction(space, mapping, frame.address);
+            uint64_t between = frame.leaf ? tail_caller(space, frame.leaf, instruction) : 0;
+            if (between)
+                frame.stack = push_frame(space->program, frame.stack, between);
+            frame.stack = push_frame(space->program, frame.stack, instruction);
+            frame.leaf = frame.address;
+        }
+        lasts = lasts && mapping && !mapping_is_generated(mapping);
+        if (lasts)
+            ARRAY_PUSH(&last->frames, frame);
+    }
+    *leaf = frame.leaf;
+    return frame.stack;
+}
+
 void thread_name_stack(struct thread *thread, const struct stack_sample *sample,
                        struct event *event) {
-    struct space *space = thread_space(thread);
-    struct program *program = space->program;
+    struct program *program = thread_space(thread)->program;
     struct frames frames;
     find_frames(thread, sample, &frames);
     if (sample->pc)
         place_leaf(sample, event, &frames);
     uint64_t root =
         frames.user.is_complete ? 0 : push_frame(program, 0, cut_off_instruction(program));
-    uint64_t stack = root, leaf = 0;
-    for (size_t i = frames.user.count; i-- > 0;) {
-        uint64_t address = frames.user.addresses[i];
-        const struct mapping *mapping = space_find_code(space, address);
-        if (mapping && mapping->module && mapping->module->is_agent)
-            continue;
-        stack = push_frame(program, stack, space_instruction(space, mapping, leaf = address));
-    }
+    uint64_t leaf, stack = name_user_frames(thread, &frames.user, root, &leaf);
     for (size_t i = frames.kernel_count; i-- > 0;)
         stack = push_frame(program, stack, kernel_instruction(program, leaf = frames.kernel[i]));
     if (stack == root)

@@ -1,6 +1,7 @@
 #include "program/stack/unwind.h"
 
 #include "program/stack/frame_rules.h"
+#include "program/stack/lost_frame.h"
 
 #include <elf.h>
 
@@ -10,35 +11,68 @@ enum {
     AARCH64_SIGNAL_REGISTERS = 128 + 176 + 8,
 };
 
-static enum step step_by_rule(const struct architecture *architecture,
-                              const struct frame_rule *rule, struct machine_state *state) {
-    struct frame_bases bases = {0};
-    if (rule->is_outermost)
-        return STEP_OUTERMOST;
-    if (!expression_result(rule->call_frame, state, bases, &bases.call_frame))
-        return STEP_FAILED;
-    struct machine_state caller = *state;
-    caller.known &= architecture->preserved;
+// Forgets what a call does not keep.
+static void leave_frame(const struct architecture *architecture, const struct frame_rule *rule,
+                        uint64_t call_frame, struct machine_state *state) {
+    state->known &= architecture->preserved | (uint64_t)has_link_register(architecture)
+                                                  << rule->return_register;
+    state_set_register(state, architecture->sp, call_frame);
+}
+
+// An epilogue's rules still name the slots that it has popped into their registers.
+static void restore(struct machine_state *state, unsigned number, uint64_t slot) {
     uint64_t value;
-    if (has_link_register(architecture) && state_register(state, rule->return_register, &value))
-        state_set_register(&caller, rule->return_register, value);
-    state_set_register(&caller, architecture->sp, bases.call_frame);
+    if (state_read_word(state, slot, &value))
+        state_set_register(state, number, value);
+    else if (slot >= state->stack_start)
+        state->known &= ~(UINT64_C(1) << number);
+}
+
+static bool follow_plain_rule(const struct architecture *architecture,
+                              const struct frame_rule *rule, struct machine_state *state) {
+    const struct plain_rule *plain = &rule->plain;
+    uint64_t call_frame;
+    if (!state_register(state, plain->frame_register, &call_frame))
+        return false;
+    call_frame += (uint64_t)plain->frame_offset;
+    leave_frame(architecture, rule, call_frame, state);
+    for (size_t i = 0; i < plain->slot_count; i++)
+        restore(state, plain->slots[i].number, call_frame + (uint64_t)plain->slots[i].offset);
+    return true;
+}
+
+static bool follow_expressions(const struct architecture *architecture,
+                               const struct frame_rule *rule, struct machine_state *state) {
+    struct frame_bases bases = {0};
+    const struct machine_state callee = *state;
+    if (!expression_result(rule->call_frame, &callee, bases, &bases.call_frame))
+        return false;
+    leave_frame(architecture, rule, bases.call_frame, state);
     for (const struct saved_register *saved = rule->saved; saved < rule->saved + rule->saved_count;
          saved++) {
-        uint64_t slot;
-        if (expression_contents(saved->location, state, bases, &value))
-            state_set_register(&caller, saved->number, value);
-        // An epilogue's rules still name the slots that it has popped into their registers.
-        else if (!expression_result(saved->location, state, bases, &slot) ||
-                 slot >= state->stack_start)
-            caller.known &= ~(UINT64_C(1) << saved->number);
+        uint64_t value;
+        if (expression_contents(saved->location, &callee, bases, &value))
+            state_set_register(state, saved->number, value);
+        else if (expression_result(saved->location, &callee, bases, &value))
+            restore(state, saved->number, value);
+        else
+            state->known &= ~(UINT64_C(1) << saved->number);
     }
-    if (!state_register(&caller, rule->return_register, &value))
+    return true;
+}
+
+static enum step step_by_rule(const struct architecture *architecture,
+                              const struct frame_rule *rule, struct machine_state *state) {
+    if (rule->is_outermost)
+        return STEP_OUTERMOST;
+    uint64_t return_address;
+    if (!(rule->is_plain ? follow_plain_rule(architecture, rule, state)
+                         : follow_expressions(architecture, rule, state)) ||
+        !state_register(state, rule->return_register, &return_address))
         return STEP_FAILED;
     if (has_link_register(architecture) && !rule->is_signal)
-        caller.known &= ~(UINT64_C(1) << rule->return_register);
-    state_set_register(&caller, architecture->pc, value & architecture->code_mask);
-    *state = caller;
+        state->known &= ~(UINT64_C(1) << rule->return_register);
+    state_set_register(state, architecture->pc, return_address & architecture->code_mask);
     return rule->is_signal ? STEP_INTERRUPTED : STEP_CALLED;
 }
 
@@ -92,6 +126,9 @@ static enum step step(struct space *space, const struct mapping *mapping, uint64
     if ((!rule || rule->is_signal) && has_sp &&
         is_aarch64_signal_return(architecture, mapping, state->registers[architecture->pc]))
         return step_over_aarch64_signal(architecture, state);
+    if (rule && rule->is_plain && has_sp && !(state->known >> rule->plain.frame_register & 1) &&
+        !rule->is_outermost && !recover_frame_register(space, mapping, address, rule, state))
+        return STEP_FAILED;
     if (rule && (has_sp || rule->is_outermost))
         return step_by_rule(architecture, rule, state);
     return ASK_RUNTIMES(space_runtimes(space), step, space, mapping, address, state)

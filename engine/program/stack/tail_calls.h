@@ -1,0 +1,9 @@
+// Finds the function that a tail call took off the stack. Its caller's call instruction still
+// names it.
+#pragma once
+
+#include "program/process/space.h"
+
+// `call` lies inside a call, and `callee` is the instruction of the next frame inwards. Returns the
+// first instruction of the function that was called, where that is known and is another; else 0.
+uint64_t tail_caller(struct space *space, uint64_t call, uint64_t callee);
