@@ -214,8 +214,8 @@ node_id token_bind(struct graph *graph, const struct experiment *experiment, enu
     case TOKEN_TID:
     case TOKEN_THRID:
     case TOKEN_THREAD_UID:
-    case TOKEN_HOLDER:
-    case TOKEN_WAITER:
+    case TOKEN_HOLDER_UID:
+    case TOKEN_WAITER_UID:
         return bind_thread(binder, token);
     case TOKEN_BACKING:
     case TOKEN_BACKING_ADDR:

@@ -27,7 +27,7 @@ enum key_style key_style_of(const struct shape *shape) {
 
 // The table whose rows alone decide the object's key, or TABLE_COUNT.
 static enum catalog_table owner_table_of(const struct shape *shape) {
-    if (shape_is(shape, TOKEN_HOLDER) || shape_is(shape, TOKEN_WAITER))
+    if (shape_is(shape, TOKEN_HOLDER_UID) || shape_is(shape, TOKEN_WAITER_UID))
         return TABLE_THREADS;
     enum catalog_table table = TABLE_COUNT;
     for (enum token_id token = 0; token < TOKEN_COUNT; token++) {
@@ -77,8 +77,8 @@ static void find_owners(struct labeler *labeler, const struct formula *formula) 
             give(&given, TOKEN_TID, thread->tid);
             give(&given, TOKEN_THRID, thread->thrid);
             give(&given, TOKEN_THREAD_UID, threads[id]);
-            give(&given, TOKEN_HOLDER, threads[id]);
-            give(&given, TOKEN_WAITER, threads[id]);
+            give(&given, TOKEN_HOLDER_UID, threads[id]);
+            give(&given, TOKEN_WAITER_UID, threads[id]);
             process = thread->process;
         }
         if (process) {

@@ -74,10 +74,10 @@ const struct value_name seen_names[SEEN_COUNT] = {
     [SEEN_OWNING] = {"SEEN_OWNING", "owned the lock"},
 };
 
-const struct value_name doing_names[DOING_COUNT] = {
-    [DOING_RUNNING] = {"DOING_RUNNING", "running"},
-    [DOING_SLEEPING] = {"DOING_SLEEPING", "asleep"},
-    [DOING_QUEUING] = {"DOING_QUEUING", "waiting for a CPU"},
+const struct value_name blame_state_names[BLAME_STATE_COUNT] = {
+    [BLAME_RUNNING] = {"BLAME_RUNNING", "running"},
+    [BLAME_SLEEPING] = {"BLAME_SLEEPING", "asleep"},
+    [BLAME_QUEUING] = {"BLAME_QUEUING", "waiting for a CPU"},
 };
 
 static value_set values_with(const struct value_name *names, size_t count, unsigned trait) {

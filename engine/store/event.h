@@ -37,11 +37,11 @@ enum column {
     COLUMN_WAIT_TIME, // length of the interval up to this slice's end: EVT_TIME in the first slice
     COLUMN_WAIT_KIND, // enum wait_kind; known for a wait on a lock or a futex
     COLUMN_HOLDER,    // id in TABLE_THREADS: who held the lock, or ended the wait
-    COLUMN_HOLDER_SEEN,  // enum holder_seen; known with HOLDER
-    COLUMN_WAITER,       // id in TABLE_THREADS: whom a wake-up woke
-    COLUMN_WAITER_STACK, // id in TABLE_STACKS: where the thread that is woken or held up waits
-    COLUMN_DOING,        // enum doing: the state of a thread that is blamed
-    COLUMN_RUNNING,      // how many of the recorded threads ran during a clock sample's period
+    COLUMN_HOLDER_SEEN,     // enum holder_seen; known with HOLDER
+    COLUMN_WAITER,          // id in TABLE_THREADS: whom a wake-up woke
+    COLUMN_WAITER_STACK,    // id in TABLE_STACKS: where the thread that is woken or held up waits
+    COLUMN_BLAME_STATE,     // enum blame_state: the state of a thread that is blamed
+    COLUMN_THREADS_RUNNING, // how many of the recorded threads ran during a clock sample's period
     COLUMN_COUNT
 };
 
@@ -138,11 +138,11 @@ enum holder_seen {
     SEEN_COUNT
 };
 
-enum doing {
-    DOING_RUNNING,
-    DOING_SLEEPING,
-    DOING_QUEUING, // for a CPU: preempted, or woken and not yet running
-    DOING_COUNT
+enum blame_state {
+    BLAME_RUNNING,
+    BLAME_SLEEPING,
+    BLAME_QUEUING, // for a CPU: preempted, or woken and not yet running
+    BLAME_STATE_COUNT
 };
 
 #define COLUMN_BIT(column) (UINT64_C(1) << (column))
@@ -192,7 +192,7 @@ extern const struct value_name reason_names[REASON_COUNT];
 extern const struct value_name level_names[LEVEL_COUNT];
 extern const struct value_name wait_kind_names[WAIT_KIND_COUNT];
 extern const struct value_name seen_names[SEEN_COUNT];
-extern const struct value_name doing_names[DOING_COUNT];
+extern const struct value_name blame_state_names[BLAME_STATE_COUNT];
 
 enum kind_trait {
     KINDS_SAMPLED = 1,  // counts in `samples`

@@ -94,8 +94,8 @@ const struct value_schema column_schemas[COLUMN_COUNT] = {
     [COLUMN_HOLDER_SEEN] = CHOICE(holder_seen, SEEN_COUNT),
     [COLUMN_WAITER] = ID(waiter, THREADS),
     [COLUMN_WAITER_STACK] = ID(waiter_stack, STACKS),
-    [COLUMN_DOING] = CHOICE(doing, DOING_COUNT),
-    [COLUMN_RUNNING] = NUMBER(running),
+    [COLUMN_BLAME_STATE] = CHOICE(blame_state, BLAME_STATE_COUNT),
+    [COLUMN_THREADS_RUNNING] = NUMBER(threads_running),
 };
 
 static bool has_value(const struct value_schema *schemas, size_t count, const char *name,

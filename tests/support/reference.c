@@ -26,8 +26,8 @@ static const struct {
     {COLUMN_WAIT_TIME, 1, 4},
     {COLUMN_WAIT_KIND, 0, WAIT_KIND_COUNT},
     {COLUMN_WAITER, 1, REFERENCE_THREADS},
-    {COLUMN_DOING, 0, DOING_COUNT},
-    {COLUMN_RUNNING, 0, 5},
+    {COLUMN_BLAME_STATE, 0, BLAME_STATE_COUNT},
+    {COLUMN_THREADS_RUNNING, 0, 5},
 };
 
 static uint64_t draw(uint64_t *seed, uint64_t count) {
@@ -338,7 +338,7 @@ uint64_t reference_amount(const char *metric, const struct event *event) {
         return kind == KIND_BLAME ? period : 0;
     if (!strcmp(metric, "wakes"))
         return kind == KIND_WAKE ? period : 0;
-    uint64_t running = event_get(event, COLUMN_RUNNING, 0);
+    uint64_t running = event_get(event, COLUMN_THREADS_RUNNING, 0);
     if (!strcmp(metric, "critical"))
         return kind == KIND_CLOCK && running ? period / running : 0;
     if (!strcmp(metric, "cycles"))

@@ -26,12 +26,12 @@ static bool is_about_waits(const struct shape *shape) {
 }
 
 static bool is_about_holders(const struct shape *shape) {
-    return shape->uses[TOKEN_HOLDER] || shape->uses[TOKEN_HOLDER_SEEN] ||
-           shape->uses[TOKEN_DOING] || shape->uses[TOKEN_WAITER_STACK];
+    return shape->uses[TOKEN_HOLDER_UID] || shape->uses[TOKEN_HOLDER_SEEN] ||
+           shape->uses[TOKEN_BLAME_STATE] || shape->uses[TOKEN_WAITER_STACK];
 }
 
 static bool is_about_wakes(const struct shape *shape) {
-    return shape->uses[TOKEN_WAITER] || shape->uses[TOKEN_IS_BROADCAST];
+    return shape->uses[TOKEN_WAITER_UID] || shape->uses[TOKEN_IS_BROADCAST];
 }
 
 static bool is_about_kinds(const struct shape *shape) {

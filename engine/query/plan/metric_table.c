@@ -18,7 +18,7 @@
 #define IS_FIRST_SLICE                                                                             \
     TEST(COLUMN_WAIT_TIME, TEST_SAME_AS, COLUMN_EVT_TIME,                                          \
          .expression = "(KNOWN(WAIT_TIME) ? WAIT_TIME : 0) == (KNOWN(EVT_TIME) ? EVT_TIME : 0)")
-#define KNOWS_RUNNING HAS(RUNNING, UINT64_MAX, "KNOWN(RUNNING) && RUNNING")
+#define KNOWS_RUNNING HAS(THREADS_RUNNING, UINT64_MAX, "KNOWN(THREADS_RUNNING) && THREADS_RUNNING")
 #define READS HAS(ACCESS, ACCESS_LOAD, "KNOWN(IS_LOAD) && IS_LOAD")
 #define WRITES HAS(ACCESS, ACCESS_STORE, "KNOWN(IS_STORE) && IS_STORE")
 #define READS_OR_WRITES                                                                            \
@@ -62,13 +62,13 @@ const struct quantity_kind quantity_kinds[] = {
      COMES_WITH_STATES},
     {"blame", "ns", "Waiting time, charged to what the holder or waker did meanwhile",
      "record as root, or with --sync", .terms = {{{OF_KIND(KIND_BLAME)}}}, .is_scaled = true,
-     .fact = FACT_WAKERS, SHOWN_BY_COLUMN(DOING)},
+     .fact = FACT_WAKERS, SHOWN_BY_COLUMN(BLAME_STATE)},
     {"wakes", "", "Wake-ups of one recorded thread by another", "record as root, or with --sync",
      .terms = {{{OF_KIND(KIND_WAKE)}}}, .is_scaled = true, .fact = FACT_WAKERS,
      SHOWN_BY_COLUMN(WAITER)},
     {"critical", "ns", "CPU time, divided by the number of threads that ran then",
      "use `mobj record`", .terms = {{{OF_KIND(KIND_CLOCK), KNOWS_RUNNING}}}, .is_scaled = true,
-     .divisor = AMOUNT(RUNNING), SHOWN_BY_COLUMN(RUNNING)},
+     .divisor = AMOUNT(THREADS_RUNNING), SHOWN_BY_COLUMN(THREADS_RUNNING)},
     {"threads", "", "Distinct threads", "the source must give each sample's TID",
      .form = METRIC_DISTINCT, .comes_with_clock = true, SHOWN_BY_COLUMN(THREAD)},
     {"cpus", "", "Distinct CPUs",
