@@ -59,8 +59,8 @@ engine = declare_dependency(link_with: engine_library,
   include_directories: includes, dependencies: libraries)
 
 mobj = executable('mobj', cli_sources,
-  include_directories: 'cli',
-  dependencies: [engine, dependency('libedit'), microhttpd],
+  include_directories: ['cli', 'cli/export'],
+  dependencies: [engine, dependency('libedit'), dependency('libprotobuf-c'), microhttpd],
   install: true)
 
 data_folder = get_option('datadir')

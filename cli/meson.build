@@ -2,6 +2,7 @@ cli_sources = []
 cli_sources += files(
   'call.c',
   'completion.c',
+  'destination.c',
   'help.c',
   'importing.c',
   'main.c',
@@ -11,6 +12,7 @@ cli_sources += files(
   'temporary.c',
   'verbs.c',
 )
+subdir('export')
 subdir('output')
 subdir('shell')
 subdir('sql')

@@ -8,6 +8,7 @@ BUILD_NEEDS=(
     libzstd-dev:zstd.h zlib1g-dev:zlib.h libhwloc-dev:hwloc.h libcapstone-dev:capstone/capstone.h
     libzydis-dev:Zydis/Zydis.h libpfm4-dev:perfmon/pfmlib.h libiberty-dev:libiberty/demangle.h
     libjansson-dev:jansson.h libedit-dev:histedit.h libmicrohttpd-dev:microhttpd.h
+    libprotobuf-c-dev:protobuf-c/protobuf-c.h protobuf-c-compiler:protoc-c libncurses-dev:curses.h
     libicu-dev:unicode/ucsdet.h
 )
 SANITIZER_NEEDS=(libcmocka-dev:cmocka.h clang:clang libclang-rt-dev)
@@ -19,6 +20,7 @@ TEST_NEEDS=(
 TEST_WANTS=(
     sqlite3:sqlite3 xz-utils:xz zstd:zstd tmux:tmux chromium:chromium fonts-dejavu-core linux-perf:perf
     sysbench:sysbench memcached:memcached libc6-dbg libjemalloc2 binutils:objcopy groff-base:groff
+    golang-go:go
 )
 BENCH_NEEDS=(libcmocka-dev:cmocka.h python3:python3 time:/usr/bin/time)
 BENCH_WANTS=(sqlite3:sqlite3 xz-utils:xz linux-perf:perf heaptrack:heaptrack)

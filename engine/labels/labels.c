@@ -163,3 +163,16 @@ char *label_of(const struct labeler *labeler, uint64_t key, struct space_range s
         return address_label(labeler, key, spaces);
     return labeler->shape.divisor == 1 ? value_label(labeler, labeler->shape.token, key) : NULL;
 }
+
+bool labeler_has_labels(const struct labeler *labeler) {
+    if (labeler->owner_table != TABLE_COUNT || shape_is_virtual_address(&labeler->shape))
+        return true;
+    enum meaning meaning =
+        labeler->shape.divisor == 1 ? labeler->shape.token->meaning : MEANS_NUMBER;
+    return meaning == MEANS_ROW || meaning == MEANS_CONSTANT || meaning == MEANS_EXPERIMENT ||
+           meaning == MEANS_DURATION || meaning == MEANS_BYTES;
+}
+
+const struct shape *labeler_shape(const struct labeler *labeler) {
+    return &labeler->shape;
+}

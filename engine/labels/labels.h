@@ -26,3 +26,5 @@ DEFINE_CLEANUP(labeler)
 char *label_of(const struct labeler *labeler, uint64_t key, struct space_range spaces);
 // A number that every key is below, for the style KEY_NAMED; else 0.
 uint64_t labeler_key_limit(const struct labeler *labeler);
+bool labeler_has_labels(const struct labeler *labeler); // for some key, perhaps
+const struct shape *labeler_shape(const struct labeler *labeler);

@@ -156,12 +156,23 @@ def test_exported_objects_and_costs_agree_with_report():
                              if row["Function_label"] == "count_in_array")
 
 
-def test_every_object_exports_and_only_names_get_labels():
+def test_every_object_exports_with_its_label_if_it_has_any():
     file = recording("false_sharing")
     names = [item["name"] for item in mobj_json("objects", file)["objects"]] + ["VADDR%7+TID"]
     header = mobj("export", file, "--by", ",".join(names)).stdout.split("\n")[0].split(",")
-    assert {"L1_Set", "Seconds", "VADDR%7+TID", "Function_label", "Access_label"} < set(header)
-    assert not {"L1_Set_label", "Vaddr_label", "Seconds_label"} & set(header)
+    assert {"L1_Set", "Seconds", "VADDR%7+TID", "Function_label", "Vaddr_label"} < set(header)
+    assert not {"L1_Set_label", "Seconds_label"} & set(header)
+
+
+def test_labels_of_addresses_and_threads_are_those_of_report_and_come_last():
+    file = recording("false_sharing")
+    text = mobj("export", file, "--by", "Vaddr,Thread,Field", "--metrics", "mem").stdout
+    assert text.split("\n")[0].endswith(
+        ",Vaddr_key,Thread,Field,Field_label,cost_mem,Vaddr_label,Thread_label")
+    exported = {(row["Vaddr_label"], row["Thread_label"])
+                for row in csv.DictReader(io.StringIO(text))}
+    table = report(file, "Vaddr,Thread", "--metrics", "events", "--limit", 0)
+    assert exported == {tuple(label or "" for label in row["labels"]) for row in table["rows"]}
 
 
 def test_folded_stacks_add_up():

@@ -242,7 +242,10 @@ def test_every_route_is_documented():
     table = (ROOT / "cli/ui/routes.c").read_text()
     rows = (ROOT / "docs/analyzer.md").read_text().splitlines()
     routes = re.findall(r'\{"(\w+)", "(api/\w+)",\s+"([\w ]*)"', table)
-    assert len(routes) > 10
+    views = re.findall(r'ROW\((\w+),.*\n\s+\.route_parameters = "([\w ]*)"',
+                       (ROOT / "cli/output/views.h").read_text())
+    assert len(routes) >= 10 and len(views) >= 5
+    routes += [("GET", f"api/{name}", parameters) for name, parameters in views]
     for method, path, parameters in routes:
         row, = [row for row in rows if row.startswith(f"| `{method} {path}` |")]
         assert re.findall(r"`(\w+)`", row.split("|")[2]) == parameters.split()
