@@ -20,7 +20,7 @@ TEST_NEEDS=(
 TEST_WANTS=(
     sqlite3:sqlite3 xz-utils:xz zstd:zstd tmux:tmux chromium:chromium fonts-dejavu-core linux-perf:perf
     sysbench:sysbench memcached:memcached libc6-dbg libjemalloc2 binutils:objcopy groff-base:groff
-    golang-go:go
+    golang-go:go musl-tools:musl-gcc
 )
 BENCH_NEEDS=(libcmocka-dev:cmocka.h python3:python3 time:/usr/bin/time)
 BENCH_WANTS=(sqlite3:sqlite3 xz-utils:xz linux-perf:perf heaptrack:heaptrack)

@@ -14,6 +14,10 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int kept_errno_ = errno
 
+#define OWN_MAPS "/proc/thread-self/maps"
+
+extern char __libc_single_threaded __attribute__((weak)); // glibc 2.32
+
 #pragma GCC visibility push(hidden)
 
 enum {
@@ -24,6 +28,12 @@ enum {
     FEATURE_UNSTARTED = 1 << 8
 }; // beside enum feature
 
+struct range {
+    uintptr_t start, end;
+};
+
+#define NO_RANGE ((struct range){UINTPTR_MAX, UINTPTR_MAX})
+
 struct agent {
     // Points into a page that the kernel zeroes at fork, so that a child made behind libc's back
     // does not write as its parent.
@@ -32,6 +42,11 @@ struct agent {
     struct channel *channel;
     struct wait_board *board;
     struct heap_log *log;
+    uintptr_t page_size;
+    int64_t clock_offset;
+    bool asks_kernel_for_time;
+    bool has_withdrawn;
+    bool has_started_threads, forked_among_threads;
     _Atomic bool sampled_since_maps;
 };
 
@@ -40,10 +55,10 @@ struct agent_thread {
     bool ended;
     uintptr_t stack_low, stack_high; // stack_high is just above the first frame; 0 when unknown
 
-    bool has_timer;
-    int timer;
+    struct signal_stack *signal_stack;
+    int64_t weighed; // its CPU time, up to where samples stand for it
 
-    bool waiting;
+    struct wait *waiting;
     struct waiter *waiter;
     uint64_t random;
 
@@ -53,13 +68,34 @@ struct agent_thread {
     uint32_t log_count, log_limit; // log_limit is 0 without a chunk
     struct log_chunk *chunk;
     uint64_t stamp_debt;
+    uint32_t safe_steps[4]; // hashes of steps of unwinding that led to a readable page
 };
 
 extern struct agent agent;
-extern __thread struct agent_thread this_thread __attribute__((tls_model("initial-exec")));
+extern __thread struct agent_thread this_thread;
 
 static inline void restore_errno(const int *kept) {
     errno = *kept;
+}
+
+static inline long as_libc_result(long kernel_result) {
+    if (kernel_result >= 0)
+        return kernel_result;
+    errno = (int)-kernel_result;
+    return -1;
+}
+
+static inline uint64_t next_random(void) {
+    return this_thread.random = this_thread.random * 6364136223846793005 + 1442695040888963407;
+}
+
+static inline bool is_known_to_have_one_thread(void) {
+    return &__libc_single_threaded && __libc_single_threaded;
+}
+
+// False in a child of vfork, which has its parent's memory.
+static inline bool is_own_process(void) {
+    return agent.pid == KERNEL(getpid);
 }
 
 // process.c
@@ -77,6 +113,50 @@ static inline unsigned agent_features(void) {
 bool agent_is_closed(void);
 // For when the recorder does not keep up: closes the channel if it has died.
 void check_recorder(void);
+// Turns the agent off in this process and those that it starts. It makes no more system calls.
+void withdraw(void);
+
+// clock.c
+
+uint64_t time_from_kernel(clockid_t clock);
+void align_clock(void);
+
+static inline uint64_t nanoseconds_in(struct timespec time) {
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+static inline uint64_t agent_now(void) {
+    if (UNLIKELY(agent.asks_kernel_for_time))
+        return time_from_kernel(CLOCK_MONOTONIC) - agent.clock_offset;
+    struct timespec now;
+    next.clock_gettime(CLOCK_MONOTONIC, &now);
+    return nanoseconds_in(now) - agent.clock_offset;
+}
+
+// address_space.c
+
+enum channel_part {
+    PART_LANES,
+    PART_WAITERS,
+    PART_CHUNKS,
+    PART_COUNT
+};
+
+void address_space_init(unsigned features);
+void fit_address_limit(void);
+long after_setting_limit(long result, int resource); // returns `result`
+// Ask before touching an item of the channel. Once allowed, it stays mapped.
+bool may_use_item(enum channel_part part, uint32_t index);
+uint32_t allowed_items(enum channel_part part);
+void forget_used_items(void);                        // after fork
+uint64_t address_allowance(void);                    // bytes, for all the signal stacks
+struct range channel_range_after(uintptr_t address); // the first that ends after it
+uint64_t soft_limit(int resource);
+
+// locked_memory.c and seccomp.c
+
+long lock_all_memory(int flags);              // as the system call
+bool filter_hinders_agent(uintptr_t address); // of a struct sock_fprog
 
 // send.c. All async-signal-safe.
 
@@ -92,15 +172,41 @@ void read_thread_name(char name[AGENT_NAME_BYTES]);
 void threads_init(void);
 // Makes sure that the thread has its tid, and gives back what it holds when it ends.
 void adopt_thread(void);
-// The end of the memory above a stack pointer that is certain to be readable.
-uintptr_t readable_stack_end(uintptr_t stack_pointer);
+
+// stack.c
+
+bool is_readable(uintptr_t address);
+// Where the stack ends, or for one that is not the thread's own, the page.
+uintptr_t stack_end_above(uintptr_t stack_pointer);
+// For a stack pointer that is itself readable.
+size_t readable_stack_bytes(uintptr_t stack_pointer, size_t most);
+
+// signal_stack.c
+
+struct signal_stack { // lies at the top of its own mapping
+    struct signal_stack *next;
+    struct range mapped;
+    _Atomic bool taken;
+    stack_t replaced;
+    int timer;
+    _Atomic uint32_t timer_owner; // a pid, or 0 without a timer
+};
+
+bool signal_stack_begin(void);
+void signal_stack_end(void);
+long change_signal_stack(const stack_t *wanted, stack_t *before); // as sigaltstack's system call
+struct signal_stack *first_signal_stack(void);
+struct range signal_stack_after(uintptr_t address); // the first that ends after it
 
 // sampler.c
 
+void sampler_init(void);
 void sampler_claim_signal(void);
 void sampler_notice_first_thread(void);
 void sampler_start_thread(void);
-void sampler_stop_thread(void);
+void stop_timer(struct signal_stack *stack); // accepts NULL
+// As rt_sigaction's system call.
+long change_signal_action(int signal, const void *wanted, void *before, size_t mask_size);
 
 // waits.c
 

@@ -4,6 +4,10 @@
 
 #include <stdarg.h>
 
+#ifndef MREMAP_DONTUNMAP
+#define MREMAP_DONTUNMAP 4
+#endif
+
 #define ALLOCATE(size, call) (enter_allocator() ? leave_with_block(call, size, CALLER()) : (call))
 
 static inline void *leave_with_block(void *block, size_t size, uint64_t caller) {
@@ -20,6 +24,8 @@ EXPORT void *malloc(size_t size) {
 EXPORT void *calloc(size_t nmemb, size_t size) {
     if (agent_features() & FEATURE_SAMPLES)
         sampler_notice_first_thread();
+    if (UNLIKELY(!next.calloc))
+        return NULL; // dlsym asks before glibc 2.34, and can do without
     return ALLOCATE(nmemb * size, next.calloc(nmemb, size));
 }
 
@@ -68,8 +74,7 @@ EXPORT void free(void *ptr) {
 }
 
 static size_t whole_pages(size_t size) {
-    size_t page = getpagesize();
-    return (size + page - 1) & -page;
+    return (size + agent.page_size - 1) & -agent.page_size;
 }
 
 // A mapping of a file is no block: its name says more than its caller does.

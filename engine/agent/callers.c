@@ -47,6 +47,16 @@ static __attribute__((noinline)) union cached_rule learn_rule(uint64_t pc) {
     return cached;
 }
 
+// A step out of a fiber's first frame may lead to its guard page. One that was safe once is out of
+// a real frame, and so is safe again.
+static __attribute__((noinline)) bool is_safe_step(uint64_t pc, uint64_t low, uint64_t top) {
+    uint32_t *known = &this_thread.safe_steps[top / SMALLEST_PAGE % 4];
+    uint32_t hash = (pc * 31 + top) * 0x9e3779b97f4a7c15 >> 32 | 1;
+    if (*known != hash && is_readable(low) && is_readable(top - 1))
+        *known = hash;
+    return *known == hash;
+}
+
 // Reads only between the frame's stack pointer and `stack_end`, whatever the rule says.
 static inline bool step_out(struct frame *frame, uintptr_t stack_end) {
     union cached_rule rule = {
@@ -57,6 +67,9 @@ static inline bool step_out(struct frame *frame, uintptr_t stack_end) {
     uint64_t top = (rule.from_fp ? frame->fp : frame->sp) + 8 * (uint64_t)rule.frame_slots;
     uint64_t deepest = rule.return_slots > rule.fp_slots ? rule.return_slots : rule.fp_slots;
     if (!rule.frame_slots || top > stack_end || top < frame->sp + 8 * deepest)
+        return false;
+    if (UNLIKELY(((frame->sp - 1) ^ (top - 1)) >= SMALLEST_PAGE) &&
+        !is_safe_step(frame->pc, top - 8 * deepest, top))
         return false;
     frame->sp = top;
     frame->pc = strip_signature(*((const uint64_t *)top - rule.return_slots));
@@ -69,7 +82,7 @@ unsigned collect_callers(uint64_t caller, uint64_t *chain) {
     uint64_t registers[AGENT_REGISTERS];
     capture_registers(registers);
     struct frame frame = {registers[REGISTER_PC], registers[REGISTER_SP], registers[REGISTER_FP]};
-    uintptr_t stack_end = readable_stack_end(frame.sp);
+    uintptr_t stack_end = stack_end_above(frame.sp);
     unsigned depth = 0;
     chain[depth++] = caller;
     for (unsigned own = 0; frame.pc != caller; own++)

@@ -4,7 +4,18 @@
 #include "agent/agent.h"
 #include "base/cursor.h"
 
-#pragma weak _dl_find_object // glibc 2.35
+#include <link.h>
+
+// glibc 2.35's struct dl_find_object and _dl_find_object, for builds on older headers too.
+struct loaded_module {
+    uint64_t flags;
+    const void *start, *end, *link_map;
+    const uint8_t *frame_table;
+    uint64_t reserved[7];
+};
+
+__attribute__((weak)) int
+find_loaded_module(uint64_t address, struct loaded_module *module) __asm__("_dl_find_object");
 
 enum {
     ENCODING_UNSIGNED_4 = 0x03,
@@ -193,14 +204,37 @@ static bool run_common_entry(struct interpreter *state, const uint8_t *entry) {
     return true;
 }
 
+static int look_in_module(struct dl_phdr_info *module, size_t size, void *context) {
+    (void)size;
+    struct loaded_module *wanted = context;
+    bool holds = false;
+    const uint8_t *table = NULL;
+    for (const ElfW(Phdr) *part = module->dlpi_phdr; part < module->dlpi_phdr + module->dlpi_phnum;
+         part++) {
+        uintptr_t start = module->dlpi_addr + part->p_vaddr;
+        holds |= part->p_type == PT_LOAD && (uintptr_t)wanted->start - start < part->p_memsz;
+        if (part->p_type == PT_GNU_EH_FRAME)
+            table = (const uint8_t *)start;
+    }
+    wanted->frame_table = holds ? table : NULL;
+    return holds;
+}
+
+// Walking the modules takes the loader's lock, which a thread that fork left behind may hold.
+static const uint8_t *find_frame_table(uint64_t address) {
+    struct loaded_module module = {.start = (const void *)address};
+    if (find_loaded_module)
+        return find_loaded_module(address, &module) ? NULL : module.frame_table;
+    if (!agent.forked_among_threads)
+        dl_iterate_phdr(look_in_module, &module);
+    return module.frame_table;
+}
+
 // Searches .eh_frame_hdr for the last FDE that starts at or before the address.
 static const uint8_t *find_entry(uint64_t address, uint64_t *start) {
-    struct dl_find_object module;
-    if (!_dl_find_object || _dl_find_object((void *)address, &module) || !module.dlfo_eh_frame)
-        return NULL;
-    const uint8_t *header = module.dlfo_eh_frame;
-    if (header[0] != 1 || header[1] != ENCODING_PC_RELATIVE_4 || header[2] != ENCODING_UNSIGNED_4 ||
-        header[3] != ENCODING_TABLE_RELATIVE_4)
+    const uint8_t *header = find_frame_table(address);
+    if (!header || header[0] != 1 || header[1] != ENCODING_PC_RELATIVE_4 ||
+        header[2] != ENCODING_UNSIGNED_4 || header[3] != ENCODING_TABLE_RELATIVE_4)
         return NULL;
     const int32_t(*table)[2] = (const void *)(header + 12);
     size_t low = 0, high = *(const uint32_t *)(header + 8);

@@ -1,8 +1,6 @@
 // Writes a thread's allocations and frees into the heap log.
 #include "agent/agent.h"
 
-#include <sys/syscall.h>
-
 // Reading the clock costs more than malloc does, so it is rationed: a thread earns one reading for
 // each STAMP_COST of time, and may save up STAMP_SAVINGS. Without any, it makes do with one for
 // each UNSTAMPED_RUN entries.
@@ -25,7 +23,7 @@ static void seal_chunk(void) {
     struct log_chunk *chunk = this_thread.chunk;
     if (!chunk)
         return;
-    append_stamp(monotonic_now());
+    append_stamp(agent_now());
     atomic_store_explicit(&chunk->count, this_thread.log_count, memory_order_release);
     atomic_store_explicit(&chunk->sealed, true, memory_order_release);
     this_thread.chunk = NULL;
@@ -53,6 +51,8 @@ static struct log_chunk *take_free_chunk(void) {
         _Atomic uint64_t *taken = &agent.log->taken[i];
         for (uint64_t bits = *taken; ~bits;) {
             int bit = __builtin_ctzll(~bits);
+            if (!may_use_item(PART_CHUNKS, 64 * i + bit))
+                return NULL;
             if (atomic_compare_exchange_weak(taken, &bits, bits | UINT64_C(1) << bit))
                 return &agent.log->chunks[64 * i + bit];
         }
@@ -62,16 +62,21 @@ static struct log_chunk *take_free_chunk(void) {
 
 // One lost entry puts every block in doubt, so a short wait is the lesser harm.
 static struct log_chunk *wait_for_chunk(void) {
-    uint64_t start = monotonic_now(), waited = 0;
+    uint64_t start = agent_now(), waited = 0;
     struct log_chunk *chunk = NULL;
+    bool has_few = allowed_items(PART_CHUNKS) < CHUNK_COUNT;
     while (!chunk && !agent.log->overflowed && !agent_is_closed()) {
         check_recorder();
-        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = MILLISECOND / 2}, NULL);
+        if (has_few)
+            agent.log->starved = true;
+        KERNEL(nanosleep, &(struct timespec){.tv_nsec = MILLISECOND / 2}, NULL);
         chunk = take_free_chunk();
-        waited = monotonic_now() - start;
+        waited = agent_now() - start;
         if (!chunk && waited > PATIENCE)
             agent.log->overflowed = true;
     }
+    if (!chunk && has_few) // its threads hold them all, and would wait again and again
+        *agent.features &= ~FEATURE_HEAP;
     agent.channel->heap_delay += waited;
     return chunk;
 }
@@ -95,7 +100,7 @@ static bool replace_chunk(void) {
 static __attribute__((noinline)) uint64_t *reserve_stamped(void) {
     if (this_thread.log_count >= this_thread.log_limit && !replace_chunk())
         return NULL;
-    uint64_t now = monotonic_now();
+    uint64_t now = agent_now();
     append_stamp(now);
     uint64_t debt = this_thread.stamp_debt;
     debt = (debt + STAMP_SAVINGS < now ? now - STAMP_SAVINGS : debt) + STAMP_COST;
@@ -126,9 +131,9 @@ void log_begin(uint32_t parent_pid, uint64_t time) {
 
 uint64_t log_fork(void) {
     if (!enter_allocator())
-        return monotonic_now();
+        return agent_now();
     seal_chunk(); // so that all of this thread's blocks are older than the fork
-    uint64_t time = monotonic_now();
+    uint64_t time = agent_now();
     log_at(time, log_word(LOG_FORK, 0, 0));
     leave_allocator();
     return time;

@@ -2,7 +2,15 @@
 // only a real wait reads the clock.
 #include "agent/agent.h"
 
-#include <sys/single_threaded.h>
+// Exports a wrapper only to callers that ask for one version of its function. A program that looks
+// whether the function exists must not find the wrapper on a libc that lacks it.
+#define EXPORT_AS(function, minor)                                                                 \
+    EXPORT __typeof__(function) versioned_##function##minor                                        \
+        __attribute__((alias("wrap_" #function)));                                                 \
+    __asm__(".symver versioned_" #function #minor ", " #function "@GLIBC_2." #minor)
+#define EXPORT_SINCE(function, minor)                                                              \
+    EXPORT_AS(function, minor);                                                                    \
+    EXPORT_AS(function, 34)
 
 #define TIMED(kind, lock, size, call)                                                              \
     ({                                                                                             \
@@ -35,9 +43,11 @@ static bool is_refused(clockid_t clock, const struct timespec *deadline) {
 // Mutexes.
 
 // A failed try can leave a mark on a mutex with a protocol, and in a process of one thread a try
-// is much dearer than libc's lock. For those, the lock word is only looked at.
+// is much dearer than libc's lock. For those, the lock word is only looked at. musl's lock
+// begins with a try in any case.
 static inline bool may_try(const pthread_mutex_t *mutex) {
-    return !__libc_single_threaded && !(mutex->__data.__kind & MUTEX_PROTOCOL_BITS);
+    return !is_known_to_have_one_thread() &&
+           (!next.is_glibc || !(mutex->__data.__kind & MUTEX_PROTOCOL_BITS));
 }
 
 static inline bool looks_free(pthread_mutex_t *mutex) {
@@ -63,11 +73,12 @@ EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec
                          next.pthread_mutex_timedlock(mutex, abstime));
 }
 
-EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
-                                   const struct timespec *abstime) {
+static int wrap_pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
+                                        const struct timespec *abstime) {
     return TRY_THEN_TIME(AGENT_WAIT_MUTEX, mutex, is_refused(clockid, NULL) || looks_free(mutex),
                          try_mutex(mutex), next.pthread_mutex_clocklock(mutex, clockid, abstime));
 }
+EXPORT_SINCE(pthread_mutex_clocklock, 30);
 
 // Read-write locks and spin locks.
 
@@ -82,12 +93,13 @@ EXPORT int pthread_rwlock_timedrdlock(pthread_rwlock_t *rwlock, const struct tim
                          next.pthread_rwlock_timedrdlock(rwlock, abstime));
 }
 
-EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t *rwlock, clockid_t clockid,
-                                      const struct timespec *abstime) {
+static int wrap_pthread_rwlock_clockrdlock(pthread_rwlock_t *rwlock, clockid_t clockid,
+                                           const struct timespec *abstime) {
     return TRY_THEN_TIME(AGENT_WAIT_READ_LOCK, rwlock, is_refused(clockid, abstime),
                          next.pthread_rwlock_tryrdlock(rwlock),
                          next.pthread_rwlock_clockrdlock(rwlock, clockid, abstime));
 }
+EXPORT_SINCE(pthread_rwlock_clockrdlock, 30);
 
 EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t *rwlock) {
     return TRY_THEN_TIME(AGENT_WAIT_WRITE_LOCK, rwlock, false,
@@ -100,12 +112,13 @@ EXPORT int pthread_rwlock_timedwrlock(pthread_rwlock_t *rwlock, const struct tim
                          next.pthread_rwlock_timedwrlock(rwlock, abstime));
 }
 
-EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t *rwlock, clockid_t clockid,
-                                      const struct timespec *abstime) {
+static int wrap_pthread_rwlock_clockwrlock(pthread_rwlock_t *rwlock, clockid_t clockid,
+                                           const struct timespec *abstime) {
     return TRY_THEN_TIME(AGENT_WAIT_WRITE_LOCK, rwlock, is_refused(clockid, abstime),
                          next.pthread_rwlock_trywrlock(rwlock),
                          next.pthread_rwlock_clockwrlock(rwlock, clockid, abstime));
 }
+EXPORT_SINCE(pthread_rwlock_clockwrlock, 30);
 
 EXPORT int pthread_spin_lock(pthread_spinlock_t *lock) {
     return TRY_THEN_TIME(AGENT_WAIT_SPIN_LOCK, lock, false, next.pthread_spin_trylock(lock),
@@ -135,10 +148,11 @@ EXPORT int sem_timedwait(sem_t *sem, const struct timespec *abstime) {
                          cancel_or_try_semaphore(sem), next.sem_timedwait(sem, abstime));
 }
 
-EXPORT int sem_clockwait(sem_t *sem, clockid_t clock, const struct timespec *abstime) {
+static int wrap_sem_clockwait(sem_t *sem, clockid_t clock, const struct timespec *abstime) {
     return TRY_THEN_TIME(AGENT_WAIT_SEMAPHORE, sem, is_refused(clock, abstime), try_semaphore(sem),
                          next.sem_clockwait(sem, clock, abstime));
 }
+EXPORT_SINCE(sem_clockwait, 30);
 
 EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier) {
     if (!tracing())
@@ -156,6 +170,11 @@ EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier) {
 #define TIME_JOIN(thread, call)                                                                    \
     (tracing() ? TIMED(AGENT_WAIT_JOIN, (void *)(thread), THREAD_ID_REACH, call) : (call))
 
+#ifdef __x86_64__ // programs built for its older condition variable go straight to libc
+__asm__(".symver pthread_cond_wait, pthread_cond_wait@@@GLIBC_2.3.2\n"
+        ".symver pthread_cond_timedwait, pthread_cond_timedwait@@@GLIBC_2.3.2");
+#endif
+
 EXPORT int pthread_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex) {
     return TIME_CONDITION(cond, mutex, next.pthread_cond_wait(cond, mutex));
 }
@@ -165,10 +184,11 @@ EXPORT int pthread_cond_timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex,
     return TIME_CONDITION(cond, mutex, next.pthread_cond_timedwait(cond, mutex, abstime));
 }
 
-EXPORT int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock_id,
-                                  const struct timespec *abstime) {
+static int wrap_pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex,
+                                       clockid_t clock_id, const struct timespec *abstime) {
     return TIME_CONDITION(cond, mutex, next.pthread_cond_clockwait(cond, mutex, clock_id, abstime));
 }
+EXPORT_SINCE(pthread_cond_clockwait, 30);
 
 EXPORT int pthread_join(pthread_t th, void **thread_return) {
     return TIME_JOIN(th, next.pthread_join(th, thread_return));
@@ -179,7 +199,8 @@ EXPORT int pthread_timedjoin_np(pthread_t th, void **thread_return,
     return TIME_JOIN(th, next.pthread_timedjoin_np(th, thread_return, abstime));
 }
 
-EXPORT int pthread_clockjoin_np(pthread_t th, void **thread_return, clockid_t clockid,
-                                const struct timespec *abstime) {
+static int wrap_pthread_clockjoin_np(pthread_t th, void **thread_return, clockid_t clockid,
+                                     const struct timespec *abstime) {
     return TIME_JOIN(th, next.pthread_clockjoin_np(th, thread_return, clockid, abstime));
 }
+EXPORT_SINCE(pthread_clockjoin_np, 31);

@@ -4,7 +4,9 @@
 #include "agent/message.h"
 
 #include <asm/perf_regs.h>
+#include <linux/audit.h>
 #include <stddef.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -19,6 +21,23 @@ enum {
     DWARF_SP = 7,
     DWARF_FP = 6,
 };
+
+#define SECCOMP_ARCHITECTURE AUDIT_ARCH_X86_64
+
+ALWAYS_INLINE long kernel_call(long number, long a, long b, long c, long d, long e, long f) {
+    register long fourth __asm__("r10") = d, fifth __asm__("r8") = e, sixth __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+static inline uint64_t thread_pointer(void) {
+    uint64_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
 
 // Fills in what unwinding from this very place needs, and returns a bit for each such register.
 ALWAYS_INLINE uint64_t capture_registers(uint64_t *registers) {
@@ -61,6 +80,23 @@ enum {
     DWARF_SP = 31,
     DWARF_FP = 29,
 };
+
+#define SECCOMP_ARCHITECTURE AUDIT_ARCH_AARCH64
+
+ALWAYS_INLINE long kernel_call(long number, long a, long b, long c, long d, long e, long f) {
+    register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b,
+                     x2 __asm__("x2") = c, x3 __asm__("x3") = d, x4 __asm__("x4") = e,
+                     x5 __asm__("x5") = f;
+    __asm__ volatile("svc #0"
+                     : "+r"(x0)
+                     : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+                     : "memory");
+    return x0;
+}
+
+static inline uint64_t thread_pointer(void) {
+    return (uintptr_t)__builtin_thread_pointer();
+}
 
 ALWAYS_INLINE uint64_t capture_registers(uint64_t *registers) {
     // Naming x30 makes the compiler save the return address before this point.
@@ -105,3 +141,9 @@ static inline void copy_bytes(void *target, const void *source, size_t size) {
 
 // Where the function that this is written in will return to.
 #define CALLER() strip_signature((uintptr_t)__builtin_return_address(0))
+
+// A system call, which gives -errno on failure. libc's functions may be cancellation points,
+// someone else's, or missing.
+#define KERNEL(name, ...) KERNEL_WITH_SIX(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define KERNEL_WITH_SIX(number, a, b, c, d, e, f, ...)                                             \
+    kernel_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))

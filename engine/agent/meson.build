@@ -1,17 +1,23 @@
-# The agent runs inside other programs: it needs libc alone, and is optimised and unsanitized
-# whatever the build. It binds at load, since lazy binding would not fit on a small signal stack.
-agent_link_arguments = ['-Wl,-z,now', '-Wl,-z,nodelete']
-if host_machine.cpu_family() == 'x86_64'
-  agent_link_arguments += '-Wl,--version-script=' + meson.current_source_dir() / 'versions-x86_64.map'
-endif
-
+# The agent runs inside other programs, so it is optimised and unsanitized whatever the build, and
+# binds at load, since lazy binding would not fit on a small stack.
+#
+# It is not linked against libc: its imports then carry no version, and the one file loads on an
+# older glibc than it was built on, and on musl. The two libraries that it names hold dlsym and the
+# pthread functions before glibc 2.34; musl takes both names for itself.
+agent_versions = meson.current_source_dir() / 'versions.map'
 agent_library = shared_library('mobj-agent',
-  'allocators.c', 'callers.c', 'frame_rule.c', 'heap_log.c', 'locks.c', 'next.c', 'operators.c',
-  'process.c', 'sampler.c', 'send.c', 'threads.c', 'waits.c',
+  'address_space.c', 'allocators.c', 'callers.c', 'clock.c', 'frame_rule.c', 'heap_log.c',
+  'locked_memory.c', 'locks.c', 'next.c', 'operators.c', 'process.c', 'raw_calls.c', 'sampler.c',
+  'seccomp.c', 'send.c', 'signal_stack.c', 'stack.c', 'threads.c', 'waits.c',
   include_directories: includes,
-  c_args: ['-U_FILE_OFFSET_BITS', '-fasynchronous-unwind-tables', '-fno-plt'],
-  link_args: agent_link_arguments,
+  c_args: ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-fno-stack-protector', '-fno-plt',
+           '-fasynchronous-unwind-tables', '-ftls-model=initial-exec',
+           host_machine.cpu_family() == 'aarch64' ? '-mno-outline-atomics' : []],
+  link_args: ['-nostdlib', '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--version-script=' + agent_versions,
+              '-Wl,--no-as-needed', '-l:libdl.so.2', '-l:libpthread.so.0'],
+  link_depends: agent_versions,
   gnu_symbol_visibility: 'hidden',
-  override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'],
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lundef=false', 'b_lto=false',
+                     'optimization=2'],
   install: true,
   install_dir: agent_folder)

@@ -1,5 +1,5 @@
 // What the agent tells the recorder. A message holds no pointers: its `size` bytes can be copied,
-// queued and sorted. Times are CLOCK_MONOTONIC.
+// queued and sorted. Times are those of the recorder's monotonic_now.
 #pragma once
 
 #include "base/clock.h"
@@ -24,6 +24,7 @@ enum agent_message_kind {
 
     // Never passed on by the link.
     AGENT_MAPS_TEXT, // `data` is whole lines of /proc/self/maps
+    AGENT_WITHDRAW,  // `task.name`: the process is about to install a seccomp filter
     AGENT_KIND_COUNT
 };
 

@@ -6,7 +6,6 @@
 // load, and only in a process that has such an allocator.
 #include "agent/agent.h"
 
-#include <gnu/libc-version.h>
 #include <link.h>
 #include <string.h>
 
@@ -78,7 +77,7 @@ static const struct redirection {
 
 // Writes a word of a module's tables, and leaves their page as protected as it was.
 static void patch(const struct dl_phdr_info *module, uintptr_t *word, uintptr_t value) {
-    uintptr_t page_size = getpagesize(), page = (uintptr_t)word & -page_size;
+    uintptr_t page_size = agent.page_size, page = (uintptr_t)word & -page_size;
     int protection = 0;
     bool sealed = false;
     for (const ElfW(Phdr) *part = module->dlpi_phdr; part < module->dlpi_phdr + module->dlpi_phnum;
@@ -166,20 +165,14 @@ static int redirect_module(struct dl_phdr_info *module, size_t size, void *unuse
     return 0;
 }
 
-static const void *module_of(const void *address) {
-    Dl_info info;
-    return address && dladdr(address, &info) ? info.dli_fbase : NULL;
-}
-
 void follow_operators(void) {
-    const void *allocator = module_of(next.malloc);
-    if (allocator == module_of(gnu_get_libc_version))
+    if (is_libcs_own(next.malloc))
         return;
+    const void *allocator = module_of(next.malloc);
     EACH_REDIRECTION(each) {
         void *real = dlsym(RTLD_DEFAULT, each->name);
         *each->real = module_of(real) == allocator ? real : NULL;
     }
-    while (dlerror()) // the program must not find the look-ups' errors
-        continue;
+    forget_lookup_errors();
     dl_iterate_phdr(redirect_module, NULL);
 }

@@ -8,8 +8,10 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#define LIBRARY_NAME "libmobj-agent.so"
 #define CHANNEL_VARIABLE "MOBJ_AGENT" // "SEGMENT:COOKIE", in decimal
-#define CHANNEL_VERSION 1
+#define CHANNEL_WITHDRAWN '-'         // replaces its first digit under a seccomp filter
+#define CHANNEL_VERSION 2
 #define OWN_LINE _Alignas(128)
 
 enum feature {
@@ -19,6 +21,7 @@ enum feature {
 };
 
 enum {
+    SAMPLE_SIGNAL = 33,
     LANE_COUNT = 16,
     LANE_BYTES = 2 << 20,
     SAMPLE_STACK_BYTES = 32768,
@@ -42,7 +45,8 @@ struct lane {
 struct channel {
     uint64_t cookie; // tells this segment from a later one with the same id
     uint32_t version, features;
-    uint64_t pid_namespace; // its inode, or 0
+    int64_t clock_offset; // by how much the recorder's time namespace is ahead of its clock
+    _Atomic uint64_t date_at_zero; // CLOCK_REALTIME less the recorder's clock, or a little more
     uint64_t sample_period, wait_threshold;
     uint64_t epoch; // what the heap log's times count from
     uint32_t recorder;
@@ -139,6 +143,7 @@ struct heap_log {
     // Set by a thread that gave up waiting for a chunk. Until the recorder clears it, entries may
     // be dropped and nobody waits.
     OWN_LINE _Atomic bool overflowed;
+    _Atomic bool starved; // a thread waits for a chunk, as its process has mapped only a few
     OWN_LINE _Atomic uint64_t sequence;
     _Atomic uint64_t taken[CHUNK_COUNT / 64]; // set by agents, cleared by the recorder
     OWN_LINE struct log_chunk chunks[CHUNK_COUNT];

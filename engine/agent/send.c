@@ -1,18 +1,8 @@
-// Writes messages into the channel's lanes. System calls are made directly, since libc's wrappers
-// may be cancellation points, or someone else's.
+// Writes messages into the channel's lanes.
 #include "agent/agent.h"
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-
-// A program may forbid itself the cycle counter (PR_SET_TSC), which the vDSO's clock reads.
-static uint64_t time_from_kernel(void) {
-    struct timespec now;
-    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
 
 void begin_message(struct agent_message *message, enum agent_message_kind kind) {
     static const struct agent_message empty;
@@ -20,9 +10,11 @@ void begin_message(struct agent_message *message, enum agent_message_kind kind) 
     message->kind = kind;
     message->pid = agent.pid;
     message->tid = this_thread.tid;
-    message->time = kind == AGENT_WAIT ? monotonic_now() : time_from_kernel();
+    // A sample may come while the program has forbidden itself the cycle counter, unseen.
+    message->time =
+        kind == AGENT_WAIT ? agent_now() : time_from_kernel(CLOCK_MONOTONIC) - agent.clock_offset;
     message->state.cpu = sched_getcpu();
-    message->state.thread_pointer = (uintptr_t)__builtin_thread_pointer();
+    message->state.thread_pointer = thread_pointer();
 }
 
 static void copy_into_lane(struct lane *lane, uint64_t position, const void *bytes, size_t size) {
@@ -54,15 +46,17 @@ static bool try_lane(struct lane *lane, const struct agent_message *message, con
 bool send_message(struct agent_message *message, const void *data, size_t data_size) {
     message->data_size = data_size;
     message->size = sizeof *message + (data_size + 7) / 8 * 8;
-    for (unsigned i = 0; i < 2 * LANE_COUNT; i++)
-        if (try_lane(&agent.channel->lanes[(message->state.cpu + i) % LANE_COUNT], message, data))
+    for (unsigned i = 0; i < 2 * LANE_COUNT; i++) {
+        uint32_t lane = (message->state.cpu + i) % allowed_items(PART_LANES);
+        if (may_use_item(PART_LANES, lane) && try_lane(&agent.channel->lanes[lane], message, data))
             return true;
+    }
     check_recorder();
     return false;
 }
 
 void read_thread_name(char name[AGENT_NAME_BYTES]) {
-    syscall(SYS_prctl, PR_GET_NAME, name, 0, 0, 0);
+    KERNEL(prctl, PR_GET_NAME, name, 0, 0, 0);
 }
 
 void send_task(enum agent_message_kind kind, uint32_t parent_pid, uint32_t parent_tid) {
@@ -78,26 +72,26 @@ void send_task(enum agent_message_kind kind, uint32_t parent_pid, uint32_t paren
 }
 
 static size_t read_maps(char *text) {
-    long file = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    long file = KERNEL(openat, AT_FDCWD, OWN_MAPS, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return 0;
     size_t size = 0;
-    for (long got; (got = syscall(SYS_read, file, text + size, MAPS_TEXT_BYTES - size)) > 0;)
+    for (long got; (got = KERNEL(read, file, text + size, MAPS_TEXT_BYTES - size)) > 0;)
         size += got;
-    syscall(SYS_close, file);
+    KERNEL(close, file);
     return size;
 }
 
 void send_maps(void) {
     KEEP_ERRNO;
-    long text = syscall(SYS_mmap, NULL, MAPS_TEXT_BYTES, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (text == -1)
+    long text = KERNEL(mmap, NULL, MAPS_TEXT_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (text < 0)
         return;
     size_t size = read_maps((char *)text);
     struct agent_message message;
     begin_message(&message, AGENT_MAPS_TEXT);
     if (size)
         send_message(&message, (char *)text, size);
-    syscall(SYS_munmap, text, MAPS_TEXT_BYTES);
+    KERNEL(munmap, text, MAPS_TEXT_BYTES);
 }

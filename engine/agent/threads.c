@@ -1,10 +1,7 @@
 // Follows threads from their start to their end, and knows where their stacks lie.
 #include "agent/agent.h"
 
-#include <sys/resource.h>
-#include <sys/syscall.h>
-
-extern void *__libc_stack_end;
+extern void *__libc_stack_end __attribute__((weak)); // not in musl
 
 enum {
     LAUNCH_COUNT = 128,
@@ -34,7 +31,8 @@ static void end_thread(void *unused) {
     if (!features)
         return;
     if (features & FEATURE_SAMPLES) {
-        sampler_stop_thread();
+        stop_timer(this_thread.signal_stack);
+        signal_stack_end();
         send_task(AGENT_EXIT, 0, 0);
     }
     release_waiter();
@@ -44,28 +42,23 @@ static void end_thread(void *unused) {
 void threads_init(void) {
     // The value of a later key is kept in memory from malloc, which may be what called the agent.
     has_end_key = pthread_key_create(&end_key, end_thread) == 0 && end_key < 32;
-    struct rlimit limit;
-    if (gettid() != getpid() || getrlimit(RLIMIT_STACK, &limit))
+    if (KERNEL(gettid) != KERNEL(getpid))
         return;
-    this_thread.stack_high = (uintptr_t)__libc_stack_end + 2 * sizeof(void *);
-    this_thread.stack_low = this_thread.stack_high -
-                            (limit.rlim_cur < MAIN_STACK_LIMIT ? limit.rlim_cur : MAIN_STACK_LIMIT);
+    uint64_t limit = soft_limit(RLIMIT_STACK);
+    // The kernel puts those random bytes between the first frame and the environment's text.
+    this_thread.stack_high = &__libc_stack_end ? (uintptr_t)__libc_stack_end + 2 * sizeof(void *)
+                                               : next.getauxval(AT_RANDOM) & -sizeof(void *);
+    this_thread.stack_low =
+        this_thread.stack_high - (limit < MAIN_STACK_LIMIT ? limit : MAIN_STACK_LIMIT);
 }
 
 void adopt_thread(void) {
     if (this_thread.tid)
         return;
-    this_thread.tid = gettid();
-    this_thread.random = monotonic_now() * this_thread.tid | 1;
+    this_thread.tid = KERNEL(gettid);
+    this_thread.random = agent_now() * this_thread.tid | 1;
     if (has_end_key)
         pthread_setspecific(end_key, &this_thread);
-}
-
-uintptr_t readable_stack_end(uintptr_t stack_pointer) {
-    if (stack_pointer >= this_thread.stack_low && stack_pointer < this_thread.stack_high)
-        return this_thread.stack_high;
-    // A coroutine's stack, or a signal stack.
-    return (stack_pointer + SMALLEST_PAGE - 1) & -(uintptr_t)SMALLEST_PAGE;
 }
 
 static size_t stack_size_of(const pthread_attr_t *attributes) {
@@ -84,9 +77,9 @@ static struct launch *take_launch(void) {
     for (struct launch *launch = launches; launch < launches + LAUNCH_COUNT; launch++)
         if (!atomic_exchange(&launch->taken, true))
             return launch;
-    long page = syscall(SYS_mmap, NULL, sizeof(struct launch), PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page == -1)
+    long page = KERNEL(mmap, NULL, sizeof(struct launch), PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page < 0)
         return NULL;
     ((struct launch *)page)->mapped = true;
     return (struct launch *)page;
@@ -94,7 +87,7 @@ static struct launch *take_launch(void) {
 
 static void release_launch(struct launch *launch) {
     if (launch->mapped)
-        syscall(SYS_munmap, launch, sizeof *launch);
+        KERNEL(munmap, launch, sizeof *launch);
     else
         launch->taken = false;
 }
@@ -103,6 +96,7 @@ static void release_launch(struct launch *launch) {
 static struct launch *prepare_launch(void *function, void *argument,
                                      const pthread_attr_t *attributes) {
     KEEP_ERRNO;
+    agent.has_started_threads = true;
     struct launch *launch = agent_features() ? take_launch() : NULL;
     if (!launch)
         return NULL;
@@ -124,8 +118,10 @@ static void finish_launch(struct launch *launch, bool started) {
 
 static __attribute__((noinline)) void begin_thread(struct launch *launch) {
     KEEP_ERRNO;
-    uintptr_t descriptor = pthread_self(); // glibc keeps it at the top of the stack
     uintptr_t high = (uintptr_t)__builtin_frame_address(0) + LIBC_FRAMES_BYTES;
+    uintptr_t descriptor = pthread_self(); // glibc keeps it at the top of the stack, musl may not
+    if (descriptor + LIBC_FRAMES_BYTES - high > launch->stack_size)
+        descriptor = high;
     this_thread.stack_low = descriptor + DESCRIPTOR_BYTES - launch->stack_size;
     this_thread.stack_high = high < descriptor ? high : descriptor;
     adopt_thread();

@@ -3,19 +3,21 @@
 #include "agent/agent.h"
 
 // glibc runs these handlers both when a thread is cancelled and when longjmp leaves their frame,
-// and they need no unwinder library.
+// and they need no unwinder library. musl's would be left dangling by longjmp, so there a wait that
+// is left either way ends with the thread's next wait, or with the thread.
 void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *),
                            void *argument);
 void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
 
 enum {
-    WAIT_STACK_BYTES = WAIT_MESSAGE_BYTES - sizeof(struct agent_message)
+    WAIT_STACK_BYTES = WAIT_MESSAGE_BYTES - sizeof(struct agent_message),
+    MUSL_FRAME_REACH = 512,
 };
 
 static struct waiter *claim_waiter(void) {
     adopt_thread();
     struct wait_board *board = agent.board;
-    for (uint32_t i = 0; i < WAITER_COUNT; i++) {
+    for (uint32_t i = 0; may_use_item(PART_WAITERS, i); i++) {
         uint64_t nobody = 0;
         if (board->waiters[i].owner ||
             !atomic_compare_exchange_strong(&board->waiters[i].owner, &nobody,
@@ -28,14 +30,6 @@ static struct waiter *claim_waiter(void) {
     }
     agent.channel->lost_waits++;
     return NULL;
-}
-
-void release_waiter(void) {
-    if (!this_thread.waiter)
-        return;
-    this_thread.waiter->began = 0;
-    this_thread.waiter->owner = 0;
-    this_thread.waiter = NULL;
 }
 
 void mark_traced(const volatile void *lock, size_t lock_size) {
@@ -59,42 +53,59 @@ static uint32_t choose_period(uint64_t length) {
     uint64_t period = channel->thin_below / (length + 1) + 1;
     if (period == 1)
         return 1;
-    this_thread.random = this_thread.random * 6364136223846793005 + 1442695040888963407;
-    return (this_thread.random >> 32) % period == 0 ? period : 0;
+    return (next_random() >> 32) % period == 0 ? period : 0;
 }
 
 static void finish_wait(void *context) {
     struct waiter *waiter = context;
     // After a fork in a signal handler, the wait is the parent's.
-    if (waiter != this_thread.waiter || !agent_features())
+    if (waiter != this_thread.waiter || !this_thread.waiting)
+        return;
+    if (agent.has_withdrawn)
+        waiter->began = 0;
+    if (!agent_features())
         return;
     KEEP_ERRNO;
     struct agent_message *message = message_of(waiter);
     atomic_store_explicit(&waiter->began, 0, memory_order_relaxed);
     atomic_thread_fence(memory_order_release); // withdrawn before the message changes
-    message->time = monotonic_now();
+    message->time = agent_now();
     message->wait.period = choose_period(message->time - message->wait.began);
     size_t size = message->data_size < WAIT_STACK_BYTES ? message->data_size : WAIT_STACK_BYTES;
     if (message->wait.period && !send_message(message, message->data, size))
         agent.channel->lost_waits += message->wait.period;
     atomic_signal_fence(memory_order_seq_cst);
-    this_thread.waiting = false;
+    this_thread.waiting = NULL;
+}
+
+void release_waiter(void) {
+    if (!this_thread.waiter)
+        return;
+    finish_wait(this_thread.waiter);
+    this_thread.waiter->began = 0;
+    this_thread.waiter->owner = 0;
+    this_thread.waiter = NULL;
 }
 
 void wait_begin(struct wait *wait, enum agent_wait_kind kind, const volatile void *lock,
                 size_t lock_size) {
     wait->waiter = NULL;
+    if (!next.is_glibc && wait >= this_thread.waiting)
+        finish_wait(this_thread.waiter);
     if (this_thread.waiting || this_thread.ended || agent_is_closed())
         return;
     KEEP_ERRNO;
-    this_thread.waiting = true;
+    this_thread.waiting = wait;
     atomic_signal_fence(memory_order_seq_cst); // a handler that waits must see it
     if (!this_thread.waiter && !(this_thread.waiter = claim_waiter())) {
-        this_thread.waiting = false;
+        this_thread.waiting = NULL;
         return;
     }
     wait->waiter = this_thread.waiter;
-    _pthread_cleanup_push(&wait->cleanup, finish_wait, wait->waiter);
+    if (next.is_glibc)
+        _pthread_cleanup_push(&wait->cleanup, finish_wait, wait->waiter);
+    else if (kind == AGENT_WAIT_CONDITION) // musl sleeps on a word in its own frame
+        mark_traced((char *)((uintptr_t)wait & -16) - MUSL_FRAME_REACH, MUSL_FRAME_REACH);
     mark_traced(lock, lock_size);
 
     struct agent_message *message = message_of(wait->waiter);
@@ -103,8 +114,7 @@ void wait_begin(struct wait *wait, enum agent_wait_kind kind, const volatile voi
         .lock = (uintptr_t)lock, .began = message->time, .kind = kind, .period = 1};
     message->state.known = capture_registers(message->state.registers);
     uintptr_t pointer = (uintptr_t)message->state.registers[REGISTER_SP];
-    size_t size = readable_stack_end(pointer) - pointer;
-    size = size < WAIT_STACK_BYTES ? size : WAIT_STACK_BYTES;
+    size_t size = readable_stack_bytes(pointer, WAIT_STACK_BYTES);
     copy_bytes(message->data, (void *)pointer, size);
     message->data_size = size;
     // Release: the message is whole before the recorder sees that a wait is on.
@@ -114,6 +124,7 @@ void wait_begin(struct wait *wait, enum agent_wait_kind kind, const volatile voi
 void wait_end(struct wait *wait) {
     if (!wait->waiter)
         return;
-    _pthread_cleanup_pop(&wait->cleanup, 0);
+    if (next.is_glibc)
+        _pthread_cleanup_pop(&wait->cleanup, 0);
     finish_wait(wait->waiter);
 }

@@ -2,6 +2,7 @@
 from harness import program, report
 
 SIGNAL = ("--source", "signal")
+EVERYTHING = (*SIGNAL, "--heap", "--sync=all")
 
 
 def table(by, metric, *arguments):

@@ -1,5 +1,8 @@
+#include "base/small_files.h"
 #include "collect/agent_link/block_table.h"
 #include "support/unit.h"
+
+#include <string.h>
 
 #define BASE UINT64_C(0x7f0000000000)
 
@@ -106,19 +109,50 @@ TEST(two_blocks_in_no_known_order_have_no_site) {
     block_table_destroy(table);
 }
 
-TEST(a_child_inherits_only_what_is_older_than_the_fork) {
+TEST(parent_and_child_go_their_own_ways_after_a_fork) {
     struct block_table *parent = block_table_create();
-    uint64_t callers[] = {0x1000, 0x2000}, read_back[AGENT_CHAIN_LIMIT];
+    uint64_t callers[] = {0x1000, 0x2000}, read_back[AGENT_CHAIN_LIMIT], far = BASE + (9 << 20);
     uint32_t shorter = block_table_intern(parent, callers, 1);
     uint32_t longer = block_table_intern(parent, callers, 2);
     block_table_allocate(parent, BASE, 5000, longer, at(10));
+    block_table_allocate(parent, far, 3 << 20, shorter, at(11));
+    struct block_table *child = block_table_share(parent);
+    block_table_free(parent, BASE, at(20));
     block_table_allocate(parent, BASE + 8192, 64, shorter, at(30));
-    struct block_table *child = block_table_copy(parent, 20);
+    block_table_free(child, far, at(40));
+    assert_int_equal(chain_at(parent, BASE + 4999), UINT32_MAX);
+    assert_int_equal(chain_at(parent, far + (2 << 20)), shorter);
     block_table_destroy(parent);
     assert_int_equal(block_table_chain(child, chain_at(child, BASE + 4999), read_back), 2);
     assert_memory_equal(read_back, callers, sizeof callers);
     assert_int_equal(chain_at(child, BASE + 8192), UINT32_MAX);
+    assert_int_equal(chain_at(child, far + (2 << 20)), UINT32_MAX);
     block_table_destroy(child);
+}
+
+static size_t resident_pages(void) {
+    char sizes[128];
+    assert_true(procfs_read(sizes, sizeof sizes, "/proc/self/statm"));
+    return strtoul(strchr(sizes, ' '), NULL, 10);
+}
+
+TEST(a_hundred_children_take_less_room_than_three_copies) {
+    size_t at_start = resident_pages();
+    struct block_table *parent = block_table_create(), *children[100];
+    for (uint64_t i = 0; i < 1000000; i++)
+        block_table_allocate(parent, BASE + 48 * i, 32, 1, at(1));
+    size_t alone = resident_pages();
+    for (uint32_t i = 0; i < COUNT_OF(children); i++) {
+        children[i] = block_table_share(parent);
+        block_table_allocate(children[i], BASE + 32, 8, 2 + i, at(2));
+    }
+    assert_true(resident_pages() < alone + 3 * (alone - at_start));
+    for (uint32_t i = 0; i < COUNT_OF(children); i++) {
+        assert_int_equal(chain_at(children[i], BASE + 32), 2 + i);
+        assert_int_equal(chain_at(children[i], BASE + 48 * 999999), 1);
+        block_table_destroy(children[i]);
+    }
+    block_table_destroy(parent);
 }
 
 int main(void) {
@@ -128,7 +162,8 @@ int main(void) {
         cmocka_unit_test(a_free_that_is_replayed_late_does_not_take_the_next_block),
         cmocka_unit_test(a_free_that_is_replayed_early_takes_its_own_block_only),
         cmocka_unit_test(two_blocks_in_no_known_order_have_no_site),
-        cmocka_unit_test(a_child_inherits_only_what_is_older_than_the_fork),
+        cmocka_unit_test(parent_and_child_go_their_own_ways_after_a_fork),
+        cmocka_unit_test(a_hundred_children_take_less_room_than_three_copies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

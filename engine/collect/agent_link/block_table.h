@@ -21,8 +21,9 @@ struct live_block {
 struct block_table;
 
 struct block_table *block_table_create(void);
-// What a child inherits from a fork at `time`.
-struct block_table *block_table_copy(const struct block_table *table, uint64_t time);
+// What a child inherits from a fork. The two share their blocks as they do their pages: a stretch
+// of addresses is copied when either changes it.
+struct block_table *block_table_share(struct block_table *table);
 void block_table_destroy(struct block_table *table); // accepts NULL
 
 // 0 when the table has as many as it can hold.

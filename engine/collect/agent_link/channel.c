@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "collect/agent_link/heap_reader.h"
 #include "collect/agent_link/library.h"
+#include "collect/agent_link/outsiders.h"
 #include "collect/agent_link/tasks.h"
 #include "collect/agent_link/wait_slices.h"
 
@@ -9,7 +10,6 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/shm.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static unsigned features_of(const struct agent_options *options) {
@@ -54,8 +54,7 @@ static void describe_channel(struct agent_link *link) {
     channel->cookie = link->cookie;
     channel->version = CHANNEL_VERSION;
     channel->features = features_of(&link->options);
-    struct stat status;
-    channel->pid_namespace = stat("/proc/self/ns/pid", &status) ? 0 : status.st_ino;
+    channel->date_at_zero = date_at_zero();
     channel->sample_period = link->options.sample_period;
     channel->epoch = link->origin = link->created_at = monotonic_now();
     channel->recorder = getpid();
@@ -89,6 +88,7 @@ void agent_link_destroy(struct agent_link *link) {
         return;
     if (link->channel)
         link->channel->closed = true;
+    outsiders_destroy(link->outsiders);
     heap_reader_destroy(link->heap);
     if (link->channel)
         shmdt(link->channel);
@@ -125,6 +125,8 @@ void agent_link_begin(struct agent_link *link, uint32_t pid, uint64_t origin) {
     link->origin = origin;
     if (!link->options.follow)
         link->channel->only_pid = pid;
+    link->outsiders = outsiders_watch(
+        (struct outsider_search){pid, link->options.follow, link->options.user, link->segment});
 }
 
 void agent_link_pause(struct agent_link *link, bool paused) {

@@ -1,4 +1,5 @@
-// Tells beforehand when the loader would not preload the agent, which it does in silence.
+#include "collect/agent_link/command_check.h"
+
 #include "base/text.h"
 #include "collect/agent_link/link.h"
 
@@ -61,7 +62,7 @@ static bool is_shared_library(Elf *elf, const GElf_Phdr *dynamic) {
     return false;
 }
 
-static const char *linking_obstacle(Elf *elf, int file) {
+static const char *linking_obstacle(Elf *elf) {
     GElf_Ehdr header;
     if (!gelf_getehdr(elf, &header))
         return NULL;
@@ -69,10 +70,8 @@ static const char *linking_obstacle(Elf *elf, int file) {
         return "is built for another architecture";
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-        char loader[256] = "";
-        if (segment.p_type == PT_INTERP &&
-            pread(file, loader, sizeof loader - 1, (off_t)segment.p_offset) >= 0)
-            return strstr(loader, "ld-musl") ? "uses musl instead of glibc" : NULL;
+        if (segment.p_type == PT_INTERP)
+            return NULL;
         if (segment.p_type == PT_DYNAMIC && is_shared_library(elf, &segment))
             return NULL; // the loader itself, run as a command
     }
@@ -82,9 +81,17 @@ static const char *linking_obstacle(Elf *elf, int file) {
 static const char *elf_obstacle(int file) {
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(file, ELF_C_READ, NULL);
-    const char *obstacle = elf ? linking_obstacle(elf, file) : NULL;
+    const char *obstacle = elf ? linking_obstacle(elf) : NULL;
     elf_end(elf);
     return obstacle;
+}
+
+const char *executable_obstacle(const char *path, uid_t user) {
+    struct stat status;
+    if (stat(path, &status))
+        return NULL;
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    return privilege_obstacle(path, &status, user) ?: file >= 0 ? elf_obstacle(file) : NULL;
 }
 
 static struct error *check_file(const char *path, uid_t user, int depth) {
@@ -98,9 +105,7 @@ static struct error *check_file(const char *path, uid_t user, int depth) {
         interpreter[strcspn(interpreter, " \t\n")] = '\0';
         return check_file(interpreter, user, depth + 1);
     }
-    const char *obstacle = privilege_obstacle(path, &status, user);
-    if (!obstacle && file >= 0)
-        obstacle = elf_obstacle(file);
+    const char *obstacle = executable_obstacle(path, user);
     if (!obstacle)
         return NULL;
     AUTO_FREE char *name = printable_copy(path);

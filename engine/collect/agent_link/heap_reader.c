@@ -11,7 +11,7 @@
 _Static_assert(CHAIN_LIMIT == AGENT_CHAIN_LIMIT, "a block holds a whole chain");
 
 #define LOOK_INTERVAL (4 * MILLISECOND)
-#define LATEST_CHILD (2 * SECOND) // after its fork, which may have failed
+#define LATEST_CHILD (10 * SECOND) // after its fork, which may have failed
 
 enum {
     OPEN_LIMIT = CHUNK_COUNT - 1024,
@@ -75,10 +75,10 @@ static struct block_table *take_fork(struct heap_reader *reader, uint32_t pid, u
 }
 
 // The parent may free blocks that the child still has, before the child has logged anything.
-static void keep_for_child(struct heap_reader *reader, uint32_t pid,
-                           const struct block_table *table, uint64_t time) {
+static void keep_for_child(struct heap_reader *reader, uint32_t pid, struct block_table *table,
+                           uint64_t time) {
     struct map_entry *entry = map_insert(&reader->forks, pid, time, NULL);
-    entry->pointer = entry->pointer ?: block_table_copy(table, time);
+    entry->pointer = entry->pointer ?: block_table_share(table);
 }
 
 static void sweep_forks(struct heap_reader *reader, uint64_t time) {
@@ -92,12 +92,9 @@ static void sweep_forks(struct heap_reader *reader, uint64_t time) {
 
 static struct block_table *begin_process(struct heap_reader *reader, uint32_t pid,
                                          uint32_t parent_pid, uint64_t time) {
-    const struct heap_process *parent = find_process(reader, parent_pid);
     struct heap_process *process = NEW(struct heap_process);
     process->pid = pid;
-    process->table = take_fork(reader, parent_pid, time)
-                         ?: parent ? block_table_copy(parent->table, time)
-                                   : block_table_create();
+    process->table = take_fork(reader, parent_pid, time) ?: block_table_create();
     drop_process(reader, pid);
     map_insert(&reader->processes, pid, 0, NULL)->pointer = process;
     return process->table;
@@ -195,6 +192,8 @@ static bool relieve_log(struct heap_reader *reader) {
     look(reader);
     size_t backlog = log_merge_backlog(reader->merge);
     size_t limit = (CHUNK_COUNT - log_merge_open_chunks(reader->merge)) / 2;
+    if (atomic_exchange(&reader->log->starved, false))
+        limit = 0;
     if (backlog > limit)
         log_merge_replay(reader->merge, UINT64_MAX, backlog - min_u64(REPLAY_STEP, backlog - 1),
                          apply_run, reader);

@@ -1,5 +1,6 @@
 // Takes messages out of the lanes, checks them, and hands them on in order of time.
 #include "collect/agent_link/liveness.h"
+#include "collect/agent_link/outsiders.h"
 #include "collect/agent_link/tasks.h"
 #include "collect/agent_link/wait_slices.h"
 
@@ -53,6 +54,11 @@ static void free_abandoned_lanes(struct channel *channel) {
 
 static void sort_out(void *context, const struct agent_message *message) {
     struct agent_link *link = context;
+    if (message->kind == AGENT_WITHDRAW) {
+        AUTO_FREE char *name = copy_substring(message->task.name, AGENT_NAME_BYTES - 1);
+        outsiders_add(link->outsiders, name, "went on under a seccomp filter");
+        return;
+    }
     if (link->board && message->kind == AGENT_EXEC)
         drop_waits_before_exec(link, message);
     if (link->options.sample_period)
@@ -62,6 +68,7 @@ static void sort_out(void *context, const struct agent_message *message) {
 }
 
 void agent_link_drain(struct agent_link *link, bool last, agent_sink *sink, void *context) {
+    link->channel->date_at_zero = date_at_zero();
     uint64_t now = monotonic_now();
     for (size_t i = 0; i < LANE_COUNT; i++)
         read_lane(link, i);

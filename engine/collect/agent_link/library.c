@@ -1,5 +1,6 @@
 #include "collect/agent_link/library.h"
 
+#include "agent/protocol.h"
 #include "base/text.h"
 
 #include <grp.h>
@@ -9,8 +10,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define LIBRARY_NAME "libmobj-agent.so"
 
 // The way from the installed binary's folder to the installed library.
 static char *installed_relative_path(void) {

@@ -21,6 +21,7 @@ struct agent_link {
     struct channel *channel;
     struct wait_board *board; // NULL without sync
     struct heap_reader *heap; // NULL without heap
+    struct outsiders *outsiders;
     uint32_t first_pid;
     uint64_t created_at, origin;
     _Atomic bool paused;
@@ -32,3 +33,15 @@ struct agent_link {
     struct map processes; // pid -> struct followed_process, for the signal source
     struct agent_totals totals;
 };
+
+// For the channel's member of that name. The date can be set, so it is kept fresh.
+static inline uint64_t date_at_zero(void) {
+    uint64_t least = UINT64_MAX;
+    for (int tries = 0; tries < 3; tries++) {
+        uint64_t now = monotonic_now();
+        struct timespec date;
+        clock_gettime(CLOCK_REALTIME, &date);
+        least = min_u64(least, (uint64_t)date.tv_sec * SECOND + (uint64_t)date.tv_nsec - now);
+    }
+    return least;
+}

@@ -8,6 +8,7 @@ engine_sources += files(
   'library.c',
   'liveness.c',
   'log_merge.c',
+  'outsiders.c',
   'tasks.c',
   'wait_slices.c',
 )
