@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "help.h"
 #include "verb.h"
 
@@ -34,6 +35,7 @@ static struct error *run(int argc, char **argv, int *status) {
 
 int main(int argc, char **argv) {
     set_out_of_memory_handler(exit_out_of_memory);
+    clock_find_offset();
     int status = EXIT_OK;
     struct error *error = run(argc, argv, &status);
     if (fflush(stdout) || ferror(stdout))

@@ -1,5 +1,7 @@
 // mobj record: turns the command line into a recording, and sums it up.
+#include "base/small_files.h"
 #include "base/text.h"
+#include "collect/launch.h"
 #include "collect/recording.h"
 #include "verb.h"
 
@@ -216,7 +218,11 @@ static struct error *run_record(struct call *call) {
                                         .tell = tell};
     TRY(read_options(call, &options));
     CLEANUP(recording_cleanup) struct recording *recording = NULL;
+    AUTO_ARRAY number_list inherited = {0};
+    procfs_own_descriptors(&inherited);
     TRY(recording_start(&options, &recording));
+    if (options.command)
+        leave_descriptors_to_command(&inherited);
     announce(&options);
     struct recording_summary summary;
     CLEANUP(error_cleanup) struct error *failure = recording_run(recording, &summary);

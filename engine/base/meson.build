@@ -1,4 +1,5 @@
 engine_sources += files(
+  'clock.c',
   'error.c',
   'library.c',
   'map.c',

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -40,4 +41,15 @@ char *procfs_field(const char *path, const char *name) {
         return copy_substring(rest, strcspn(rest, "\n"));
     }
     return NULL;
+}
+
+void procfs_own_descriptors(number_list *descriptors) {
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return;
+    uint64_t number;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (parse_number(entry->d_name, &number) && (int)number != dirfd(folder))
+            ARRAY_PUSH(descriptors, number);
+    closedir(folder);
 }

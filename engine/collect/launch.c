@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -27,6 +28,15 @@ struct account account_behind_sudo(void) {
     if (geteuid() != 0 || !read_id("SUDO_UID", &user) || !read_id("SUDO_GID", &group) || !user)
         return (struct account){0};
     return (struct account){.differs = true, .user = (uid_t)user, .group = (gid_t)group};
+}
+
+void add_foreign_signals(sigset_t *signals) {
+    static const int named[] = {SIGUSR1, SIGUSR2, SIGALRM,   SIGVTALRM, SIGPROF,
+                                SIGIO,   SIGPWR,  SIGSTKFLT, SIGABRT};
+    for (size_t index = 0; index < COUNT_OF(named); index++)
+        sigaddset(signals, named[index]);
+    for (int signal = SIGRTMIN; signal <= SIGRTMAX; signal++)
+        sigaddset(signals, signal);
 }
 
 void inheritance_save(struct inheritance *saved, const sigset_t *signals) {
@@ -94,6 +104,7 @@ struct error *launch_hold(struct launch *launch, const struct launch_options *op
     }
     *launch =
         (struct launch){.pid = pid, .name = options->command[0], .gate = ends[0], .is_held = true};
+    witness_start(&launch->witness);
     return NULL;
 }
 
@@ -160,10 +171,23 @@ bool launch_reap(struct launch *launch, bool wait) {
     return true;
 }
 
+bool launch_shares_signal(const struct launch *launch, int signal) {
+    return witness_saw(&launch->witness, signal) && getpgid(launch->pid) == getpgrp();
+}
+
 void launch_deinit(struct launch *launch) {
+    witness_deinit(&launch->witness);
     if (!launch->is_held)
         return;
     close(launch->gate);
     launch->is_held = false;
     launch_reap(launch, true);
+}
+
+// Their numbers stay taken, or the next file to be opened would pass for stdin or stdout.
+void leave_descriptors_to_command(const number_list *descriptors) {
+    AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    ARRAY_EACH(descriptor, descriptors)
+        if (*descriptor != STDERR_FILENO)
+            dup2(nothing, (int)*descriptor);
 }

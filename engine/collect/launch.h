@@ -2,7 +2,9 @@
 // that events can be attached to it first.
 #pragma once
 
+#include "base/array.h"
 #include "base/error.h"
+#include "collect/witness.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -26,6 +28,9 @@ struct inheritance {
     struct rlimit descriptors;
 };
 
+// Adds the signals that mean nothing to mobj, and would end it.
+void add_foreign_signals(sigset_t *signals);
+
 // Saves that state, blocks `signals`, and raises the descriptor limit as far as it goes.
 void inheritance_save(struct inheritance *saved, const sigset_t *signals);
 void inheritance_restore(const struct inheritance *saved);
@@ -41,6 +46,7 @@ struct launch { // a zeroed one has no child
     pid_t pid;
     const char *name;
     int gate;
+    struct witness witness;
     bool is_held, has_ended;
     int status;        // as a shell gives it
     int fatal_signal;  // or 0
@@ -53,5 +59,11 @@ MUST_CHECK struct error *launch_hold(struct launch *launch, const struct launch_
 MUST_CHECK struct error *launch_release(struct launch *launch);
 // Whether the command has ended; with `wait`, it has.
 bool launch_reap(struct launch *launch, bool wait);
+// Whether a signal that mobj has just had was sent to the command as well. Ask about every one.
+bool launch_shares_signal(const struct launch *launch, int signal);
 // Ends a child that is still held. One that runs is left alone.
 void launch_deinit(struct launch *launch);
+
+// Closes mobj's copies of descriptors that the command has inherited, other than stderr, so that a
+// pipe ends when the command closes it.
+void leave_descriptors_to_command(const number_list *descriptors);

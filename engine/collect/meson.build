@@ -6,6 +6,7 @@ engine_sources += files(
   'recording_facts.c',
   'recording_stages.c',
   'recording_start.c',
+  'witness.c',
 )
 subdir('agent_link')
 subdir('breakpoints')

@@ -24,6 +24,21 @@ static struct error *already_there(const char *path) {
     return error;
 }
 
+// On a byte that SQLite does not lock, and of a kind that outlasts the closing of its descriptors.
+static struct flock claim_lock(void) {
+    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
+}
+
+static struct error *refuse_if_claimed(const char *path) {
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct flock lock = claim_lock();
+    if (file < 0 || fcntl(file, F_OFD_GETLK, &lock) || lock.l_type == F_UNLCK)
+        return NULL;
+    return error_new("%s is being recorded by another mobj; choose another name with -o, or end "
+                     "that recording first",
+                     path);
+}
+
 static int create_beside(const char *path, char **name) {
     *name = format_string("%s.tmp-XXXXXX", path);
     return mkostemp(*name, O_CLOEXEC);
@@ -43,12 +58,14 @@ static struct error *displace(struct output_file *file) {
 }
 
 struct error *output_file_init(struct output_file *file, const struct writer_options *options) {
-    *file =
-        (struct output_file){.path = copy_string(options->path), .overwrite = options->overwrite};
+    *file = (struct output_file){
+        .path = copy_string(options->path), .overwrite = options->overwrite, .claim = -1};
     struct stat status;
     bool exists = lstat(file->path, &status) == 0;
     if (exists && !S_ISREG(status.st_mode) && (options->overwrite || !S_ISLNK(status.st_mode)))
         return error_new("%s is not a regular file; choose another name with -o", file->path);
+    if (exists)
+        TRY(refuse_if_claimed(file->path));
     if (exists && !options->overwrite)
         return already_there(file->path);
 
@@ -69,6 +86,11 @@ struct error *output_file_init(struct output_file *file, const struct writer_opt
     remove_side_files(file->working);
     if (options->give_away && fchown(created, options->owner, options->group))
         return error_errno("cannot give %s to the calling user", file->path);
+    struct flock lock = claim_lock();
+    if (options->mode == WRITER_LIVE && fcntl(created, F_OFD_SETLK, &lock) == 0) {
+        file->claim = created;
+        created = -1;
+    }
     return NULL;
 }
 
@@ -80,6 +102,7 @@ struct error *output_file_settle(struct output_file *file) {
         return NULL;
     if (!file->overwrite && access(file->path, F_OK) == 0)
         return already_there(file->path);
+    TRY(refuse_if_claimed(file->path));
     if (rename(file->working, file->path))
         return error_errno("cannot create %s", file->path);
     remove_side_files(file->path);
@@ -100,6 +123,7 @@ void output_file_remove(struct output_file *file) {
 }
 
 void output_file_deinit(struct output_file *file) {
+    close_pointed(&file->claim);
     free(file->path);
     free(file->working);
     free(file->displaced);

@@ -26,6 +26,7 @@ struct output_file {
     char *working;   // where the bytes go; NULL once they are removed
     char *displaced; // the file that was at `path`, while it may still be put back
     bool overwrite;
+    int claim; // a descriptor whose lock tells others that the file is being recorded, or -1
 };
 
 MUST_CHECK struct error *output_file_init(struct output_file *file,

@@ -2,6 +2,7 @@
 import os
 import pty
 import resource
+import select
 import signal
 import socket
 import subprocess
@@ -9,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import MOBJ, NOBODY, mobj, needs_root, open_build, record, run, tool
-from record_support import FILE, cases, counted, has_recorded, info, need, recording, wait_until
+from harness import MOBJ, NOBODY, mobj, needs_root, open_build, program, record, run, tool
+from record_support import (FILE, cases, counted, has_recorded, info, need, recording, rows, total,
+                            wait_until)
 
 
 def test_the_program_keeps_its_streams_and_exit_status():
@@ -153,3 +155,50 @@ def test_a_full_disk_ends_the_recording_but_not_the_program():
         recorder.order("2")
         recorder.finish(1)
     assert not info()["complete"] and counted()[0] > 0
+
+
+@pytest.mark.parametrize("verb", [("record", "-f", "-o", FILE, "touch", "ran"),
+                                  ("import", "--force", "-o", FILE, "-")])
+def test_force_spares_a_file_that_is_being_recorded(verb):
+    with recording(cases(), "obey") as recorder:
+        recorder.order("1")
+        assert "is being recorded" in mobj(*verb, input="vaddr\n0x10\n", status=1).stderr
+        recorder.finish()
+    assert os.listdir() == [FILE] and info()["complete"] and counted()[0] > 0
+
+
+def test_the_programs_pipes_close_when_it_closes_them():
+    extra, extra_end = os.pipe()
+    script = f"exec >&- <&- {extra_end}>&-; echo closed >&2; exec sleep 600"
+    with recording(tool("bash"), "-c", script, pass_fds=[extra_end]) as recorder:
+        os.close(extra_end)
+        recorder.hear("closed")
+        for end in recorder.stdout, extra:
+            assert select.select([end], [], [], 30)[0]
+        assert recorder.stdout.read() == "" and os.read(extra, 1) == b""
+        assert select.select([recorder.stdin], [], [], 30)[0]  # by the error
+        with pytest.raises(BrokenPipeError):
+            os.write(recorder.stdin.fileno(), b"unread")
+    os.close(extra)
+
+
+def in_time_namespace(seconds):
+    prefix = [tool("unshare"), "-Tf", "--monotonic", seconds]
+    if run(*prefix, "true", status=None).returncode:
+        pytest.skip("time namespaces cannot be made here")
+    return prefix
+
+
+@pytest.mark.parametrize("source", ["clock", "signal"])
+@pytest.mark.parametrize("recorder, command", [(100000, None), (None, 100000), (100000, 7)])
+def test_times_are_right_in_a_time_namespace(source, recorder, command):
+    if source == "clock":
+        need(source)
+    done = run(*(in_time_namespace(recorder) if recorder else []), MOBJ, "record", "-o", FILE,
+               "--source", source, "--sync=all", "--heap", "--",
+               *(in_time_namespace(command) if command else []),
+               program("agent_corners.c", "-Wl,-z,now", compiler="gcc"), "cancellation")
+    assert " 0 lost" in done.stderr
+    during = f"TSTAMP > 0 && TSTAMP < {info()['duration']}"
+    assert total("cpu", during) > 30e6 and total("sync", during) > 0
+    assert any(str(site).startswith("work") for site in rows("AllocSite", "mem"))

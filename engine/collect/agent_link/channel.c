@@ -54,6 +54,7 @@ static void describe_channel(struct agent_link *link) {
     channel->cookie = link->cookie;
     channel->version = CHANNEL_VERSION;
     channel->features = features_of(&link->options);
+    channel->clock_offset = clock_offset;
     channel->date_at_zero = date_at_zero();
     channel->sample_period = link->options.sample_period;
     channel->epoch = link->origin = link->created_at = monotonic_now();

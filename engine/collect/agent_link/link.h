@@ -3,7 +3,7 @@
 // See docs/agent.md.
 //
 // One thread may call agent_link_drain while another calls the heap functions and
-// agent_link_traces_futex. Times are CLOCK_MONOTONIC unless said otherwise.
+// agent_link_traces_futex. Times are monotonic_now's unless said otherwise.
 #pragma once
 
 #include "agent/message.h"
