@@ -8,6 +8,7 @@ support = static_library('support',
 foreach name : [
   'agent_link',
   'block_table',
+  'causes',
   'drain',
   'expr',
   'hardware_plan',

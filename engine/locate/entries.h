@@ -11,6 +11,7 @@ enum entry_kind {
     ENTRY_SAMPLE,        // struct sighting
     ENTRY_RESAMPLED,     // struct sighting: completes the sample of that thread and TSTAMP
     ENTRY_WAIT,          // struct sighting
+    ENTRY_WAKE,          // struct sighting; see naming/wakes.h
     ENTRY_SWITCH_SAMPLE, // struct sighting, with PERIOD
     ENTRY_SWITCH,        // struct context_switch
 

@@ -6,4 +6,5 @@ engine_sources += files(
   'perf_records.c',
   'registers.c',
 )
+subdir('causes')
 subdir('naming')

@@ -40,6 +40,12 @@ struct lock_function {
     enum wait_kind kind;
 };
 
+struct lock_copy {
+    uint64_t address;
+    bool is_futex_word; // which may lie inside the lock; else the address is the lock's own
+    uint32_t words[8];  // from there on
+};
+
 enum allocated_type {
     ALLOCATES_UNKNOWN,
     ALLOCATES_TEMPLATE_ARGUMENT, // the function's first
@@ -84,6 +90,8 @@ struct runtime {
     enum allocated_type (*allocated_type)(const char *function, const char *qualified);
     bool (*spins)(const char *function);        // for code that is not decoded
     bool (*enters_futex)(const char *function); // a kernel frame of that system call
+    // The TID that a lock of its own making names as its owner, or 0.
+    uint32_t (*lock_owner)(enum wait_kind kind, const struct lock_copy *lock);
 
     // Advice comes from the runtime that speaks for a stack's innermost frame and has some.
     bool (*speaks_for)(const struct code_names *code);

@@ -61,6 +61,29 @@ static bool is_allocator(const char *function) {
            ends_like_allocator(function);
 }
 
+// In 32-bit words, as glibc lays them out on 64-bit machines.
+enum {
+    MUTEX_LOCK = 0,
+    MUTEX_OWNER = 2,
+    MUTEX_USERS = 3,
+    MUTEX_KIND = 4,
+    MUTEX_KIND_LIMIT = 1024,
+    RWLOCK_PHASE_FUTEX = 2,
+    RWLOCK_WRITERS_FUTEX = 3,
+    RWLOCK_WRITER = 6,
+};
+
+// glibc's own locks are one bare word, so what follows it must look like the rest of a mutex.
+static uint32_t lock_owner(enum wait_kind kind, const struct lock_copy *lock) {
+    const uint32_t *words = lock->words;
+    if (kind == WAIT_MUTEX)
+        return words[MUTEX_LOCK] && words[MUTEX_USERS] && words[MUTEX_KIND] < MUTEX_KIND_LIMIT
+                   ? words[MUTEX_OWNER]
+                   : 0;
+    size_t futex = lock->address % sizeof(uint64_t) ? RWLOCK_WRITERS_FUTEX : RWLOCK_PHASE_FUTEX;
+    return words[RWLOCK_WRITER - (lock->is_futex_word ? futex : 0)];
+}
+
 static bool runs_anywhere(struct space *space) {
     (void)space; // a static program has no file to know it by
     return true;
@@ -79,6 +102,7 @@ const struct runtime libc_runtime = {
     .source_folders = NAMES("/usr/include/", "/usr/lib/", "/usr/local/include/"),
     .thread_starts = NAMES("start_thread"),
     .lock_functions = lock_functions,
+    .lock_owner = lock_owner,
     .types = types,
     .is_allocator = is_allocator,
     .runs_in = runs_anywhere,

@@ -3,6 +3,8 @@ engine_sources += files(
   'lock_calls.c',
   'namer.c',
   'naming.c',
+  'owners.c',
   'samples.c',
   'sleeps.c',
+  'wakes.c',
 )

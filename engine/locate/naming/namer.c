@@ -2,6 +2,7 @@
 
 #include "locate/naming/samples.h"
 #include "locate/naming/sleeps.h"
+#include "locate/naming/wakes.h"
 
 void namer_deinit(struct namer *namer) {
     intervals_destroy(TAKE(namer->intervals));
@@ -77,6 +78,9 @@ void namer_take(void *context, enum entry_kind kind, uint64_t time, void *payloa
     case ENTRY_WAIT:
         name_wait(naming, payload);
         break;
+    case ENTRY_WAKE:
+        name_wake(naming, payload);
+        break;
     case ENTRY_LOST:
         naming->totals.lost += *number;
         break;
@@ -94,6 +98,7 @@ void namer_take(void *context, enum entry_kind kind, uint64_t time, void *payloa
 }
 
 void namer_forget_ended(struct namer *namer, uint64_t time) {
+    naming_settle(&namer->naming, time);
     if (time > SECOND)
         program_forget_ended(namer->naming.program, time - SECOND);
 }
@@ -101,4 +106,5 @@ void namer_forget_ended(struct namer *namer, uint64_t time) {
 void namer_finish(struct namer *namer, uint64_t end) {
     if (namer->intervals)
         intervals_pause(namer->intervals, true, end);
+    naming_settle(&namer->naming, UINT64_MAX);
 }

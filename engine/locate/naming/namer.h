@@ -13,7 +13,7 @@ struct namer { // fill in the first five members of `naming`, and zero the rest
 void namer_deinit(struct namer *namer);
 
 entry_sink namer_take; // its context is the namer
-// Gives back the memory of what ended a while before `time`.
+// Writes what was held back, and gives back the memory of what ended a while before `time`.
 void namer_forget_ended(struct namer *namer, uint64_t time);
 // Ends the intervals that are open.
 void namer_finish(struct namer *namer, uint64_t end);

@@ -1,21 +1,34 @@
 #include "locate/naming/naming.h"
 
+#include "locate/naming/owners.h"
+
 void naming_deinit(struct naming *naming) {
     map_deinit(&naming->awaited_stacks);
     map_deinit(&naming->futex_kinds);
     map_deinit(&naming->lock_calls);
+    causes_deinit(&naming->causes);
     error_destroy(TAKE(naming->failure));
 }
 
 void naming_write(struct naming *naming, const struct event *event) {
     if (!naming->failure)
-        naming->failure = writer_add(naming->writer, event);
+        naming->failure = causes_add(&naming->causes, naming->writer, event);
 }
 
 void naming_write_interval(struct naming *naming, const struct event *event, uint64_t began,
                            uint64_t end) {
+    struct event interval = *event;
+    if (end % INTERVAL_SLICE == 0) // so it goes on
+        name_present_owner(naming->program, naming->catalog, &interval);
     if (!naming->failure)
-        naming->failure = writer_add_interval(naming->writer, event, began, end);
+        naming->failure =
+            causes_add_interval(&naming->causes, naming->writer, &interval, began, end);
+}
+
+void naming_settle(struct naming *naming, uint64_t time) {
+    if (!naming->failure)
+        naming->failure = time == UINT64_MAX ? causes_finish(&naming->causes, naming->writer)
+                                             : causes_settle(&naming->causes, naming->writer, time);
 }
 
 void naming_name_data(struct naming *naming, struct thread *thread, struct data_clues clues,

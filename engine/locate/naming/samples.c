@@ -1,6 +1,7 @@
 #include "locate/naming/samples.h"
 
 #include "locate/naming/lock_calls.h"
+#include "locate/naming/owners.h"
 #include "runtimes/runtimes.h"
 
 // Each counter that was read beside the sample is charged where the sample is.
@@ -121,5 +122,7 @@ void name_wait(struct naming *naming, struct sighting *sighting) {
     thread_name_stack(thread, &sighting->stack, event);
     end_stack_at_lock_call(naming, event);
     name_data(naming, thread, sighting);
+    if ((event->values[COLUMN_TSTAMP] + event->values[COLUMN_EVT_TIME]) % INTERVAL_SLICE == 0)
+        name_present_owner(naming->program, naming->catalog, event);
     naming_write(naming, event);
 }

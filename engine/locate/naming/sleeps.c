@@ -73,10 +73,9 @@ static bool is_kernel_frame(const struct catalog *catalog, uint64_t stack) {
 }
 
 // Every sleep ends in the scheduler, so the leaf that says something is the program's own.
-void sleep_describe_switch(struct naming *naming, struct thread *thread,
-                           const struct stack_sample *stack, struct event *event) {
+bool name_calling_stack(struct naming *naming, struct thread *thread,
+                        const struct stack_sample *stack, struct event *event) {
     const struct catalog *catalog = naming->catalog;
-    thread_stamp(thread, event);
     thread_name_stack(thread, stack, event);
     bool in_futex = false;
     uint64_t frame = event_get(event, COLUMN_STACK, 0);
@@ -85,14 +84,20 @@ void sleep_describe_switch(struct naming *naming, struct thread *thread,
         in_futex |= ASK_RUNTIMES(runtimes, enters_futex, name);
     }
     if (!frame && !stack->user.known) // a thread of the kernel's own
-        return;
+        return false;
     event_set_id(event, COLUMN_STACK, frame);
     if (!naming->registers || !stack->user.known) {
         event_unset(event, COLUMN_PC);
-        return;
+        return false;
     }
     event_set(event, COLUMN_PC, stack->user.registers[naming->registers->program_counter]);
-    if (in_futex)
+    return in_futex;
+}
+
+void sleep_describe_switch(struct naming *naming, struct thread *thread,
+                           const struct stack_sample *stack, struct event *event) {
+    thread_stamp(thread, event);
+    if (name_calling_stack(naming, thread, stack, event))
         describe_futex(naming, thread, &stack->user, event);
 }
 

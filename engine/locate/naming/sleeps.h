@@ -12,3 +12,7 @@ void sleep_describe_switch(struct naming *naming, struct thread *thread,
 // registers, even where those are not marked as known.
 void sleep_describe_call(struct naming *naming, struct thread *thread,
                          const struct user_state *user, bool in_futex, struct event *event);
+
+// Sets STACK and PC to the call into the kernel. True for a futex call whose registers are known.
+bool name_calling_stack(struct naming *naming, struct thread *thread,
+                        const struct stack_sample *stack, struct event *event);

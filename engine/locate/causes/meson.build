@@ -1,0 +1,7 @@
+engine_sources += files(
+  'blame.c',
+  'causes.c',
+  'culprit.c',
+  'history.c',
+  'threads_running.c',
+)
