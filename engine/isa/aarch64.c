@@ -247,6 +247,7 @@ const struct isa isa_aarch64 = {
     .ip = ARM_PC,
     .sp = ARM_SP,
     .frame_pointer = ARM_FP,
+    .result = 0,
     .open = open_tool,
     .close = close_tool,
     .outline = outline_of,

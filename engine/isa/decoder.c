@@ -71,6 +71,17 @@ bool decoder_locate(struct isa_decoder *decoder, const struct isa_code *code, ui
     return scene->place != NO_PLACE;
 }
 
+static bool give_function(void *context, uint64_t address, struct isa_function *function) {
+    *function = *(const struct isa_function *)context;
+    return address - function->start < function->size;
+}
+
+bool decoder_locate_in(struct isa_decoder *decoder, struct isa_function code, uint64_t address,
+                       struct scene *scene) {
+    decoder_trim(decoder);
+    return decoder_locate(decoder, &(struct isa_code){&code, give_function}, address, scene);
+}
+
 void isa_disassemble(struct isa_decoder *decoder, const uint8_t *bytes, size_t size,
                      uint64_t address, struct isa_line *line) {
     *line = (struct isa_line){.address = address, .length = 1, .text = "(bad)"};

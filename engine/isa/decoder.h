@@ -17,3 +17,6 @@ void decoder_trim(struct isa_decoder *decoder);
 // Sets all of a scene but its state. False when no known instruction starts at the address.
 bool decoder_locate(struct isa_decoder *decoder, const struct isa_code *code, uint64_t address,
                     struct scene *scene);
+// Trims, and does the same in one function's code.
+bool decoder_locate_in(struct isa_decoder *decoder, struct isa_function code, uint64_t address,
+                       struct scene *scene);

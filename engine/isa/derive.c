@@ -2,6 +2,7 @@
 #include "isa/decoder.h"
 #include "isa/emit.h"
 #include "isa/lookahead.h"
+#include "isa/pattern.h"
 
 #define RETURN_ADDRESS_SIZE 8
 
@@ -206,13 +207,14 @@ void isa_derive(struct isa_decoder *decoder, const struct isa_code *code,
     if (next->repeat && isa->interrupted(next, sample->registers, access)) {
         set_located(isa, access, operand_address(&state, &access->operand, access->pc),
                     ORIGIN_EXACT);
-        return;
-    }
-    derive_from_previous(decoder, code, &scene, access);
+    } else {
+        derive_from_previous(decoder, code, &scene, access);
     mark_spin(&scene, access);
+    }
+    find_pattern(&scene, code, access);
 }
 
-void isa_classify(struct isa_decoder *decoder, const struct isa_code *code, uint64_t pc,
+void isa_classify(struct isa_decoder *decoder, const struct isa_code *code, uint64_t pc, const struct isa_sample *sample,
                   struct isa_access *access) {
     struct scene scene;
     *access = (struct isa_access){.pc = pc, .reason = REASON_NO_CODE};
@@ -223,6 +225,19 @@ void isa_classify(struct isa_decoder *decoder, const struct isa_code *code, uint
     access->reason =
         access->access || !access->access_known ? REASON_NOT_SUPPLIED : REASON_NO_ACCESS;
     access->spin = scene.function->places[scene.place].spins && !(access->access & ACCESS_ATOMIC);
+    struct state state;
+    if (sample && state_init(&state, decoder->isa, sample))
+        scene.state = &state;
+    find_pattern(&scene, code, access);
+}
+
+void isa_find_neighbours(struct isa_decoder *decoder, struct isa_function code, uint64_t pc,
+                         struct isa_neighbours *neighbours) {
+    struct scene scene;
+    neighbours->count = 0;
+    if (decoder_locate_in(decoder, code, pc, &scene) &&
+        function_instruction(scene.function, scene.place)->access)
+        find_neighbours(&scene, neighbours);
 }
 
 void isa_resample(const struct isa *isa, const uint64_t *registers, struct isa_access *access) {
@@ -235,7 +250,18 @@ void isa_resample(const struct isa *isa, const uint64_t *registers, struct isa_a
         set_located(isa, access, located, ORIGIN_RESAMPLED);
 }
 
+void isa_fill_motion(const struct isa_access *access, struct event *event) {
+    if (!access->has_motion)
+        return;
+    event_set(event, COLUMN_PATTERN, access->motion.pattern);
+    if (access->motion.has_stride)
+        event_set(event, COLUMN_STRIDE, access->motion.stride);
+    if (access->motion.turns)
+        event_set(event, COLUMN_TURNS, access->motion.turns);
+}
+
 void isa_fill_event(const struct isa_access *access, struct event *event) {
+    isa_fill_motion(access, event);
     event_set(event, COLUMN_PC, access->pc);
     if (access->access_known)
         event_set(event, COLUMN_ACCESS, access->access);

@@ -10,8 +10,10 @@ uint32_t function_place_at(const struct function *function, int64_t offset) {
 }
 
 void function_destroy(struct function *function) {
-    for (uint32_t place = 0; place < function->count; place++)
+    for (uint32_t place = 0; place < function->count; place++) {
         free(function->places[place].lifted);
+        free(function->places[place].loop);
+    }
     ARRAY_EACH(piece, &function->pieces)
         free(piece->bytes);
     ARRAY_FREE(&function->pieces);

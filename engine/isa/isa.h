@@ -34,6 +34,9 @@ struct isa_code {
     // Copies bytes of a mapped file that the program does not write (jump tables in .rodata and
     // .data.rel.ro), and returns how many there were. May be NULL, at a loss of RECOMPUTED.
     size_t (*read_constant)(void *context, uint64_t address, void *bytes, size_t size);
+    // Copies the running program's data, which may have changed since the sample, so it serves only
+    // to measure strides. May be NULL.
+    bool (*read_data)(void *context, uint64_t address, void *bytes, size_t size);
 };
 
 // A user-mode sample of a 64-bit thread. Never pass the user registers of a kernel-mode sample.
@@ -53,6 +56,14 @@ struct isa_operand {
     bool narrow, thread_local;
 };
 
+// How an address moves from one turn of its loop to the next.
+struct isa_motion {
+    enum access_pattern pattern;
+    bool has_stride;
+    uint64_t stride; // bytes, up or down
+    uint64_t turns;  // that a strided loop has left; 0 when unknown
+};
+
 struct isa_access {
     uint64_t pc;       // the instruction that accessed memory, else the sampled one
     bool in_caller;    // `pc` is the call that entered the sampled function: drop the leaf frame
@@ -60,6 +71,9 @@ struct isa_access {
     bool access_known; // false when the instruction could not be told
     unsigned access;   // enum access bits
     unsigned size;     // bytes, or 0
+
+    bool has_motion;
+    struct isa_motion motion;
 
     bool has_address;
     uint64_t address;   // not yet checked against the mappings
@@ -89,17 +103,35 @@ void isa_derive(struct isa_decoder *decoder, const struct isa_code *code,
                 const struct isa_sample *sample, struct isa_access *access);
 
 // For a precise sample, whose `pc` is the instruction itself: its access and size, no address.
-void isa_classify(struct isa_decoder *decoder, const struct isa_code *code, uint64_t pc,
+// `sample` may be NULL; its registers may be of a little later.
+void isa_classify(struct isa_decoder *decoder, const struct isa_code *code, uint64_t pc, const struct isa_sample *sample,
                   struct isa_access *access);
 
 // Whether the instruction at `pc` loads, and straight code after it stores to the same address.
 bool isa_stores_back(struct isa_decoder *decoder, struct isa_function code, uint64_t pc);
 
+#define ISA_NEIGHBOURS 32
+
+struct isa_neighbours {
+    struct isa_neighbour {
+        int64_t distance;
+        unsigned size;
+        bool is_link; // it loads what the next turn's address is made from
+    } list[ISA_NEIGHBOURS];
+    unsigned count;
+};
+
+// What the loop round `pc` touches in the same element or node, that instruction included. Most of
+// it draws no samples, as only the first access to a line misses. None outside a loop.
+void isa_find_neighbours(struct isa_decoder *decoder, struct isa_function code, uint64_t pc,
+                         struct isa_neighbours *neighbours);
+
 // Completes an access that wants a breakpoint from the registers that the breakpoint saw.
 void isa_resample(const struct isa *isa, const uint64_t *registers, struct isa_access *access);
 
-// Sets PC, ACCESS, SIZE, FLAG_SPIN, and VADDR with ORIGIN or else REASON.
+// Sets PC, ACCESS, SIZE, FLAG_SPIN, PATTERN, STRIDE, TURNS, and VADDR with ORIGIN or else REASON.
 void isa_fill_event(const struct isa_access *access, struct event *event);
+void isa_fill_motion(const struct isa_access *access, struct event *event); // those three alone
 
 struct isa_line {
     uint64_t address;

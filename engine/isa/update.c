@@ -25,15 +25,9 @@ static bool moves_address(const struct instruction *instruction,
     return false;
 }
 
-static bool give_function(void *context, uint64_t address, struct isa_function *function) {
-    *function = *(const struct isa_function *)context;
-    return address - function->start < function->size;
-}
-
 bool isa_stores_back(struct isa_decoder *decoder, struct isa_function code, uint64_t pc) {
     struct scene scene;
-    decoder_trim(decoder);
-    if (!decoder_locate(decoder, &(struct isa_code){&code, give_function}, pc, &scene))
+    if (!decoder_locate_in(decoder, code, pc, &scene))
         return false;
     struct function *function = scene.function;
     const struct instruction *load = function_instruction(function, scene.place), *last = load;

@@ -168,6 +168,7 @@ const struct isa isa_x86_64 = {
     .ip = RIP,
     .sp = RSP,
     .frame_pointer = RBP,
+    .result = RAX,
     .red_zone = 128,
     .calls_use_stack = true,
     .has_plain_tables = true,

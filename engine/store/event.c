@@ -18,6 +18,15 @@ const struct value_name kind_names[KIND_COUNT] = {
     [KIND_BLAME] = {"KIND_BLAME", "blame"},
 };
 
+const struct value_name pattern_names[PATTERN_COUNT] = {
+    [PATTERN_NO_LOOP] = {"PATTERN_NO_LOOP", "in no loop"},
+    [PATTERN_FIXED] = {"PATTERN_FIXED", "one address"},
+    [PATTERN_SEQUENTIAL] = {"PATTERN_SEQUENTIAL", "sequential"},
+    [PATTERN_STRIDED] = {"PATTERN_STRIDED", "strided"},
+    [PATTERN_CHASE] = {"PATTERN_CHASE", "chasing pointers"},
+    [PATTERN_GATHERED] = {"PATTERN_GATHERED", "gathered"},
+};
+
 const struct value_name origin_names[ORIGIN_COUNT] = {
     [ORIGIN_HARDWARE] = {"ORIGIN_HARDWARE", "HARDWARE"},
     [ORIGIN_EXACT] = {"ORIGIN_EXACT", "EXACT"},

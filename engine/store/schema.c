@@ -96,6 +96,11 @@ const struct value_schema column_schemas[COLUMN_COUNT] = {
     [COLUMN_WAITER_STACK] = ID(waiter_stack, STACKS),
     [COLUMN_BLAME_STATE] = CHOICE(blame_state, BLAME_STATE_COUNT),
     [COLUMN_THREADS_RUNNING] = NUMBER(threads_running),
+    [COLUMN_DOING] = CHOICE(doing, DOING_COUNT),
+    [COLUMN_RUNNING] = NUMBER(running),
+    [COLUMN_PATTERN] = CHOICE(pattern, PATTERN_COUNT),
+    [COLUMN_STRIDE] = NUMBER(stride),
+    [COLUMN_TURNS] = NUMBER(turns),
 };
 
 static bool has_value(const struct value_schema *schemas, size_t count, const char *name,
