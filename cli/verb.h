@@ -11,7 +11,8 @@ enum exit_status {
     EXIT_OK,
     EXIT_FAILED,
     EXIT_WRONG_CALL,
-    EXIT_FINDINGS
+    EXIT_FINDINGS,
+    EXIT_UNJUDGED
 };
 
 struct option_spec {

@@ -1,14 +1,10 @@
 #include "output/findings.h"
 
 #include "base/templates.h"
+#include "output/overview.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-enum {
-    INDENT = 3,
-    WIDEST_TEXT = 100
-};
 
 static json_t *value_to_json(const struct value *value) {
     switch (value->form) {
@@ -52,16 +48,6 @@ static json_t *finding_to_json(const struct finding *finding) {
                      json_name(text_string(&finding->advice)), "evidence", evidence);
 }
 
-static json_t *unjudged_to_json(const struct diagnosis *diagnosis) {
-    json_t *list = json_array();
-    ARRAY_EACH(unjudged, &diagnosis->unjudged)
-        json_array_append_new(list,
-                              json_pack("{so sf so so}", "what", json_name(unjudged->what), "share",
-                                        unjudged->share, "why", json_name(unjudged->why), "remedy",
-                                        json_name(unjudged->remedy)));
-    return list;
-}
-
 static json_t *diagnosis_to_json(const struct diagnosis *diagnosis, size_t count) {
     json_t *findings = json_array();
     for (size_t i = 0; i < count; i++)
@@ -70,7 +56,9 @@ static json_t *diagnosis_to_json(const struct diagnosis *diagnosis, size_t count
         "{so so ss so so sb so so}", "findings", findings, "filter", json_name(diagnosis->filter),
         "share_of", diagnosis->basis, "samples", json_count(diagnosis->samples), "with_address",
         json_count(diagnosis->with_address), "enough_samples", diagnosis->has_enough_samples,
-        "notes", json_names(&diagnosis->notes), "unjudged", unjudged_to_json(diagnosis));
+        "notes", json_names(&diagnosis->notes));
+    overview_to_json(diagnosis, json);
+    return json;
 }
 
 static void add_cell(struct grid *grid, const struct value *value) {
@@ -180,27 +168,18 @@ static void print_finding(FILE *out, const struct diagnosis *diagnosis, size_t i
     print_way_to_evidence(out, finding, report);
 }
 
-static void print_unjudged(FILE *out, const struct diagnosis *diagnosis) {
-    size_t width = min_u64(terminal_width(out), WIDEST_TEXT);
-    ARRAY_EACH(unjudged, &diagnosis->unjudged) {
-        fprintf(out, "\nNot judged: %s  (%.1f%% of %s)\n%*s", unjudged->what, 100 * unjudged->share,
-                diagnosis->basis, INDENT, "");
-        AUTO_FREE char *words = format_string("%s %s", unjudged->why, unjudged->remedy);
-        print_wrapped(out, words, INDENT, width);
-    }
-}
-
 static void print_text(FILE *out, const struct diagnosis *diagnosis, size_t count,
                        const string_list *report) {
     if (*diagnosis->filter)
         print_filter(out, diagnosis->filter);
+    print_overview(out, diagnosis);
     for (size_t i = 0; i < count; i++)
         print_finding(out, diagnosis, i, report);
     if (count < diagnosis->findings.count)
         fprintf(out, "\n(%zu of %zu findings; --limit 0 shows all)\n", count,
                 diagnosis->findings.count);
     if (!count && diagnosis->has_enough_samples)
-        fprintf(out, "No findings in %s samples.\n", show_count(diagnosis->samples).text);
+        fprintf(out, "No findings in %s samples%s.\n", show_count(diagnosis->samples).text, diagnosis->unjudged.count ? ", but not all of the run could be judged" : "");
     else if (!count)
         fputs("Too few samples to tell.\n", out);
     print_unjudged(out, diagnosis);

@@ -9,6 +9,7 @@ cli_sources += files(
   'json.c',
   'layout.c',
   'listing.c',
+  'overview.c',
   'table.c',
   'terminal.c',
   'timeline.c',

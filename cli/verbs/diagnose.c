@@ -6,6 +6,7 @@
 static const struct option_spec diagnose_options[] = {
     {"balance", "OBJECT[,OBJECT...]", "look for a row that takes far more than its share"},
     {"fail-on", "KIND[,KIND...]", "exit with 3 if there is a finding of such a kind, or of `any`"},
+    {"strict", NULL, "exit with 4 if part of the run was not judged, or samples are too few"},
     {"limit", "N", "how many findings to show (20); 0 is all"},
     {"format", "text|csv|json", "the form of the output"},
     {0},
@@ -68,18 +69,20 @@ static struct error *diagnose_files(struct call *call) {
                    (struct findings_style){reading.format, reading.query.limit, &report});
     if (has_finding_of(&diagnosis, &failing_kinds))
         call->exit_status = EXIT_FINDINGS;
+    else if (call_has(call, "strict") && (diagnosis.unjudged.count || !diagnosis.has_enough_samples))
+        call->exit_status = EXIT_UNJUDGED;
     return NULL;
 }
 
 const struct verb diagnose_verb = {
     .name = "diagnose",
     .synopsis = "[FILE...] [options]",
-    .summary = "say what is wrong, costliest first, with the evidence and a fix",
+    .summary = "say where the time went and what is wrong, with the evidence and a fix",
     .description = "Each finding comes with a filter that selects its evidence in any other verb. "
                    "The kinds, for --fail-on, are " FINDING_KINDS(KIND_IN_A_LIST) "and any.",
     .example = "mobj diagnose run.1.mobj\n"
                "mobj diagnose --balance L1_Set,Thread\n"
-               "mobj diagnose --fail-on false-sharing,stall",
+               "mobj diagnose --fail-on false-sharing,stall --strict",
     .options = {diagnose_options, filter_options, definition_options},
     .run = diagnose_files,
 };

@@ -54,6 +54,18 @@ static struct error *find_top_clause(struct analysis *analysis, struct query que
     return NULL;
 }
 
+// A row of a few samples may lead by chance, and the tables under it then mean nothing.
+static struct error *warn_if_thin(struct reading *reading, const char *clause) {
+    enum { FEW_SAMPLES = 20 };
+    AUTO_TABLE struct table counts = {0};
+    TRY(query_run(reading->analysis, &(struct query){reading->filter, .metrics = "samples,events", .bare = true}, &counts));
+    uint64_t samples = counts.metrics[0].recorded ? counts.metrics[0].total.count : 0;
+    if (samples && counts.metrics[1].total.count < FEW_SAMPLES)
+        say("%s has only %s sample%s, so it may lead by chance; drill by a coarser object, or "
+            "record for longer", clause, show_count(samples).text, samples == 1 ? "" : "s");
+    return NULL;
+}
+
 // Shows one table, or adds it to `steps`, and narrows the filter unless this is the last step.
 static struct error *take_step(struct reading *reading, const char *objects, bool is_last,
                                json_t *steps) {
@@ -80,6 +92,7 @@ static struct error *take_step(struct reading *reading, const char *objects, boo
     if (clause) {
         AUTO_FREE char *before = reading->filter;
         reading->filter = filter_compose(before, FILTER_AND, clause);
+        TRY(warn_if_thin(reading, clause));
     }
     return NULL;
 }

@@ -26,6 +26,13 @@ static bool is_in_system_header(const struct catalog *catalog, const struct stac
     return is_runtime_source(path);
 }
 
+struct frame_row own_frame_of(const struct catalog *catalog, uint64_t instruction) {
+    const struct frame_row *frame = catalog_frame(catalog, catalog_instruction(catalog, instruction)->frame);
+    while (frame->inlined_into && is_in_system_header(catalog, &(struct stack_frame){.line = frame->line}))
+        frame = catalog_frame(catalog, frame->inlined_into);
+    return *frame;
+}
+
 bool is_thread_start(const struct catalog *catalog, uint64_t stack) {
     AUTO_ARRAY frame_list frames = {0};
     stack_frames(catalog, stack, &frames);

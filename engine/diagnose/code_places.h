@@ -15,6 +15,9 @@ void code_place_deinit(struct code_place *place);
 // `add at list.c:12`, `rand, called by roll at dice.c:7`, or NULL. The caller frees it.
 char *code_phrase(const struct catalog *catalog, uint64_t stack);
 
+// An instruction's innermost frame that was not inlined from a system header.
+struct frame_row own_frame_of(const struct catalog *catalog, uint64_t instruction);
+
 // Whether the stack is that of a thread which has not reached the program's code yet.
 bool is_thread_start(const struct catalog *catalog, uint64_t stack);
 

@@ -4,6 +4,16 @@ void diagnosis_deinit(struct diagnosis *diagnosis) {
     ARRAY_EACH(finding, &diagnosis->findings)
         finding_deinit(finding);
     ARRAY_FREE(&diagnosis->findings);
+    ARRAY_EACH(part, &diagnosis->breakdown)
+        free(part->filter);
+    ARRAY_FREE(&diagnosis->breakdown);
+    ARRAY_EACH(spot, &diagnosis->hot) {
+        free(spot->data);
+        free(spot->function);
+        free(spot->source);
+        free(spot->filter);
+    }
+    ARRAY_FREE(&diagnosis->hot);
     ARRAY_EACH(unjudged, &diagnosis->unjudged) {
         free(unjudged->what);
         free(unjudged->why);

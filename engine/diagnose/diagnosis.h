@@ -12,11 +12,27 @@ struct diagnose_request {
 // A part of the run in which a finding could hide. Its text is printable.
 struct unjudged {
     char *what, *why, *remedy;
+    double time, share; // as a finding's; 0 where the time is not known
+};
+
+struct time_part {
+    const char *name; // compute, memory, kernel, spin, lock-wait, blocked, preempted or unsampled
+    double time, share; // of `thread_time`
+    char *filter;
+};
+
+struct hot_spot { // its text is printable, and but for the filter may be NULL
+    char *data, *function, *source;
+    const char *pattern;
+    char *filter;
     double time, share; // as a finding's
 };
 
 struct diagnosis {
     char *filter;          // "" for none
+    double thread_time; // ns, without waits for work
+    ARRAY(struct time_part) breakdown; // empty where no time was recorded
+    ARRAY(struct hot_spot) hot; // costliest first
     finding_list findings; // costliest first
     const char *basis;     // what each share is a share of
     uint64_t samples, with_address;

@@ -1,5 +1,6 @@
 engine_sources += files(
   'code_places.c',
+  'data_keys.c',
   'diagnose.c',
   'diagnosis.c',
   'finding.c',
@@ -10,6 +11,9 @@ engine_sources += files(
   'kinds.c',
   'locations.c',
   'locks/locks.c',
+  'overview/blind_spots.c',
+  'overview/breakdown.c',
+  'overview/hot.c',
   'own_waits.c',
   'sharing/conflicts.c',
   'sharing/line_bytes.c',

@@ -2,6 +2,7 @@
 
 #include "expr/tokens.h"
 #include "query/filter.h"
+#include "store/facts.h"
 
 #include <string.h>
 
@@ -31,18 +32,56 @@ static void index_threads(struct survey *survey) {
         map_insert(&survey->thread_rows, uids[id], 0, NULL)->number = id;
 }
 
+uint64_t survey_sum_of_facts(const struct survey *survey, const char *name) {
+    uint64_t sum = 0;
+    for (size_t file = experiment_file_count(analysis_experiment(survey->analysis)); file; file--)
+        sum += fact_number(survey->catalog, file, name, 0);
+    return sum;
+}
+
+// Time without samples has no place in the run, so a filter gets the part that its samples have.
+static struct error *add_up_unsampled(struct survey *survey) {
+    survey->unsampled = (double)survey_sum_of_facts(survey, FACT_MISSED_CPU);
+    if (!survey->unsampled || !*survey->diagnosis->filter)
+        return NULL;
+    AUTO_TABLE struct table all = {0};
+    TRY(survey_ask(survey, (struct question){.by = {"IS_KERNEL"}, "cpu", .ignores_filter = true}, &all));
+    survey->unsampled *= fraction((double)survey->cpu, (double)total(&all, 0));
+    for (size_t row = 0; row < all.row_count; row++)
+        survey->sees_kernel |= key_or_zero(&all, row, 0);
+    return NULL;
+}
+
+enum { // the bits of SORT_OF_SAMPLE
+    HAS_ADDRESS = 1,
+    HAS_NO_ACCESS = 2,
+    HAS_ACCESS = 4,
+    IS_SPINNING = 8,
+    IS_IN_KERNEL = 16
+};
+
+#define SORT_OF_SAMPLE "(KNOWN(VADDR) || KNOWN(PADDR)) | (KNOWN(REASON) && REASON == REASON_NO_ACCESS) << 1 | (" TOUCHES_MEMORY ") << 2 | IS_SPIN << 3 | IS_KERNEL << 4"
+
+// Returns the share of the costs whose address is missing.
+static double divide_samples(struct survey *survey, const struct table *all) {
+    uint64_t missing = 0, samples = total(all, 0);
+    // Beside hardware samples, those of the clock are not meant to have an address.
+    size_t cost = survey->mem && !survey_has_clock_costs(survey) ? 2 : survey->cpu ? 1 : 0;
+    survey->diagnosis->samples = samples;
+    for (size_t row = 0; row < all->row_count; row++) {
+        uint64_t sort = key_or_zero(all, row, 0);
+        survey->diagnosis->with_address += sort & HAS_ADDRESS ? cell(all, row, 0) : 0;
+        survey->without_access += sort & HAS_NO_ACCESS ? cell(all, row, 0) : 0;
+        survey->activities[sort & IS_IN_KERNEL ? IN_KERNEL : sort & IS_SPINNING ? SPINNING : sort & HAS_ACCESS ? ACCESSING : COMPUTING] += cell(all, row, 1);
+        missing += sort & (HAS_ADDRESS | HAS_NO_ACCESS | IS_IN_KERNEL) ? 0 : cell(all, row, cost);
+    }
+    survey->sees_kernel = survey->activities[IN_KERNEL];
+    return fraction((double)missing, (double)total(all, cost));
+}
+
 static struct error *add_up(struct survey *survey) {
     AUTO_TABLE struct table all = {0};
-    TRY(survey_ask(
-        survey,
-        (struct question){.by = {"KNOWN(VADDR) || KNOWN(PADDR)", "REASON == REASON_NO_ACCESS"},
-                          .metrics = "samples,cpu,mem,sync,idle,blocked,preempted"},
-        &all));
-    survey->diagnosis->samples = total(&all, 0);
-    for (size_t row = 0; row < all.row_count; row++) {
-        survey->diagnosis->with_address += key_or_zero(&all, row, 0) * cell(&all, row, 0);
-        survey->without_access += key_or_zero(&all, row, 1) * cell(&all, row, 0);
-    }
+    TRY(survey_ask(survey, (struct question){.by = {SORT_OF_SAMPLE}, .metrics = "samples,cpu,mem,sync,idle,blocked,preempted"}, &all));
     survey->cpu = total(&all, 1);
     survey->mem = total(&all, 2);
     survey->mem_unit = strcmp(all.metrics[2].unit, "ns") == 0       ? "ns"
@@ -54,7 +93,8 @@ static struct error *add_up(struct survey *survey) {
     survey->preempted = total(&all, 6);
     uint64_t length = max_u64(survey->range.to - survey->range.from, 1);
     survey->busy = (double)(survey->cpu ?: survey->mem ? length : 0);
-    return NULL;
+    survey->without_address = survey->busy * divide_samples(survey, &all);
+    return add_up_unsampled(survey);
 }
 
 struct error *survey_init(struct survey *survey, struct analysis *analysis,

@@ -25,6 +25,18 @@ struct claim {
     double time;
 };
 
+enum activity { // of a thread on a CPU
+    COMPUTING,
+    ACCESSING,
+    SPINNING,
+    IN_KERNEL,
+    ACTIVITY_COUNT
+};
+
+// Clauses.
+#define TOUCHES_MEMORY "KNOWN(IS_LOAD) && (IS_LOAD || IS_STORE)"
+#define LACKS_ADDRESS "!KNOWN(VADDR) && !KNOWN(PADDR) && !IS_KERNEL && !(KNOWN(REASON) && REASON == REASON_NO_ACCESS)"
+
 struct survey {
     struct analysis *analysis;
     const struct catalog *catalog;
@@ -35,6 +47,10 @@ struct survey {
     uint64_t line_size;
     uint64_t cpu, mem, sync, idle, blocked, preempted; // of the filtered events
     uint64_t without_access;                           // samples that are known to touch no memory
+    uint64_t activities[ACTIVITY_COUNT]; // `cpu`, divided
+    bool sees_kernel;
+    double without_address; // the part of `busy` that LACKS_ADDRESS
+    double unsampled; // CPU time beside `busy` that no sample stands for
     const char *mem_unit;
     char *own_waits; // with `sync`: a clause that leaves out new threads' waits for their creators
     double busy;     // CPU time; the run's length where that was not recorded
@@ -60,6 +76,7 @@ MUST_CHECK struct error *survey_ask(const struct survey *survey, struct question
                                     struct table *table);
 // The user's filter and the clause. The caller frees it.
 char *survey_filter(const struct survey *survey, const char *clause);
+uint64_t survey_sum_of_facts(const struct survey *survey, const char *name); // over all files
 bool survey_has(const struct survey *survey, enum column column);
 bool survey_has_several(const struct survey *survey, enum column column);
 // Whether threads spent as long waiting for a CPU as on one.
