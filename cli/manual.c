@@ -49,8 +49,8 @@ void help_print_manual(FILE *out) {
     for (const struct verb *const *verb = verbs; *verb; verb++)
         print_verb(out, *verb);
     fputs(".SH EXIT STATUS\n"
-          "0 on success, 1 for a failure, 2 for a wrong call, and 3 for\n"
-          ".BR \"diagnose \\-\\-fail\\-on\" .\n"
+          "0 on success, 1 for a failure, 2 for a wrong call, 3 for\n"
+          ".BR \"diagnose \\-\\-fail\\-on\" ,\nand 4 for\n.BR \"diagnose \\-\\-strict\" .\n"
           ".B record\nexits as the program did.\n"
           ".SH ENVIRONMENT\n"
           ".TP\n.B MOBJ_THREADS\nHow many threads a query uses.\n"

@@ -12,6 +12,8 @@ static json_t *value_to_json(const struct value *value) {
         return json_null();
     case AS_TEXT:
         return json_name(value->text);
+    case AS_CODE:
+        return json_string(value->text);
     case AS_ADDRESS:
         return json_address(value->number);
     case AS_SHARE:
@@ -52,11 +54,11 @@ static json_t *diagnosis_to_json(const struct diagnosis *diagnosis, size_t count
     json_t *findings = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(findings, finding_to_json(&diagnosis->findings.items[i]));
-    return json_pack(
-        "{so so ss so so sb so so}", "findings", findings, "filter", json_name(diagnosis->filter),
-        "share_of", diagnosis->basis, "samples", json_count(diagnosis->samples), "with_address",
-        json_count(diagnosis->with_address), "enough_samples", diagnosis->has_enough_samples,
-        "notes", json_names(&diagnosis->notes));
+    json_t *json = json_pack("{so so ss so so sb so}", "findings", findings, "filter",
+                             json_name(diagnosis->filter), "share_of", diagnosis->basis, "samples",
+                             json_count(diagnosis->samples), "with_address",
+                             json_count(diagnosis->with_address), "enough_samples",
+                             diagnosis->has_enough_samples, "notes", json_names(&diagnosis->notes));
     overview_to_json(diagnosis, json);
     return json;
 }
@@ -165,6 +167,9 @@ static void print_finding(FILE *out, const struct diagnosis *diagnosis, size_t i
         print_exhibit(out, exhibit);
     fprintf(out, "\n%*sFix: ", INDENT, "");
     print_wrapped(out, text_string(&finding->advice), INDENT + strlen("Fix: "), width);
+    ARRAY_EACH(named, &finding->values)
+        if (named->value.form == AS_CODE)
+            print_code(out, named->value.text, INDENT + strlen("Fix: "));
     print_way_to_evidence(out, finding, report);
 }
 
@@ -179,7 +184,8 @@ static void print_text(FILE *out, const struct diagnosis *diagnosis, size_t coun
         fprintf(out, "\n(%zu of %zu findings; --limit 0 shows all)\n", count,
                 diagnosis->findings.count);
     if (!count && diagnosis->has_enough_samples)
-        fprintf(out, "No findings in %s samples%s.\n", show_count(diagnosis->samples).text, diagnosis->unjudged.count ? ", but not all of the run could be judged" : "");
+        fprintf(out, "No findings in %s samples%s.\n", show_count(diagnosis->samples).text,
+                diagnosis->unjudged.count ? ", but not all of the run could be judged" : "");
     else if (!count)
         fputs("Too few samples to tell.\n", out);
     print_unjudged(out, diagnosis);

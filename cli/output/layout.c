@@ -1,6 +1,7 @@
 #include "output/view_parts.h"
 
 #include "views/layout.h"
+#include "views/packing/proposal.h"
 
 #include <inttypes.h>
 
@@ -12,7 +13,32 @@ static const char *type_name(const struct view_request *request, const struct la
     return catalog_type(analysis_catalog(request->analysis), row->type)->name;
 }
 
-static json_t *layout_json(const struct view_request *request, const struct layout *view) {
+static json_t *proposal_json(const struct proposal *proposal) {
+    if (!proposal->definition.length)
+        return json_null();
+    return json_pack("{so so so so so}", "definition", json_string(proposal->definition.bytes),
+                     "size", json_count(proposal->size_after), "instances",
+                     json_count(proposal->instances), "lines_before",
+                     json_count(proposal->lines_before), "lines_after",
+                     json_count(proposal->lines_after));
+}
+
+static void print_proposal(FILE *out, const struct proposal *proposal) {
+    if (!proposal->definition.length)
+        return;
+    fputs(proposal->parts_writers ? "\nThis layout parts what different threads write. "
+                                  : "\nA better layout. ",
+          out);
+    fprintf(out,
+            "The hot fields of %" PRIu64 " instance%s lie on %" PRIu64
+            " line%s now, and would on %" PRIu64 ":\n",
+            proposal->instances, proposal->instances == 1 ? "" : "s", proposal->lines_before,
+            proposal->lines_before == 1 ? "" : "s", proposal->lines_after);
+    print_code(out, proposal->definition.bytes, 4);
+}
+
+static json_t *layout_json(const struct view_request *request, const struct layout *view,
+                           const struct proposal *proposal) {
     json_t *json = view_json(&view->fields), *fields = json_array();
     ARRAY_EACH(row, &view->rows)
         json_array_append_new(
@@ -31,6 +57,7 @@ static json_t *layout_json(const struct view_request *request, const struct layo
     json_object_set_new(json, "line_offset",
                         view->is_placed ? json_count(view->line_offset) : json_null());
     json_object_set_new(json, "fields", fields);
+    json_object_set_new(json, "proposal", proposal_json(proposal));
     return json;
 }
 
@@ -77,8 +104,12 @@ struct error *layout_show(FILE *out, const struct view_request *request) {
             &view.fields.notes,
             copy_string(
                 "cache lines are drawn as if it began one; its instances may lie otherwise"));
+    uint64_t type = struct_in(analysis_catalog(request->analysis), view.rows.items[0].type);
+    CLEANUP(struct_usage_deinit) struct struct_usage usage = {0};
+    TRY(struct_usage_init(&usage, request->analysis, request->query->filter, type, view.line_size));
+    AUTO_PROPOSAL struct proposal proposal = propose_layout(&usage);
     if (view_wants_json(request)) {
-        view_deliver(out, request, layout_json(request, &view));
+        view_deliver(out, request, layout_json(request, &view, &proposal));
         return NULL;
     }
     bool is_text = request->format == FORMAT_TEXT;
@@ -97,5 +128,7 @@ struct error *layout_show(FILE *out, const struct view_request *request) {
         add_row(&grid, request, &view, row);
     }
     view_grid_print(out, &grid);
+    if (is_text)
+        print_proposal(out, &proposal);
     return NULL;
 }

@@ -45,6 +45,8 @@ size_t display_width(const char *printable);
 
 // Prints the text from the current column, `indent`, and ends its last line.
 void print_wrapped(FILE *out, const char *text, size_t indent, size_t width);
+// Lines of source, indented, with an empty line before and after them.
+void print_code(FILE *out, const char *lines, size_t indent);
 void print_notes(FILE *out, const string_list *notes, enum output_format format); // text or CSV
 void print_filter(FILE *out, const char *filter); // the line above a table
 

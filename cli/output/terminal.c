@@ -92,3 +92,12 @@ void print_wrapped(FILE *out, const char *text, size_t indent, size_t width) {
     }
     fputc('\n', out);
 }
+
+void print_code(FILE *out, const char *lines, size_t indent) {
+    fputc('\n', out);
+    for (const char *end; *lines; lines = end + (*end != '\0')) {
+        end = strchrnul(lines, '\n');
+        fprintf(out, "%*s%.*s\n", (int)indent, "", (int)(end - lines), lines);
+    }
+    fputc('\n', out);
+}

@@ -69,7 +69,8 @@ static struct error *diagnose_files(struct call *call) {
                    (struct findings_style){reading.format, reading.query.limit, &report});
     if (has_finding_of(&diagnosis, &failing_kinds))
         call->exit_status = EXIT_FINDINGS;
-    else if (call_has(call, "strict") && (diagnosis.unjudged.count || !diagnosis.has_enough_samples))
+    else if (call_has(call, "strict") &&
+             (diagnosis.unjudged.count || !diagnosis.has_enough_samples))
         call->exit_status = EXIT_UNJUDGED;
     return NULL;
 }

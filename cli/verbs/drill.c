@@ -56,13 +56,18 @@ static struct error *find_top_clause(struct analysis *analysis, struct query que
 
 // A row of a few samples may lead by chance, and the tables under it then mean nothing.
 static struct error *warn_if_thin(struct reading *reading, const char *clause) {
-    enum { FEW_SAMPLES = 20 };
+    enum {
+        FEW_SAMPLES = 20
+    };
     AUTO_TABLE struct table counts = {0};
-    TRY(query_run(reading->analysis, &(struct query){reading->filter, .metrics = "samples,events", .bare = true}, &counts));
+    TRY(query_run(reading->analysis,
+                  &(struct query){reading->filter, .metrics = "samples,events", .bare = true},
+                  &counts));
     uint64_t samples = counts.metrics[0].recorded ? counts.metrics[0].total.count : 0;
     if (samples && counts.metrics[1].total.count < FEW_SAMPLES)
         say("%s has only %s sample%s, so it may lead by chance; drill by a coarser object, or "
-            "record for longer", clause, show_count(samples).text, samples == 1 ? "" : "s");
+            "record for longer",
+            clause, show_count(samples).text, samples == 1 ? "" : "s");
     return NULL;
 }
 

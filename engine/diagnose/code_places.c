@@ -27,8 +27,10 @@ static bool is_in_system_header(const struct catalog *catalog, const struct stac
 }
 
 struct frame_row own_frame_of(const struct catalog *catalog, uint64_t instruction) {
-    const struct frame_row *frame = catalog_frame(catalog, catalog_instruction(catalog, instruction)->frame);
-    while (frame->inlined_into && is_in_system_header(catalog, &(struct stack_frame){.line = frame->line}))
+    const struct frame_row *frame =
+        catalog_frame(catalog, catalog_instruction(catalog, instruction)->frame);
+    while (frame->inlined_into &&
+           is_in_system_header(catalog, &(struct stack_frame){.line = frame->line}))
         frame = catalog_frame(catalog, frame->inlined_into);
     return *frame;
 }

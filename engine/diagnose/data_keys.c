@@ -19,6 +19,10 @@ bool data_is_nameless(uint64_t key) {
     return !key || sources[key % COUNT_OF(sources)].table == TABLE_REGIONS;
 }
 
+bool data_is_variable(uint64_t key) {
+    return key && sources[key % COUNT_OF(sources)].table == TABLE_VARIABLES;
+}
+
 char *data_name(const struct catalog *catalog, uint64_t key) {
     size_t source = key % COUNT_OF(sources);
     AUTO_FREE char *name = name_of_row(catalog, sources[source].table, key / COUNT_OF(sources));

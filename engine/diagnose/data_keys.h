@@ -14,3 +14,4 @@ char *data_name(const struct catalog *catalog, uint64_t key);
 char *data_clause(uint64_t key, bool has_fields);
 // Whether the key only says in which region the data lies.
 bool data_is_nameless(uint64_t key);
+bool data_is_variable(uint64_t key);

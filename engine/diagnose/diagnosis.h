@@ -16,7 +16,7 @@ struct unjudged {
 };
 
 struct time_part {
-    const char *name; // compute, memory, kernel, spin, lock-wait, blocked, preempted or unsampled
+    const char *name;   // compute, memory, kernel, spin, lock-wait, blocked, preempted or unsampled
     double time, share; // of `thread_time`
     char *filter;
 };
@@ -29,12 +29,12 @@ struct hot_spot { // its text is printable, and but for the filter may be NULL
 };
 
 struct diagnosis {
-    char *filter;          // "" for none
-    double thread_time; // ns, without waits for work
+    char *filter;                      // "" for none
+    double thread_time;                // ns, without waits for work
     ARRAY(struct time_part) breakdown; // empty where no time was recorded
-    ARRAY(struct hot_spot) hot; // costliest first
-    finding_list findings; // costliest first
-    const char *basis;     // what each share is a share of
+    ARRAY(struct hot_spot) hot;        // costliest first
+    finding_list findings;             // costliest first
+    const char *basis;                 // what each share is a share of
     uint64_t samples, with_address;
     bool has_enough_samples;         // when false, a lack of findings says nothing
     ARRAY(struct unjudged) unjudged; // largest first

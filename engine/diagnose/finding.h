@@ -9,6 +9,7 @@
 enum value_form {
     AS_NOTHING,
     AS_TEXT,
+    AS_CODE, // lines of source, which text shows under the fix
     AS_COUNT,
     AS_ID,   // a number that is no amount, such as a thread's
     AS_TIME, // ns

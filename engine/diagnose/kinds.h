@@ -18,6 +18,10 @@
     ROW(false_sharing, "false-sharing", "False sharing", find_sharing, .loss = LOSS_SHARING) \
     ROW(true_sharing, "true-sharing", "True sharing", find_sharing, \
         .loss = LOSS_SHARING, .is_all_waste = true) \
+    ROW(stride, "stride", "Stride", find_slow_access) \
+    ROW(pointer_chase, "pointer-chase", "Pointer chasing", find_slow_access) \
+    ROW(layout, "layout", "Layout", find_slow_access) \
+    ROW(random_access, "random-access", "Random access", find_slow_access) \
     ROW(imbalance, "imbalance", "Imbalance", find_imbalance, .loss = LOSS_IMBALANCE)
 // clang-format on
 

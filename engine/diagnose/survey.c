@@ -45,7 +45,8 @@ static struct error *add_up_unsampled(struct survey *survey) {
     if (!survey->unsampled || !*survey->diagnosis->filter)
         return NULL;
     AUTO_TABLE struct table all = {0};
-    TRY(survey_ask(survey, (struct question){.by = {"IS_KERNEL"}, "cpu", .ignores_filter = true}, &all));
+    TRY(survey_ask(survey, (struct question){.by = {"IS_KERNEL"}, "cpu", .ignores_filter = true},
+                   &all));
     survey->unsampled *= fraction((double)survey->cpu, (double)total(&all, 0));
     for (size_t row = 0; row < all.row_count; row++)
         survey->sees_kernel |= key_or_zero(&all, row, 0);
@@ -60,7 +61,9 @@ enum { // the bits of SORT_OF_SAMPLE
     IS_IN_KERNEL = 16
 };
 
-#define SORT_OF_SAMPLE "(KNOWN(VADDR) || KNOWN(PADDR)) | (KNOWN(REASON) && REASON == REASON_NO_ACCESS) << 1 | (" TOUCHES_MEMORY ") << 2 | IS_SPIN << 3 | IS_KERNEL << 4"
+#define SORT_OF_SAMPLE                                                                             \
+    "(KNOWN(VADDR) || KNOWN(PADDR)) | (KNOWN(REASON) && REASON == REASON_NO_ACCESS) << 1 | "       \
+    "(" TOUCHES_MEMORY ") << 2 | IS_SPIN << 3 | IS_KERNEL << 4"
 
 // Returns the share of the costs whose address is missing.
 static double divide_samples(struct survey *survey, const struct table *all) {
@@ -72,7 +75,10 @@ static double divide_samples(struct survey *survey, const struct table *all) {
         uint64_t sort = key_or_zero(all, row, 0);
         survey->diagnosis->with_address += sort & HAS_ADDRESS ? cell(all, row, 0) : 0;
         survey->without_access += sort & HAS_NO_ACCESS ? cell(all, row, 0) : 0;
-        survey->activities[sort & IS_IN_KERNEL ? IN_KERNEL : sort & IS_SPINNING ? SPINNING : sort & HAS_ACCESS ? ACCESSING : COMPUTING] += cell(all, row, 1);
+        survey->activities[sort & IS_IN_KERNEL  ? IN_KERNEL
+                           : sort & IS_SPINNING ? SPINNING
+                           : sort & HAS_ACCESS  ? ACCESSING
+                                                : COMPUTING] += cell(all, row, 1);
         missing += sort & (HAS_ADDRESS | HAS_NO_ACCESS | IS_IN_KERNEL) ? 0 : cell(all, row, cost);
     }
     survey->sees_kernel = survey->activities[IN_KERNEL];
@@ -81,7 +87,10 @@ static double divide_samples(struct survey *survey, const struct table *all) {
 
 static struct error *add_up(struct survey *survey) {
     AUTO_TABLE struct table all = {0};
-    TRY(survey_ask(survey, (struct question){.by = {SORT_OF_SAMPLE}, .metrics = "samples,cpu,mem,sync,idle,blocked,preempted"}, &all));
+    TRY(survey_ask(survey,
+                   (struct question){.by = {SORT_OF_SAMPLE},
+                                     .metrics = "samples,cpu,mem,sync,idle,blocked,preempted"},
+                   &all));
     survey->cpu = total(&all, 1);
     survey->mem = total(&all, 2);
     survey->mem_unit = strcmp(all.metrics[2].unit, "ns") == 0       ? "ns"
@@ -190,6 +199,20 @@ double time_of_memory_cost(const struct survey *survey, uint64_t mem) {
     return survey_has_clock_costs(survey)
                ? (double)mem
                : survey->busy * fraction((double)mem, (double)survey->mem);
+}
+
+struct error *memory_cost_is_explained(const struct survey *survey, const char *clause,
+                                       uint64_t cost, bool *is_explained) {
+    *is_explained = false;
+    ARRAY_EACH(finding, &survey->diagnosis->findings) {
+        if (finding->kind->rule != find_sharing && finding->kind->rule != find_slow_access)
+            continue;
+        AUTO_FREE char *both = format_string("(%s) && (%s)", finding->filter, clause);
+        AUTO_TABLE struct table common = {0};
+        TRY(survey_ask(survey, (struct question){both, .metrics = "mem"}, &common));
+        *is_explained |= total(&common, 0) > cost / 2;
+    }
+    return NULL;
 }
 
 struct value memory_cost_value(const struct survey *survey, uint64_t mem) {

@@ -35,7 +35,9 @@ enum activity { // of a thread on a CPU
 
 // Clauses.
 #define TOUCHES_MEMORY "KNOWN(IS_LOAD) && (IS_LOAD || IS_STORE)"
-#define LACKS_ADDRESS "!KNOWN(VADDR) && !KNOWN(PADDR) && !IS_KERNEL && !(KNOWN(REASON) && REASON == REASON_NO_ACCESS)"
+#define LACKS_ADDRESS                                                                              \
+    "!KNOWN(VADDR) && !KNOWN(PADDR) && !IS_KERNEL && !(KNOWN(REASON) && REASON == "                \
+    "REASON_NO_ACCESS)"
 
 struct survey {
     struct analysis *analysis;
@@ -47,10 +49,10 @@ struct survey {
     uint64_t line_size;
     uint64_t cpu, mem, sync, idle, blocked, preempted; // of the filtered events
     uint64_t without_access;                           // samples that are known to touch no memory
-    uint64_t activities[ACTIVITY_COUNT]; // `cpu`, divided
+    uint64_t activities[ACTIVITY_COUNT];               // `cpu`, divided
     bool sees_kernel;
     double without_address; // the part of `busy` that LACKS_ADDRESS
-    double unsampled; // CPU time beside `busy` that no sample stands for
+    double unsampled;       // CPU time beside `busy` that no sample stands for
     const char *mem_unit;
     char *own_waits; // with `sync`: a clause that leaves out new threads' waits for their creators
     double busy;     // CPU time; the run's length where that was not recorded
@@ -93,6 +95,9 @@ struct finding *survey_add_finding(struct survey *survey, const struct finding_k
                                    double time, const char *clause);
 
 double time_of_memory_cost(const struct survey *survey, uint64_t mem);
+// Whether a finding of sharing or of slow access has most of the clause's `mem`, which is `cost`.
+MUST_CHECK struct error *memory_cost_is_explained(const struct survey *survey, const char *clause,
+                                                  uint64_t cost, bool *is_explained);
 struct value memory_cost_value(const struct survey *survey, uint64_t mem);
 // Whether so much waiting matters, beside the other costs and beside the run's length.
 bool wait_matters(const struct survey *survey, uint64_t time, double least_share);

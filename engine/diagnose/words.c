@@ -22,6 +22,20 @@ struct shown show_counted(uint64_t count, const char *noun) {
     return shown;
 }
 
+uint64_t roughly(uint64_t number) {
+    uint64_t unit = 1;
+    while (number / unit >= 100)
+        unit *= 10;
+    return (number + unit / 2) / unit * unit;
+}
+
+struct shown show_rough_bytes(uint64_t bytes) {
+    uint64_t unit = 1;
+    while (bytes / unit >= 1000)
+        unit *= 1024;
+    return show_bytes(bytes / unit < 10 ? bytes : roughly((bytes + unit / 2) / unit) * unit);
+}
+
 char *finding_subject(const struct finding *finding, const char *noun) {
     if (finding->object && finding->object[0] != '[')
         return format_string("`%s`", finding->object);

@@ -209,13 +209,13 @@ void isa_derive(struct isa_decoder *decoder, const struct isa_code *code,
                     ORIGIN_EXACT);
     } else {
         derive_from_previous(decoder, code, &scene, access);
-    mark_spin(&scene, access);
+        mark_spin(&scene, access);
     }
     find_pattern(&scene, code, access);
 }
 
-void isa_classify(struct isa_decoder *decoder, const struct isa_code *code, uint64_t pc, const struct isa_sample *sample,
-                  struct isa_access *access) {
+void isa_classify(struct isa_decoder *decoder, const struct isa_code *code, uint64_t pc,
+                  const struct isa_sample *sample, struct isa_access *access) {
     struct scene scene;
     *access = (struct isa_access){.pc = pc, .reason = REASON_NO_CODE};
     decoder_trim(decoder);

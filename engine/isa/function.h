@@ -10,7 +10,7 @@
 struct place {
     const uint8_t *bytes;
     struct instruction *lifted;         // on demand
-    struct loop *loop; // on demand: see pattern.c
+    struct loop *loop;                  // on demand: see pattern.c
     int32_t offset;                     // from the function's start
     uint32_t target;                    // of a direct jump or branch that stays in the function
     uint32_t first_jumper, next_jumper; // the list of those whose target this is

@@ -106,7 +106,7 @@ struct isa {
     const char *name;
     uint64_t register_mask;
     uint8_t ip, sp, frame_pointer, result; // slots; the last holds what a call returns
-    unsigned red_zone;     // bytes below the stack pointer that a function may use
+    unsigned red_zone;                     // bytes below the stack pointer that a function may use
     bool calls_use_stack;  // a call stores its return address, and a return loads it
     bool has_plain_tables; // jump tables hold addresses, or 32-bit offsets from their start
     void *(*open)(void);   // the library's state, passed back as `tool`

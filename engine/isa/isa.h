@@ -104,8 +104,8 @@ void isa_derive(struct isa_decoder *decoder, const struct isa_code *code,
 
 // For a precise sample, whose `pc` is the instruction itself: its access and size, no address.
 // `sample` may be NULL; its registers may be of a little later.
-void isa_classify(struct isa_decoder *decoder, const struct isa_code *code, uint64_t pc, const struct isa_sample *sample,
-                  struct isa_access *access);
+void isa_classify(struct isa_decoder *decoder, const struct isa_code *code, uint64_t pc,
+                  const struct isa_sample *sample, struct isa_access *access);
 
 // Whether the instruction at `pc` loads, and straight code after it stores to the same address.
 bool isa_stores_back(struct isa_decoder *decoder, struct isa_function code, uint64_t pc);

@@ -75,8 +75,9 @@ static bool keeps_distance(const struct trial *trial, unsigned other, unsigned l
     for (unsigned take = 0; take < COUNT_OF(trial->takes); take++)
         for (unsigned turn = 1; turn < TURNS; turn++) {
             const struct rehearsal *rehearsal = &trial->takes[take];
-            int64_t here = (int64_t)(rehearsal->addresses[turn][other].number -
-                                     rehearsal->addresses[turn - lag][own_access(trial->turn)].number);
+            int64_t here =
+                (int64_t)(rehearsal->addresses[turn][other].number -
+                          rehearsal->addresses[turn - lag][own_access(trial->turn)].number);
             if ((take || turn > 1) && here != *distance)
                 return false;
             *distance = here;
@@ -264,7 +265,8 @@ static struct isa_motion measure(const struct scene *scene, const struct isa_cod
     run_trial(&stage, &trial);
     if (loop->measure == MEASURE_ALL)
         return motion_of(&trial);
-    return (struct isa_motion){motion.pattern, knows_step(&trial), magnitude(step_of(&trial, 0, 0))};
+    return (struct isa_motion){motion.pattern, knows_step(&trial),
+                               magnitude(step_of(&trial, 0, 0))};
 }
 
 static bool was_in_loop(const struct scene *scene, const struct turn *turn) {

@@ -66,9 +66,8 @@ static struct traced load(struct run *run, struct traced address, unsigned width
             return store.value;
         }
     }
-    bool has_moved =
-        run->turn && run->result->addresses[run->turn - 1][run->access].number !=
-                         run->result->addresses[run->turn][run->access].number;
+    bool has_moved = run->turn && run->result->addresses[run->turn - 1][run->access].number !=
+                                      run->result->addresses[run->turn][run->access].number;
     return (struct traced){read_memory(run, address, width),
                            address.depth + (address.depth < UINT8_MAX), run->access,
                            address.is_fresh || has_moved, address.is_lost};

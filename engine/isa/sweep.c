@@ -37,8 +37,8 @@ static void add_place(struct sweep *sweep, const struct piece *piece, uint32_t p
         function->jump_registers |= UINT64_C(1) << outline->target_register;
     function->jumps_through_table |= outline->flow == FLOW_JUMP_TABLE;
     ARRAY_PUSH(&sweep->places,
-               (struct place){piece->bytes + position, NULL, NULL, offset, NO_PLACE, NO_PLACE, NO_PLACE,
-                              NO_PLACE, outline->length, outline->flow, outline->pauses,
+               (struct place){piece->bytes + position, NULL, NULL, offset, NO_PLACE, NO_PLACE,
+                              NO_PLACE, NO_PLACE, outline->length, outline->flow, outline->pauses,
                               outline->padding, .entered = !position});
 }
 

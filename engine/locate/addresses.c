@@ -20,8 +20,12 @@ static size_t read_constant(void *space, uint64_t address, void *bytes, size_t s
     return size;
 }
 
+static bool read_data(void *space, uint64_t address, void *bytes, size_t size) {
+    return space_holds(space, address) && space_read(space, address, bytes, size);
+}
+
 static struct isa_code code_of(const struct thread *thread) {
-    return (struct isa_code){thread_space(thread), function_at, read_constant};
+    return (struct isa_code){thread_space(thread), function_at, read_constant, read_data};
 }
 
 // A wrong address is worse than none.
@@ -80,10 +84,14 @@ void locate_timed_sample(struct locator *locator, struct sighting *sighting) {
     pass_derived(locator, ENTRY_SAMPLE, thread, sighting);
 }
 
-static void classify(struct locator *locator, const struct thread *thread, struct event *event) {
+static void classify(struct locator *locator, const struct thread *thread,
+                     struct sighting *sighting) {
+    struct event *event = &sighting->event;
     struct isa_code code = code_of(thread);
     struct isa_access access;
-    isa_classify(locator->decoder, &code, event->values[COLUMN_PC], &access);
+    isa_classify(locator->decoder, &code, event->values[COLUMN_PC],
+                 &(struct isa_sample){sighting->stack.user.registers}, &access);
+    isa_fill_motion(&access, event);
     if (access.spin)
         event_add_flag(event, FLAG_SPIN);
     if (!access.access_known || !access.access)
@@ -96,6 +104,6 @@ static void classify(struct locator *locator, const struct thread *thread, struc
 
 void locate_sample(struct locator *locator, struct sighting *sighting, bool is_precise) {
     if (is_precise && can_decode(locator, sighting))
-        classify(locator, sighting_thread(sighting, locator->program), &sighting->event);
+        classify(locator, sighting_thread(sighting, locator->program), sighting);
     locator_pass(locator, ENTRY_SAMPLE, sighting->time, sighting);
 }

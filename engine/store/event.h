@@ -42,14 +42,9 @@ enum column {
     COLUMN_WAITER_STACK,    // id in TABLE_STACKS: where the thread that is woken or held up waits
     COLUMN_BLAME_STATE,     // enum blame_state: the state of a thread that is blamed
     COLUMN_THREADS_RUNNING, // how many of the recorded threads ran during a clock sample's period
-    COLUMN_HOLDER_SEEN,  // enum holder_seen; known with HOLDER
-    COLUMN_WAITER,       // id in TABLE_THREADS: whom a wake-up woke
-    COLUMN_WAITER_STACK, // id in TABLE_STACKS: where the thread that is woken or held up waits
-    COLUMN_DOING,        // enum doing: the state of a thread that is blamed
-    COLUMN_RUNNING,      // how many of the recorded threads ran during a clock sample's period
-    COLUMN_PATTERN, // enum access_pattern
-    COLUMN_STRIDE, // bytes from this access to the instruction's next, up or down
-    COLUMN_TURNS, // that a strided loop has left
+    COLUMN_PATTERN,         // enum access_pattern
+    COLUMN_STRIDE,          // bytes from this access to the instruction's next, up or down
+    COLUMN_TURNS,           // that a strided loop has left
     COLUMN_COUNT
 };
 
@@ -86,7 +81,7 @@ enum access_pattern { // how an instruction's address moves in its loop
     PATTERN_FIXED,
     PATTERN_SEQUENTIAL, // in even steps, of which the loop uses more than half
     PATTERN_STRIDED,
-    PATTERN_CHASE, // it is what the last turn loaded
+    PATTERN_CHASE,    // it is what the last turn loaded
     PATTERN_GATHERED, // it is loaded or computed anew in each turn
     PATTERN_COUNT
 };

@@ -14,6 +14,7 @@
 #define FACT_STATES "states"     // switches or polling; absent when thread states were not recorded
 #define FACT_SYNC "sync"         // agent or futex; absent when waits were not recorded
 #define FACT_WAKERS "wakers"     // kernel or agent; absent when wake-ups were not recorded
+#define FACT_HUGE_PAGES "huge_pages"     // always, madvise or never: the transparent ones
 #define FACT_WHY_NO_PADDR "why_no_paddr" // one line with the cause and the remedy
 #define FACT_WHY_NO_VADDR "why_no_vaddr"
 #define FACT_REQUIRES "requires" // any number of them: what no reader may skip; see schema_knows

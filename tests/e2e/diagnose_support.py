@@ -48,6 +48,8 @@ def check_evidence(file, finding):
         assert total("samples") >= evidence["samples"] > 0
         assert evidence["lines"] > 1 or total("samples") == evidence["samples"]
         assert total("mem") >= evidence["mem"]
+    elif "footprint" in evidence:
+        assert total("mem") == evidence["mem"]
     elif finding["kind"] == "spin":
         assert total("cpu", "IS_SPIN") == evidence["spin_loop"]
         assert total("cpu", "IS_ATOMIC && !IS_SPIN") == evidence["locked_instruction"]

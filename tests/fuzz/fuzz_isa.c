@@ -27,9 +27,14 @@ static size_t read_constant(void *context, uint64_t address, void *bytes, size_t
     return size;
 }
 
+static bool read_data(void *context, uint64_t address, void *bytes, size_t size) {
+    const struct input *input = context;
+    return read_constant(context, START + address % input->size, bytes, size) == size;
+}
+
 static void sample_everywhere(const struct isa *isa, struct input *input) {
     struct isa_decoder *decoder = isa_decoder_create(isa);
-    struct isa_code code = {input, function_at, read_constant, read_constant};
+    struct isa_code code = {input, function_at, read_constant, read_data};
     uint64_t registers[ISA_REGISTERS] = {0};
     memcpy(registers, input->bytes, input->size < 64 ? input->size : 64);
     struct isa_sample sample = {registers, registers[0], input->bytes, registers[isa->sp],
@@ -42,7 +47,8 @@ static void sample_everywhere(const struct isa *isa, struct input *input) {
         if (access.wants_breakpoint)
             isa_resample(isa, registers, &access);
         isa_classify(decoder, &code, START + offset, &sample, &access);
-        isa_find_neighbours(decoder, (struct isa_function){START, input->size, input->bytes}, START + offset, &(struct isa_neighbours){0});
+        isa_find_neighbours(decoder, (struct isa_function){START, input->size, input->bytes},
+                            START + offset, &(struct isa_neighbours){0});
         isa_disassemble(decoder, input->bytes + offset, input->size - offset, START + offset,
                         &line);
     }

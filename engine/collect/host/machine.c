@@ -83,6 +83,10 @@ void machine_describe(struct catalog *catalog) {
     AUTO_FREE char *processor = procfs_field("/proc/cpuinfo", "model name");
     if (processor)
         fact_set_text(catalog, FACT_PROCESSOR, processor);
+    char choices[64], setting[16];
+    if (procfs_read(choices, sizeof choices, "/sys/kernel/mm/transparent_hugepage/enabled") &&
+        sscanf(strchrnul(choices, '['), "[%15[a-z]", setting) == 1)
+        fact_set_text(catalog, FACT_HUGE_PAGES, setting);
     fact_set_number(catalog, FACT_VIRTUAL_MACHINE, machine_is_virtual());
 }
 

@@ -14,6 +14,7 @@ enum {
     LEAST_SAMPLES = 20,
     DRAWS = 16384,
     DATA_SHOWN = 5,
+    LINES_READ = 4096,
 };
 
 #define LEAST_EXCESS 2.5 // over the mean of the other rows
@@ -133,6 +134,34 @@ static struct error *measure_crowd(const struct survey *survey, const char *clau
     return NULL;
 }
 
+// Lines compete for a set only where one thread loads more of them than it has ways, again and
+// again. First touches, streams of stores and each thread's own stack line crowd a set harmlessly.
+static struct error *is_conflict(const struct survey *survey, const char *clause, uint64_t cost,
+                                 uint64_t ways, bool *is_so) {
+    AUTO_FREE char *loads =
+        format_string("%s && (!KNOWN(IS_LOAD) || IS_LOAD) && (!KNOWN(LOOP_PATTERN) || LOOP_PATTERN "
+                      "!= PATTERN_SEQUENTIAL)",
+                      clause);
+    AUTO_FREE char *line = format_string("VADDR/%" PRIu64, survey->line_size);
+    const char *user = survey_has(survey, COLUMN_THREAD) ? "THREAD_UID" : "CPUID";
+    AUTO_TABLE struct table lines = {0};
+    TRY(survey_ask(survey, (struct question){loads, {user, line}, "mem,samples", LINES_READ},
+                   &lines));
+    CLEANUP(map_deinit) struct map reused = {0}; // lines, by user
+    for (size_t row = 0; row < lines.row_count; row++)
+        map_insert(&reused, key_or_zero(&lines, row, 0), 0, NULL)->number +=
+            cell(&lines, row, 1) > 1;
+    uint64_t competing = 0;
+    for (size_t row = 0; row < lines.row_count; row++)
+        if (cell(&lines, row, 1) > 1 &&
+            map_find(&reused, key_or_zero(&lines, row, 0), 0)->number > ways)
+            competing += cell(&lines, row, 0);
+    bool is_explained;
+    TRY(memory_cost_is_explained(survey, clause, cost, &is_explained));
+    *is_so = competing > cost / 2 && !is_explained;
+    return NULL;
+}
+
 static void advise(const struct survey *survey, struct finding *finding,
                    const struct balance *balance, const struct crowd *crowd) {
     if (!balance->is_by_address) {
@@ -178,7 +207,10 @@ static struct error *judge_row(struct survey *survey, const struct balance *bala
     struct crowd crowd = {0};
     if (balance->is_by_address)
         TRY(measure_crowd(survey, clause, &crowd));
-    if (balance->ways && (crowd.lines <= balance->ways || crowd.hottest_share > 1.0 / 6))
+    bool is_finding = !balance->ways;
+    if (balance->ways && crowd.hottest_share <= 1.0 / 6)
+        TRY(is_conflict(survey, clause, cost, balance->ways, &is_finding));
+    if (!is_finding)
         return NULL;
     struct finding *finding = survey_add_finding(survey, &imbalance_kind, time, clause);
     finding->object = row_name(balance, row);

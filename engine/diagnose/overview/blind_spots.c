@@ -9,7 +9,8 @@ enum {
 
 #define LEAST_UNSEEN 0.15 // of CPU time, for a part that was not seen to be worth an entry
 #define LEAST_UNSEEN_TIME MILLISECONDS(30) // starting and ending a process takes some
-#define LEAST_LOST 0.05 // of the samples
+#define MUCH_UNSAMPLED 0.33 // where the kernel was seen: freeing memory at exit is never sampled
+#define LEAST_LOST 0.05     // of the samples
 #define MUCH_MEMORY_TIME 0.5
 
 void note_sample_counts(struct survey *survey) {
@@ -61,7 +62,7 @@ static void judge_unsampled_time(struct survey *survey) {
                             "No sample stands for this CPU time, and the kernel was not sampled. "
                             "Page faults, system calls and the kernel's locks may lie there.",
                             "Record as root, or with CAP_PERFMON; `mobj doctor` says how.");
-    else if (is_much)
+    else if (is_much && time >= MUCH_UNSAMPLED * (survey->busy + time))
         survey_add_unjudged(survey, "unsampled time", time,
                             "No sample stands for this CPU time. It may be that of threads or "
                             "processes that ended before their first sample, or of their exits.",

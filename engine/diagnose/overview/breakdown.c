@@ -1,9 +1,6 @@
 #include "diagnose/overview/breakdown.h"
 
-// The calls in which a thread waits for a request, a child or a signal, in libc or the kernel.
-#define SLEEPS_FOR_WORK                                                                            \
-    "FNAME(\"^_*(GI_+|libc_|do_|sys_)?(epoll_p?wait2?|p?poll|p?select|accept4?|wait(4|id|pid)|"    \
-    "sig(timed)?wait(info)?|sigsuspend|pause)$\") SOME IN STACK"
+#include "diagnose/waits_for_work.h"
 
 static void add_part(struct survey *survey, const char *name, double time, const char *clause) {
     ARRAY_PUSH(&survey->diagnosis->breakdown,
@@ -21,11 +18,13 @@ static struct error *add_waiting(struct survey *survey, const char *name, const 
     AUTO_TABLE struct table waits = {0};
     double time = 0;
     if (survey->sync || survey->idle || survey->blocked) {
-        TRY(survey_ask(survey, (struct question){clause, {"IS_WAIT"}, "sync,idle,blocked"}, &waits));
+        TRY(survey_ask(survey, (struct question){clause, {"IS_WAIT"}, "sync,idle,blocked"},
+                       &waits));
         // A wait that the kernel saw is in `blocked` too.
         for (size_t row = 0; row < waits.row_count; row++)
-            time += (double)(key_or_zero(&waits, row, 0) ? cell(&waits, row, 0) + cell(&waits, row, 1)
-                                                         : cell(&waits, row, 2));
+            time +=
+                (double)(key_or_zero(&waits, row, 0) ? cell(&waits, row, 0) + cell(&waits, row, 1)
+                                                     : cell(&waits, row, 2));
     }
     add_part(survey, name, time, clause);
     return NULL;
@@ -40,8 +39,10 @@ static void add_findings(const struct survey *survey, enum loss loss, struct tex
 
 static struct error *add_waits(struct survey *survey) {
     AUTO_TEXT struct text locks = {0};
-    text_format(&locks, "KNOWN(WAIT_KIND) && IS_WAIT && WAIT_KIND != WAIT_SPIN_LOCK && "
-                "(%s || WAIT_KIND == WAIT_BARRIER", wait_kind_filter(WAITS_ON_LOCK));
+    text_format(&locks,
+                "KNOWN(WAIT_KIND) && IS_WAIT && WAIT_KIND != WAIT_SPIN_LOCK && "
+                "(%s || WAIT_KIND == WAIT_BARRIER",
+                wait_kind_filter(WAITS_ON_LOCK));
     add_findings(survey, LOSS_LOCKS, &locks);
     text_add(&locks, ")");
     TRY(add_waiting(survey, "lock-wait", locks.bytes));

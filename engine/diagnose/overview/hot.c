@@ -52,10 +52,12 @@ static void gather_spots(const struct survey *survey, const struct table *table,
     bool has_names = survey_has(survey, COLUMN_STACK);
     for (size_t row = 0; row < table->row_count && cell(table, row, 0); row++) {
         uint64_t code = key_or_zero(table, row, CODE), data = key_or_zero(table, row, DATA);
-        struct frame_row place = has_names ? own_frame_of(survey->catalog, code) : (struct frame_row){0};
+        struct frame_row place =
+            has_names ? own_frame_of(survey->catalog, code) : (struct frame_row){0};
         if (!code)
             continue;
-        struct map_entry *entry = map_insert(&seen, has_names ? place.function << 32 | place.line : code, data, NULL);
+        struct map_entry *entry =
+            map_insert(&seen, has_names ? place.function << 32 | place.line : code, data, NULL);
         if (!entry->number) {
             ARRAY_PUSH(spots, (struct spot){place, data, .row = row});
             entry->number = spots->count;
@@ -88,10 +90,12 @@ struct error *find_hot_spots(struct survey *survey) {
     if (!survey->busy || !(has_names || survey_has(survey, COLUMN_PC)))
         return NULL;
     AUTO_TABLE struct table table = {0};
-    TRY(survey_ask(survey,
-                   (struct question){.by = {has_names ? "INSTRUCTION" : "PC", NAMED_DATA_KEY, "LOOP_PATTERN"},
-                                     survey->cpu ? "cpu" : "mem", ROWS_READ},
-                   &table));
+    TRY(survey_ask(
+        survey,
+        (struct question){.by = {has_names ? "INSTRUCTION" : "PC", NAMED_DATA_KEY, "LOOP_PATTERN"},
+                          survey->cpu ? "cpu" : "mem",
+                          ROWS_READ},
+        &table));
     CLEANUP(spot_list_deinit) spot_list spots = {0};
     gather_spots(survey, &table, &spots);
     for (size_t i = 0; i < spots.count && i < SPOTS_SHOWN; i++) {
@@ -103,7 +107,8 @@ struct error *find_hot_spots(struct survey *survey) {
         ARRAY_PUSH(&survey->diagnosis->hot,
                    (struct hot_spot){
                        .data = data_name(survey->catalog, spot->data),
-                       .function = has_names ? name_of_row(survey->catalog, TABLE_FUNCTIONS, spot->place.function)
+                       .function = has_names ? name_of_row(survey->catalog, TABLE_FUNCTIONS,
+                                                           spot->place.function)
                                              : format_string("0x%" PRIx64, spot->codes.items[0]),
                        .source = name_of_row(survey->catalog, TABLE_LINES, spot->place.line),
                        .pattern = pattern.known ? pattern_names[pattern.value].label : NULL,

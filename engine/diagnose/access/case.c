@@ -1,0 +1,128 @@
+#include "diagnose/access/case.h"
+
+#include "diagnose/code_places.h"
+#include "diagnose/data_keys.h"
+#include "labels/names.h"
+#include "store/facts.h"
+#include "views/packing/usage.h"
+
+#include <string.h>
+
+enum {
+    WIDEST_STEP_MAPPED = 8192 // bytes; neighbours lie within half of this
+};
+
+char *struct_name(const struct walk_case *subject) {
+    const struct catalog *catalog = subject->survey->catalog;
+    return name_of_row(catalog, TABLE_TYPES, struct_in(catalog, subject->walk->type));
+}
+
+// A variable's name, else that of a field or a type, else the allocation site.
+static char *name_of_data(const struct walk_case *subject) {
+    const struct catalog *catalog = subject->survey->catalog;
+    const struct walk *walk = subject->walk;
+    char *name = data_is_variable(walk->data) ? NULL
+                 : struct_name(subject) ?: name_of_row(catalog, TABLE_FIELDS, walk->field);
+    return name || data_is_nameless(walk->data) ? name : data_name(catalog, walk->data);
+}
+
+void add_data_phrase(struct text *text, const struct walk_case *subject) {
+    const struct walk *walk = subject->walk;
+    AUTO_FREE char *name = name_of_data(subject);
+    AUTO_FREE char *whole = data_name(subject->survey->catalog, walk->data);
+    text_format(text, "about %s of ", show_rough_bytes(walk->footprint).text);
+    if (name && whole && !data_is_nameless(walk->data) && !data_is_variable(walk->data))
+        text_format(text, strcmp(name, whole) ? "%s, of `%s`" : "%s", whole, name);
+    else if (name)
+        text_format(text, "`%s`", name);
+    else
+        text_format(text, "memory%s%s", whole ? " in " : "", whole ?: "");
+}
+
+static struct value count_or_nothing(uint64_t count) {
+    return count ? COUNT_VALUE(count) : NO_VALUE;
+}
+
+struct error *begin_walk_finding(const struct walk_case *subject, const struct finding_kind *kind,
+                                 struct finding **out) {
+    struct survey *survey = subject->survey;
+    const struct walk *walk = subject->walk;
+    struct finding *finding = *out = survey_add_finding(survey, kind, walk->time, walk->clause);
+    finding->address = ADDRESS_VALUE(walk->start);
+    finding->object = name_of_data(subject) ?: data_name(survey->catalog, walk->data);
+    finding->report_options = copy_string("--by SourceLine,Field,Pattern --metrics mem,samples");
+    uint64_t stack;
+    TRY(exhibit_code(survey, finding, "Where it waits", walk->clause, "mem", &stack));
+    AUTO_FREE char *place = code_phrase(survey->catalog, stack);
+    AUTO_CODE_PLACE struct code_place parts = code_place_of(survey->catalog, stack);
+    text_format(&finding->summary, "%s%s%s",
+                walk->pattern == PATTERN_NO_LOOP ? "The code" : "The loop", place ? " in " : "",
+                place ?: "");
+    text_add(&finding->summary, parts.library_call ? "," : "");
+    finding_add_value(finding, "function", text_value(TAKE(parts.function)));
+    finding_add_value(finding, "source", text_value(TAKE(parts.source)));
+    finding_add_value(finding, "mem", memory_cost_value(survey, walk->cost));
+    finding_add_value(finding, "unit", text_value(copy_string(survey->mem_unit)));
+    finding_add_value(finding, "type", text_value(struct_name(subject)));
+    finding_add_value(finding, "stride", walk->has_stride ? COUNT_VALUE(walk->stride) : NO_VALUE);
+    finding_add_value(finding, "footprint", COUNT_VALUE(walk->footprint));
+    finding_add_value(finding, "page_size", count_or_nothing(walk->page_size));
+    const struct caches *caches = subject->caches;
+    finding_add_value(finding, "l2_size",
+                      count_or_nothing(caches->are_known ? caches->second.size : 0));
+    finding_add_value(finding, "last_cache_size",
+                      count_or_nothing(caches->are_known ? caches->last.size : 0));
+    if (data_is_nameless(walk->data) && !walk->type &&
+        !fact_number(survey->catalog, 0, FACT_HEAP, 0) && survey_has(survey, COLUMN_DATUM))
+        survey_note(survey, "data on the heap gets its name from `mobj record --heap`.");
+    return NULL;
+}
+
+void advise_huge_pages(const struct walk_case *subject, struct finding *finding) {
+    const char *setting = fact_text(subject->survey->catalog, 0, FACT_HUGE_PAGES);
+    const struct walk *walk = subject->walk;
+    if (walk->page_size >= HUGE_PAGE || walk->footprint < 2 * HUGE_PAGE || !setting ||
+        strcmp(setting, "never") == 0)
+        return;
+    text_format(&finding->advice,
+                " %s huge pages would save most of the TLB misses: call madvise(MADV_HUGEPAGE) on "
+                "the memory before it is first touched, or run with "
+                "GLIBC_TUNABLES=glibc.malloc.hugetlb=1.",
+                walk->page_size ? "Its pages are small, and" : "If its pages are small,");
+    finding->trial = copy_string("huge-pages");
+}
+
+// Other cores and programs use the last cache too, so it counts for half, and for no more than
+// this.
+#define MOST_OF_LAST_CACHE (UINT64_C(16) << 20)
+
+bool is_scattered(const struct walk_case *subject) {
+    const struct walk *walk = subject->walk;
+    uint64_t own = subject->caches->second.size;
+    uint64_t all = max_u64(4 * own, min_u64(subject->caches->last.size / 2, MOST_OF_LAST_CACHE));
+    if (!walk->has_stride) // samples are far apart in time, so only a long sweep shows as one
+        return walk->footprint > all && !walk->is_sweep && walk->leap > own;
+    // A chain of loads cannot overlap its misses, so it suffers from the shared cache already.
+    return walk->footprint > (walk->pattern == PATTERN_CHASE ? 4 * own : all) &&
+           walk->stride > own / 4;
+}
+
+double part_of_lines_used(const struct walk_case *subject, uint64_t *used) {
+    uint64_t stride = subject->walk->stride, line = subject->survey->line_size, lines = 0;
+    int64_t width = (int64_t)min_u64(stride, WIDEST_STEP_MAPPED);
+    bool bytes[WIDEST_STEP_MAPPED] = {0};
+    for (unsigned i = 0; i < subject->neighbours.count; i++) {
+        const struct isa_neighbour *neighbour = &subject->neighbours.list[i];
+        for (int64_t at = neighbour->distance; at < neighbour->distance + neighbour->size; at++)
+            bytes[(at % width + width) % width] = true;
+    }
+    *used = 0;
+    for (int64_t at = 0, covered = 0; at < width; at++) {
+        *used += bytes[at];
+        if (bytes[at] && at >= covered) {
+            lines++;
+            covered = at + (int64_t)line;
+        }
+    }
+    return fraction((double)*used, (double)min_u64(lines * line, stride));
+}
