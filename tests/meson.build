@@ -1,7 +1,8 @@
 testing = [engine, capstone, dependency('cmocka')]
 support = static_library('support',
   'support/address_oracle.c', 'support/address_trace.c', 'support/isa_case.c',
-  'support/made_up_experiment.c', 'support/made_up_machine.c', 'support/reference.c',
+  'support/made_up_experiment.c', 'support/made_up_machine.c', 'support/made_up_rings.c',
+  'support/reference.c',
   'support/offers.c', 'support/unit.c',
   dependencies: testing)
 

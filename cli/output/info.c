@@ -78,6 +78,8 @@ static void add_file(struct grid *grid, const json_t *file) {
     LINE(grid, "Lost records", "%s", show_count(number_of(file, FACT_LOST)).text);
     LINE(grid, "Throttled", "%s times", show_count(number_of(file, FACT_THROTTLED)).text);
     add_duration(grid, "CPU time missed", file, FACT_MISSED_CPU);
+    add_duration(grid, "Recorder's CPU time", file, FACT_RECORDER_CPU);
+    add_duration(grid, "Taken from the program (estimate)", file, FACT_SAMPLING_COST);
     add_text(grid, "No VADDR", file, FACT_WHY_NO_VADDR);
     add_text(grid, "No PADDR", file, FACT_WHY_NO_PADDR);
     size_t i;

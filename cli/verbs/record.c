@@ -25,6 +25,10 @@ static const struct option_spec record_options[] = {
     {"as-root", NULL, "under sudo, run the command as root, not as the calling user"},
     {"source", "SOURCE", "where samples come from: auto, hardware, clock or signal (auto)"},
     {"rate", "HZ", "samples a second of CPU time (1000)"},
+    {"overhead", "PERCENT",
+     "of the program's CPU time that recording may cost, before it thins (5)"},
+    {"per-thread", NULL,
+     "tie events to the program's threads, even where whole CPUs may be sampled"},
     {"event", "NAMES", "sample these libpfm4 or raw events, not the CPU's loads and stores", 'e'},
     {"min-latency", "CYCLES", "with the hardware source, sample only loads at least this slow"},
     {"counters", "LIST", "also count these events, such as cycles,instructions,page-faults"},
@@ -110,6 +114,8 @@ static struct error *check_target(const struct recording_options *options) {
                            "--duration");
     if (options->all_processes && options->no_follow)
         return error_usage("--all records every process, so --no-follow does not go with it");
+    if (options->all_processes && options->per_thread)
+        return error_usage("--all samples whole CPUs, so --per-thread does not go with it");
     const char *needs_agent = options->source == SOURCE_SIGNAL ? "--source signal"
                               : options->heap                  ? "--heap"
                               : options->sync != SYNC_OFF      ? "--sync"
@@ -156,6 +162,10 @@ static struct error *read_options(const struct call *call, struct recording_opti
     options->pid = (uint32_t)pid;
     options->source = (enum sample_source)source;
     TRY(call_number(call, "rate", 1, HIGHEST_RATE, &options->rate));
+    uint64_t percent = DEFAULT_OVERHEAD_PERCENT;
+    TRY(call_number(call, "overhead", 1, 100, &percent));
+    options->overhead = (double)percent / 100;
+    options->per_thread = call_has(call, "per-thread");
     TRY(call_number(call, "min-latency", 1, UINT16_MAX, &options->min_latency));
     TRY(call_seconds(call, "delay", &options->delay));
     if (options->delay)
@@ -186,6 +196,16 @@ static void suggest_next(const struct recording_summary *summary) {
         say("wrote %s; next: mobj diagnose %s", summary->path, text_string(&file));
 }
 
+static void say_cost(const struct recording_summary *summary) {
+    AUTO_TEXT struct text line = {0};
+    text_format(&line, "cost: %s of CPU time in the recorder",
+                show_duration(summary->recorder_cpu).text);
+    if (summary->sampling_cost && summary->cpu_time > summary->sampling_cost)
+        text_format(&line, ", and about %.1f%% of the program's",
+                    100 * (double)summary->sampling_cost / (double)summary->cpu_time);
+    say("%s", text_string(&line));
+}
+
 static void sum_up(const struct recording_summary *summary) {
     if (summary->fatal_signal && summary->fatal_signal != SIGINT &&
         summary->fatal_signal != SIGPIPE)
@@ -201,6 +221,7 @@ static void sum_up(const struct recording_summary *summary) {
     if ((double)summary->kernel_samples * percent >= 1)
         text_format(&line, ", %.0f%% in the kernel", (double)summary->kernel_samples * percent);
     say("%s, %s lost", text_string(&line), show_count(summary->lost).text);
+    say_cost(summary);
     if (summary->lost)
         say("records came faster than they could be read; try a lower --rate, or --no-states");
     if (summary->throttled)

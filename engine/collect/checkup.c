@@ -43,16 +43,17 @@ static struct obstacle obstacle_to_events(const struct examination *examination)
 static bool check_rings(struct examination *examination) {
     struct obstacle obstacle = obstacle_to_events(examination);
     CLEANUP(rings_deinit) struct rings rings = {0};
-    CLEANUP(error_cleanup) struct error *error = obstacle.cause ? NULL : rings_init(&rings, false);
+    CLEANUP(error_cleanup)
+    struct error *error = obstacle.cause ? NULL : rings_init(&rings, 0, false);
     AUTO_FREE char *gives = NULL;
     if (error && error->system_code == EMFILE)
         obstacle = (struct obstacle){"too few file descriptors", DESCRIPTOR_REMEDY};
     else if (error)
         obstacle = (struct obstacle){"too little memory may be locked", LOCKED_MEMORY_REMEDY};
     if (!obstacle.cause) {
-        gives = format_string("rings of %s a CPU, and %s of stack a sample",
-                              show_bytes(rings_size(&rings)).text,
-                              show_bytes(rings_stack_bytes(&rings)).text);
+        gives =
+            format_string("rings of %s a CPU, and %s of stack a sample",
+                          show_bytes(rings_size(&rings)).text, show_bytes(rings.stack_bytes).text);
         obstacle.remedy = rings_are_cramped(&rings) ? LOCKED_MEMORY_REMEDY : NULL;
     }
     return add(examination, "clock", "Clock source", gives, obstacle)->works;

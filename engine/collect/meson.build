@@ -1,10 +1,10 @@
 engine_sources += files(
+  'budget.c',
   'checkup.c',
   'launch.c',
   'output.c',
   'recording.c',
   'recording_facts.c',
-  'recording_stages.c',
   'recording_start.c',
   'witness.c',
 )
@@ -12,6 +12,7 @@ subdir('agent_link')
 subdir('breakpoints')
 subdir('hardware')
 subdir('host')
+subdir('pacing')
 subdir('queues')
 subdir('sources')
 subdir('stages')

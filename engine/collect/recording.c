@@ -1,18 +1,19 @@
+#include "collect/recording.h"
+
+#include "collect/hardware/planner.h"
 #include "collect/recording_private.h"
+#include "store/facts.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#define SHUTDOWN_TIME (2 * SECOND) // for which a command is recorded after it is told to stop
+#define SHUTDOWN_TIME (2 * SECOND)      // for which a command is recorded after it is told to stop
+#define LONGEST_NAP (100 * MILLISECOND) // after which a failure to write is noticed
 
 static void set_paused(struct recording *recording, bool paused) {
-    struct run notice = {0};
-    run_append_number(&notice, ENTRY_PAUSE, monotonic_now(), paused);
-    merge_add(&recording->to_locate.merge, &notice);
-    if (recording->sampler)
-        sampler_pause(recording->sampler, paused);
+    pipeline_pause(recording->pipeline, paused);
     if (recording->agent)
         agent_link_pause(recording->agent, paused);
     recording->is_paused = paused;
@@ -39,7 +40,7 @@ static void handle_signals(struct recording *recording) {
     struct signalfd_siginfo signal;
     while (read(recording->signals, &signal, sizeof signal) == sizeof signal) {
         int number = (int)signal.ssi_signo;
-        if (number == recording->options.toggle_signal && recording->drain) {
+        if (number == recording->options.toggle_signal && recording->pipeline) {
             set_paused(recording, !recording->is_paused);
             recording->options.tell(recording->is_paused ? "paused" : "recording");
         } else if (number == SIGCHLD) {
@@ -51,19 +52,19 @@ static void handle_signals(struct recording *recording) {
 }
 
 // Returns whether the target is still there.
-static bool wait_for_work(struct recording *recording) {
-    struct pollfd watched[] = {{.fd = recording->to_locate.mailbox.bell, .events = POLLIN},
-                               {.fd = recording->signals, .events = POLLIN},
+static bool wait_for_target(struct recording *recording, uint64_t until) {
+    struct pollfd watched[] = {{.fd = recording->signals, .events = POLLIN},
                                {.fd = recording->target_watcher, .events = POLLIN}};
-    poll(watched, COUNT_OF(watched), -1);
-    if (watched[1].revents)
+    uint64_t nap = min_u64(time_since(monotonic_now(), until), LONGEST_NAP);
+    ppoll(watched, COUNT_OF(watched), &(struct timespec){.tv_nsec = (long)nap}, NULL);
+    if (watched[0].revents)
         handle_signals(recording);
     if (recording->launch.pid)
         return command_runs(recording);
     if (recording->pid && recording->target_watcher < 0 && kill((pid_t)recording->pid, 0) != 0 &&
         errno == ESRCH)
         return false;
-    return !watched[2].revents;
+    return !watched[1].revents;
 }
 
 static void record_until_end(struct recording *recording) {
@@ -71,39 +72,50 @@ static void record_until_end(struct recording *recording) {
     uint64_t resume_at = options->delay ? recording->start + options->delay : UINT64_MAX;
     recording->end_at =
         options->duration ? recording->start + options->delay + options->duration : UINT64_MAX;
-    while (wait_for_work(recording) && !recording->has_failed &&
-           monotonic_now() < recording->end_at) {
+    while (wait_for_target(recording, min_u64(resume_at, recording->end_at)) &&
+           !recording->pipeline->has_failed && monotonic_now() < recording->end_at) {
         if (monotonic_now() >= resume_at) {
             set_paused(recording, false);
             resume_at = UINT64_MAX;
         }
-        stages_locate(recording);
     }
 }
 
 // A command that goes on is then left wholly alone.
 static void close_sources(struct recording *recording) {
-    stages_deinit(recording);
+    pipeline_destroy(TAKE(recording->pipeline));
+    free(TAKE(recording->family));
     sampler_destroy(TAKE(recording->sampler));
     agent_link_destroy(TAKE(recording->agent));
 }
 
+static struct error *finish_file(struct recording *recording, uint64_t end) {
+    TRY(pipeline_finish(recording->pipeline, end));
+    recording_set_last_facts(recording);
+    TRY(recording_prepare_commit(recording, end));
+    return writer_finish(recording->output.writer);
+}
+
 struct error *recording_run(struct recording *recording, struct recording_summary *summary) {
-    struct error *error = stages_start_writing(recording);
+    struct error *error = pipeline_start_writing(recording->pipeline);
     if (!error)
         record_until_end(recording);
-    uint64_t end = monotonic_now();
-    error = error_first(error, stages_finish(recording, end));
-    const struct naming_totals *totals = &recording->writing->namer.naming.totals;
+    uint64_t end = monotonic_now() - recording->start;
+    error = error_first(error, finish_file(recording, end));
+    const struct naming_totals *totals = &recording->pipeline->writing->namer.naming.totals;
+    const struct catalog *catalog = writer_catalog(recording->output.writer);
     *summary = (struct recording_summary){
         .path = recording->output.path,
         .source = recording->source,
-        .duration = end - recording->start,
+        .duration = end,
         .samples = totals->samples,
         .kernel_samples = totals->kernel_samples,
         .with_address = totals->with_address,
         .lost = totals->lost,
         .throttled = totals->throttled,
+        .cpu_time = totals->cpu_time,
+        .recorder_cpu = fact_number(catalog, 0, FACT_RECORDER_CPU, 0),
+        .sampling_cost = fact_number(catalog, 0, FACT_SAMPLING_COST, 0),
         .command_runs = recording->launch.pid && !launch_reap(&recording->launch, false),
         .fatal_signal = recording->launch.fatal_signal,
     };

@@ -4,45 +4,15 @@
 // While a recording exists it takes over the signals that would end the recorder.
 #pragma once
 
-#include "collect/agent_link/link.h"
-
-enum sample_source {
-    SOURCE_AUTO,
-    SOURCE_HARDWARE,
-    SOURCE_CLOCK,
-    SOURCE_SIGNAL,
-};
-
-extern const char *const source_names[]; // ends with NULL
-
-struct recording_options { // all borrowed
-    char *const *command;  // or NULL
-    uint32_t pid;          // or 0
-    bool all_processes;
-    bool as_root, no_follow;
-
-    const char *output; // a pattern, or NULL for run.N.mobj
-    bool force, archive;
-
-    enum sample_source source;
-    uint64_t rate;
-    const char *events, *counters; // or NULL
-    uint64_t min_latency;
-    bool no_states, heap;
-    enum sync_mode sync;
-    uint64_t sync_threshold;
-
-    uint64_t delay, duration, keep_last; // ns, or 0
-    bool paused;
-    int toggle_signal; // or 0
-
-    void (*tell)(const char *line); // what the user should hear at once
-};
+#include "collect/recording_options.h"
 
 struct recording_summary {
     const char *path; // valid until the recording is destroyed
     enum sample_source source;
     uint64_t duration, samples, kernel_samples, with_address, lost, throttled;
+    // In ns: the CPU time that was sampled, the recorder's own, and an estimate of what sampling
+    // took from the program.
+    uint64_t cpu_time, recorder_cpu, sampling_cost;
     bool command_runs; // the recording ended first
     int fatal_signal;  // that ended the command, or 0
 };

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "collect/host/machine.h"
 #include "collect/recording_private.h"
+#include "program/archive.h"
 #include "store/facts.h"
 
 #include <inttypes.h>
@@ -49,13 +50,12 @@ static void note_limits(struct recording *recording) {
         recording_note(recording, false,
                        "thread states were polled from /proc, so all intervals are estimates; the "
                        "clock source has them exactly, and --sync has lock waits");
-    const struct rings *rings = recording->sampler ? sampler_rings(recording->sampler) : NULL;
-    if (rings && rings_stack_bytes(rings) < STACK_COPY_BYTES)
+    const struct rings *rings = recording->sampler ? &recording->sampler->rings : NULL;
+    if (rings && rings->stack_bytes < STACK_COPY_BYTES)
         recording_note(recording, rings_are_cramped(rings),
                        "the rings hold only %s a CPU, so samples copy %s of stack and deep stacks "
                        "are cut off%s",
-                       show_bytes(rings_size(rings)).text,
-                       show_bytes(rings_stack_bytes(rings)).text,
+                       show_bytes(rings_size(rings)).text, show_bytes(rings->stack_bytes).text,
                        rings_are_cramped(rings) ? "; " LOCKED_MEMORY_REMEDY : "");
 }
 
@@ -87,17 +87,24 @@ void recording_set_first_facts(struct recording *recording) {
     store_notes(recording);
 }
 
-void recording_set_running_facts(struct recording *recording, uint64_t horizon) {
-    const struct naming *naming = &recording->writing->namer.naming;
-
+struct error *recording_prepare_commit(void *context, uint64_t horizon) {
+    const struct recording *recording = context;
+    const struct naming *naming = &recording->pipeline->writing->namer.naming;
+    uint64_t kept = recording->options.keep_last;
     fact_set_number(naming->catalog, FACT_DURATION, horizon);
     fact_set_number(naming->catalog, FACT_LOST, naming->totals.lost);
     fact_set_number(naming->catalog, FACT_THROTTLED, naming->totals.throttled);
+    if (recording->options.archive)
+        TRY(program_archive(naming->program, naming->writer));
+    if (!kept || horizon <= kept)
+        return NULL;
+    fact_set_number(naming->catalog, FACT_KEPT_FROM, horizon - kept);
+    return writer_forget_before(naming->writer, horizon - kept);
 }
 
 static void note_agents_totals(struct recording *recording) {
     struct agent_totals totals = agent_link_totals(recording->agent);
-    recording->writing->namer.naming.totals.lost +=
+    recording->pipeline->writing->namer.naming.totals.lost +=
         totals.lost_samples + totals.lost_waits + totals.damaged;
     if (recording->options.sync != SYNC_OFF)
         fact_set_number(writer_catalog(recording->output.writer), FACT_SYNC_THRESHOLD,
@@ -133,7 +140,8 @@ static void note_missed_time(struct recording *recording) {
         options->all_processes)
         return;
     uint64_t used = recording->launch.cpu_time;
-    uint64_t missed = used - min_u64(used, recording->writing->namer.naming.totals.cpu_time);
+    uint64_t missed =
+        used - min_u64(used, recording->pipeline->writing->namer.naming.totals.cpu_time);
     fact_set_number(writer_catalog(recording->output.writer), FACT_MISSED_CPU, missed);
     if (missed < used / 5 || missed < 100 * MILLISECOND)
         return;
@@ -141,7 +149,7 @@ static void note_missed_time(struct recording *recording) {
     bool blind = recording->sampler && kernel.cause;
     const char *cause =
         blind ? "time in the kernel is not sampled; "
-        : recording->writing->namer.naming.totals.lost
+        : recording->pipeline->writing->namer.naming.totals.lost
             ? "some were lost"
             : "threads that live less than one sampling period, and setuid programs, "
               "give none";
@@ -150,11 +158,35 @@ static void note_missed_time(struct recording *recording) {
                    blind ? kernel.remedy : "");
 }
 
+static void note_costs(struct recording *recording) {
+    struct catalog *catalog = writer_catalog(recording->output.writer);
+    const struct pipeline *pipeline = recording->pipeline;
+    struct timespec own;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
+    fact_set_number(catalog, FACT_RECORDER_CPU,
+                    (uint64_t)own.tv_sec * SECOND + (uint64_t)own.tv_nsec);
+    if (!pipeline->pacer)
+        return;
+    fact_set_number(catalog, FACT_SAMPLING_COST,
+                    pacer_program_cost(pipeline->pacer) + pipeline->breakpoints->spent);
+    AUTO_TEXT struct text thinned = {0};
+    pacer_list_thinned(pipeline->pacer, &thinned);
+    if (thinned.length)
+        recording_note(recording, false,
+                       "to keep within --overhead %g, these were thinned and weighted, so their "
+                       "totals are estimates: %s",
+                       100 * recording->options.overhead, text_string(&thinned));
+    if (pipeline->dispatcher.has_thinned)
+        recording_note(recording, false,
+                       "while the recorder was behind, samples were thinned and weighted");
+}
+
 void recording_set_last_facts(struct recording *recording) {
-    const struct naming_totals *totals = &recording->writing->namer.naming.totals;
+    const struct naming_totals *totals = &recording->pipeline->writing->namer.naming.totals;
     if (recording->agent)
         note_agents_totals(recording);
     note_missed_time(recording);
+    note_costs(recording);
     if (recording->launch.has_ended)
         fact_set_number(writer_catalog(recording->output.writer), FACT_EXIT_STATUS,
                         (uint64_t)recording->launch.status);
@@ -162,7 +194,7 @@ void recording_set_last_facts(struct recording *recording) {
         recording_note(recording, false,
                        "%s context switches in sudden bursts have no stack or lock address",
                        show_count(totals->lost_switch_samples).text);
-    if (recording->writing->poller.refused)
+    if (recording->pipeline->writing->poller.refused)
         recording_note(recording, false,
                        "/proc would not say what some threads wait for, as that needs the right to "
                        "trace them; run mobj under sudo, or set kernel.yama.ptrace_scope=0");

@@ -1,6 +1,9 @@
 #include "base/small_files.h"
 #include "base/text.h"
+#include "collect/hardware/planner.h"
+#include "collect/recording.h"
 #include "collect/recording_private.h"
+#include "collect/sources/table.h"
 #include "program/live_process.h"
 #include "store/facts.h"
 
@@ -69,14 +72,37 @@ static enum state_source choose_states(const struct recording *recording) {
     return can_sample ? STATES_SAMPLED : STATES_SWITCHED;
 }
 
+// Another user's process is left to events on its threads, whose refusal says why.
+static bool samples_cpus(const struct recording *recording) {
+    const struct recording_options *options = &recording->options;
+    return options->all_processes ||
+           (!options->per_thread && permissions_allow(&recording->permissions, RIGHT_ALL_CPUS) &&
+            (!options->pid || kill((pid_t)recording->pid, 0) == 0));
+}
+
+// Above its limit the kernel stops the clock for a while, and no sample stands for that time.
+static void keep_within_kernels_rate(struct recording *recording) {
+    uint64_t limit =
+        (uint64_t)procfs_number("/proc/sys/kernel/perf_event_max_sample_rate", INT32_MAX);
+    uint64_t highest = max_u64(limit * 3 / 4, 1);
+    if (recording->options.rate <= highest)
+        return;
+    recording_note(recording, true,
+                   "sampling at %s Hz, because kernel.perf_event_max_sample_rate is %s; raise "
+                   "that with sysctl for more",
+                   show_count(highest).text, show_count(limit).text);
+    recording->options.rate = highest;
+}
+
 static struct error *prepare_perf_events(struct recording *recording) {
     const struct recording_options *options = &recording->options;
-    struct sampler_wishes wishes = {
+    keep_within_kernels_rate(recording);
+    struct source_wishes wishes = {
         .rate = options->rate,
         .kernel = permissions_allow(&recording->permissions, RIGHT_KERNEL_MODE),
         .switches = recording->states != STATES_NONE,
         .switch_samples = recording->states == STATES_SAMPLED,
-        .storm_samples = permissions_allow(&recording->permissions, RIGHT_ALL_CPUS),
+        .per_cpu = samples_cpus(recording),
         .follow = !options->no_follow,
         .all_processes = options->all_processes,
         .starts_at_exec = options->command && !options->all_processes,
@@ -90,12 +116,13 @@ static struct error *prepare_perf_events(struct recording *recording) {
         .counters = options->counters,
         .min_latency = options->min_latency,
         .rate = options->rate,
-        .base = sampler_base(&wishes),
+        .base = source_base(&wishes, options->all_processes),
     };
     TRY(hardware_plan_init(&recording->plan, &request));
     ARRAY_EACH(note, &recording->plan.notes)
         recording_note(recording, true, "%s", *note);
     recording->source = recording->plan.supplies_memory ? SOURCE_HARDWARE : SOURCE_CLOCK;
+    wishes.clock_gives_addresses = !recording->plan.supplies_memory;
     return sampler_create(&wishes, &recording->plan, &recording->sampler);
 }
 
@@ -139,7 +166,12 @@ static struct error *hold_command(struct recording *recording) {
 }
 
 // All are listed before any is attached, since a thread that starts later inherits its events.
+// Events on CPUs report it instead, so they are on before the list is made.
 static struct error *attach_to_running(struct recording *recording) {
+    struct sampler *sampler = recording->sampler;
+    TRY(sampler_attach(sampler, NO_THREAD));
+    if (sampler->wishes.per_cpu)
+        source_set_enabled(sources_find(&sampler->sources, &changes_source), true);
     AUTO_ARRAY number_list family = {0}, tids = {0};
     ARRAY_PUSH(&family, recording->pid);
     for (size_t index = 0; index < family.count; index++) {
@@ -172,7 +204,7 @@ static struct error *attach(struct recording *recording) {
     if (!recording->sampler)
         return NULL;
     if (recording->options.all_processes)
-        return sampler_attach(recording->sampler, -1);
+        return sampler_attach(recording->sampler, NO_THREAD);
     if (recording->options.command)
         return sampler_attach(recording->sampler, (int)recording->pid);
     return attach_to_running(recording);
@@ -194,6 +226,33 @@ static struct error *open_sources(struct recording *recording) {
     return attach(recording);
 }
 
+static struct error *start_pipeline(struct recording *recording) {
+    const struct recording_options *options = &recording->options;
+    recording->family = NEW(struct family);
+    recording->family->has_everyone = options->all_processes;
+    recording->family->follows_children = !options->no_follow;
+    recording->family->awaited = options->command ? recording->pid : 0;
+    struct pipeline_options pipeline = {
+        .sampler = recording->sampler,
+        .family = recording->family,
+        .writing = {.writer = recording->output.writer,
+                    .agent = recording->agent,
+                    .start = recording->start,
+                    .states = recording->states,
+                    .samples_storms = recording->sampler && recording->sampler->wishes.per_cpu,
+                    .agent_traces_waits = options->sync != SYNC_OFF,
+                    .agent_follows_heap = options->heap,
+                    .paused = recording->is_paused},
+        .overhead = options->overhead,
+        .before_commit = recording_prepare_commit,
+        .context = recording,
+    };
+    TRY(pipeline_create(&pipeline, &recording->pipeline));
+    if (recording->agent)
+        agent_link_begin(recording->agent, recording->pid, recording->start);
+    return pipeline_start(recording->pipeline, &recording->adopted);
+}
+
 static struct error *begin(struct recording *recording, struct account owner) {
     const struct recording_options *options = &recording->options;
     TRY(output_create(&recording->output, options->output,
@@ -204,7 +263,7 @@ static struct error *begin(struct recording *recording, struct account owner) {
     setpriority(PRIO_PROCESS, 0, -20);
     recording->start = monotonic_now();
     fact_set_number(writer_catalog(recording->output.writer), FACT_START, recording->start);
-    TRY(stages_start(recording));
+    TRY(start_pipeline(recording));
     if (options->command)
         TRY(launch_release(&recording->launch));
     recording->output.is_kept = true;
@@ -216,8 +275,7 @@ struct error *recording_start(const struct recording_options *options, struct re
     struct account caller = account_behind_sudo();
     recording->options = *options;
     recording->account = options->as_root ? (struct account){0} : caller;
-    recording->target_watcher = recording->to_locate.mailbox.bell =
-        recording->to_write.mailbox.bell = -1;
+    recording->target_watcher = -1;
     recording->is_paused = recording->was_ever_paused = options->paused || options->delay;
     TRY(open_sources(recording));
     TRY(begin(recording, caller));

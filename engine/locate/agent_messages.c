@@ -82,6 +82,12 @@ static void take_task(struct locator *locator, enum task_change_kind kind,
                         kind == TASK_EXEC || kind == TASK_RENAME ? task->name : NULL);
 }
 
+bool agent_message_is_change(const struct agent_message *message) {
+    uint32_t kind = message->kind;
+    return kind == AGENT_EXEC || kind == AGENT_FORK || kind == AGENT_RENAME || kind == AGENT_EXIT ||
+           kind == AGENT_MAPPING;
+}
+
 void locate_agent_message(struct locator *locator, const struct agent_message *message,
                           uint64_t start) {
     uint64_t time = time_since(start, message->time);

@@ -20,10 +20,11 @@ enum entry_kind {
     ENTRY_LOST_SWITCH_SAMPLES, //
     ENTRY_THROTTLED,           // so many times
     ENTRY_STORM,               // 1 when a storm of context switches begins, 0 when it ends
+    ENTRY_SWITCH_WINDOW,       // switches are recorded, and each stands for so many; or 0
     ENTRY_PAUSE,               // 1 when sampling pauses, 0 when it resumes
 
     // These only a recording has, and they do not reach the namer.
-    ENTRY_PERF,        // a perf record
+    ENTRY_PERF,        // struct drained_record
     ENTRY_AGENT,       // struct agent_message
     ENTRY_EXEC_AHEAD,  // a uint64_t: the pid of an exec that is on its way. Its own time is 0
     ENTRY_OBSERVATION, // struct observation

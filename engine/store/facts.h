@@ -33,6 +33,8 @@
 #define FACT_VIRTUAL_MACHINE "virtual_machine" // 1: PADDR is guest-physical
 #define FACT_HEAP "heap"                       // 1: allocations were followed
 #define FACT_SYNC_THRESHOLD "sync_threshold"   // ns
+#define FACT_RECORDER_CPU "recorder_cpu"       // ns that the recorder itself ran
+#define FACT_SAMPLING_COST "sampling_cost" // ns that sampling took from the program: an estimate
 #define FACT_EXIT_STATUS "exit_status"
 
 // For a producer. Setting a fact again replaces it; a note that is there already is not repeated.

@@ -1,158 +1,211 @@
-// The path from the rings to the locator, with a thread in the kernel's place. Also meant to be run
+// The path from the rings to the lanes, with a thread in the kernel's place. Also meant to be run
 // under ThreadSanitizer.
 #include "support/unit.h"
 
 #include "base/clock.h"
-#include "base/map.h"
-#include "collect/queues/drain.h"
+#include "collect/sources/table.h"
+#include "collect/stages/drain.h"
+#include "support/made_up_rings.h"
 
-#include <poll.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 enum {
-    RING_BYTES = 8192,
-    RINGS = 3,
-    RECORDS = 3000, // in each ring
+    CPUS = 3,
+    LANES = 2,
+    RECORDS = 9000,
     STACK_ROOM = 512,
+    PERIOD = 1000,
+    PROGRAM = 100,
+    CHILD,
+    GRANDCHILD,
+    STRANGER,
 };
-
-static const struct perf_layout layout = {.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME |
-                                                         PERF_SAMPLE_STACK_USER |
-                                                         PERF_SAMPLE_DATA_SRC,
-                                          .has_trailer = true};
 
 struct sample_record {
     struct perf_event_header header;
-    uint64_t id, time, room;
+    uint64_t id, ip;
+    uint32_t pid, tid;
+    uint64_t time, cpu, room;
     uint8_t stack[STACK_ROOM];
     uint64_t filled, data_source;
 };
 
-struct kernel {
-    struct perf_event_mmap_page controls[RINGS];
-    uint64_t data[RINGS][RING_BYTES / 8];
-    struct ring rings[RINGS];
-    struct mailbox mailbox;
+struct fixture {
+    struct rings rings;
+    struct sources sources;
+    struct budget budget;
+    struct family family;
+    struct mailbox lanes[LANES], namer;
+    struct dispatcher dispatcher;
+    struct pacer *pacer;
     struct drain *drain;
-    pthread_t writer;
+    struct merge taken[LANES];
 };
 
 static size_t filled_at(uint64_t time) {
     return hash_number(time) % (STACK_ROOM + 1);
 }
 
-static void write_record(struct kernel *kernel, size_t ring, uint64_t time) {
+static void write_sample(struct fixture *fixture, uint32_t pid, uint64_t time) {
     struct sample_record record = {.header = {PERF_RECORD_SAMPLE, 0, sizeof record},
+                                   .pid = pid,
+                                   .tid = pid + time % 7 * 1000,
                                    .time = time,
                                    .room = STACK_ROOM,
                                    .filled = filled_at(time),
                                    .data_source = ~time};
     memset(record.stack, (uint8_t)time, record.filled);
-    struct perf_event_mmap_page *control = &kernel->controls[ring];
-    uint64_t head = control->data_head;
-    while (head + sizeof record - __atomic_load_n(&control->data_tail, __ATOMIC_ACQUIRE) >
-           RING_BYTES) {
-        eventfd_write(kernel->rings[ring].descriptor, 1);
+    while (!made_up_ring_write(rings_of_use(&fixture->rings, RING_SAMPLES) + time % CPUS, &record,
+                               sizeof record, sizeof record))
         usleep(20);
+}
+
+static void write_fork(struct fixture *fixture, size_t cpu, uint32_t parent, uint32_t child,
+                       uint64_t time) {
+    struct made_up_fork record = made_up_fork(0, parent, child, child, time);
+    assert_true(made_up_ring_write(rings_of_use(&fixture->rings, RING_CHANGES) + cpu, &record,
+                                   sizeof record, sizeof record));
+}
+
+static struct fixture *fixture_create(size_t backlog) {
+    struct fixture *fixture = NEW(struct fixture);
+    struct source clock = {&clock_source, .attr.sample_period = PERIOD, .layout = source_trailer(),
+                           .meaning.fixed_period = PERIOD, .is_per_cpu = true};
+    clock.layout.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_DATA_SRC;
+    ARRAY_PUSH(&fixture->sources.list, clock);
+    map_insert(&fixture->sources.by_id, 0, 0, NULL)->pointer = fixture->sources.list.items;
+    made_up_rings_init(&fixture->rings, CPUS, 8192);
+    fixture->pacer = pacer_create(&fixture->sources, &fixture->budget);
+    fixture->family.follows_children = true;
+    family_add(&fixture->family, PROGRAM);
+    for (size_t lane = 0; lane < LANES; lane++)
+        assert_ok(mailbox_init(&fixture->lanes[lane], backlog, 1));
+    assert_ok(mailbox_init(&fixture->namer, backlog, LANES));
+    fixture->dispatcher = (struct dispatcher){fixture->lanes, LANES, &fixture->namer};
+    return fixture;
+}
+
+static void start(struct fixture *fixture) {
+    struct drain_options options = {
+        &fixture->rings,        &fixture->sources,          fixture->pacer,
+        &fixture->family,       .budget = &fixture->budget, .dispatcher = &fixture->dispatcher,
+        .interval = MILLISECOND};
+    assert_ok(drain_start(&options, &fixture->drain));
+}
+
+static void finish(struct fixture *fixture) {
+    drain_destroy(fixture->drain);
+    for (size_t lane = 0; lane < LANES; lane++)
+        assert_int_equal(mailbox_take(&fixture->lanes[lane], &fixture->taken[lane]), UINT64_MAX);
+}
+
+static void fixture_destroy(struct fixture *fixture) {
+    for (size_t lane = 0; lane < LANES; lane++) {
+        mailbox_deinit(&fixture->lanes[lane]);
+        merge_deinit(&fixture->taken[lane]);
     }
-    for (size_t at = 0; at < sizeof record; at++)
-        ((uint8_t *)kernel->data[ring])[(head + at) % RING_BYTES] = ((uint8_t *)&record)[at];
-    __atomic_store_n(&control->data_head, head + sizeof record, __ATOMIC_RELEASE);
+    mailbox_deinit(&fixture->namer);
+    dispatcher_deinit(&fixture->dispatcher);
+    pacer_destroy(fixture->pacer);
+    sources_deinit(&fixture->sources);
+    made_up_rings_deinit(&fixture->rings);
+    free(fixture);
 }
+DEFINE_CLEANUP(fixture)
 
-static void *write_records(void *kernel) {
-    for (uint64_t time = 0; time < (uint64_t)RINGS * RECORDS; time++)
-        write_record(kernel, time % RINGS, time);
-    return NULL;
-}
-
-static const struct perf_layout *layout_of(void *context, uint64_t id) {
-    (void)context;
-    return id == 0 ? &layout : NULL;
-}
-
-static void do_nothing(void *context, uint64_t switches, size_t room, struct run *more) {
-    (void)context, (void)switches, (void)room, (void)more;
-}
-
-static struct kernel *kernel_start(size_t backlog) {
-    struct kernel *kernel = NEW(struct kernel);
-    for (size_t ring = 0; ring < RINGS; ring++)
-        kernel->rings[ring] = (struct ring){.descriptor = eventfd(0, 0),
-                                            .control = &kernel->controls[ring],
-                                            .data = (const uint8_t *)kernel->data[ring],
-                                            .size = RING_BYTES};
-    assert_ok(mailbox_init(&kernel->mailbox, backlog));
-    assert_ok(drain_start(&(struct drain_options){.rings = kernel->rings,
-                                                  .ring_count = RINGS,
-                                                  .mailbox = &kernel->mailbox,
-                                                  .interval = MILLISECOND,
-                                                  .trailer = layout,
-                                                  .layout_of = layout_of,
-                                                  .after_pass = do_nothing},
-                          &kernel->drain));
-    assert_int_equal(pthread_create(&kernel->writer, NULL, write_records, kernel), 0);
-    return kernel;
-}
-
-static void kernel_finish(struct kernel *kernel, struct merge *merge) {
-    pthread_join(kernel->writer, NULL);
-    drain_destroy(kernel->drain);
-    mailbox_take(&kernel->mailbox, merge);
-    mailbox_deinit(&kernel->mailbox);
-    for (size_t ring = 0; ring < RINGS; ring++)
-        close(kernel->rings[ring].descriptor);
-    free(kernel);
-}
-
-static void check_record(const struct entry *entry) {
+static struct perf_record record_of(const struct entry *entry) {
+    const struct drained_record *drained = (const void *)entry->payload;
     struct perf_record record;
-    assert_true(perf_record_decode(&layout, entry->payload, entry->size, &record));
+    assert_true(perf_record_decode(&drained->source->layout, drained->header,
+                                   entry->size - sizeof *drained, &record));
     assert_int_equal(record.time, entry->time);
+    if (record.type != PERF_RECORD_SAMPLE)
+        return record;
     assert_int_equal(record.sample.data_source, ~entry->time);
     assert_int_equal(record.sample.user_stack_size, filled_at(entry->time));
     for (size_t at = 0; at < record.sample.user_stack_size; at++)
         assert_int_equal(record.sample.user_stack[at], (uint8_t)entry->time);
-    if (record.sample.user_stack_size)
-        assert_true(entry->size <
-                    sizeof(struct sample_record) - STACK_ROOM + filled_at(entry->time) + 8);
+    assert_true(drained->header->size <=
+                sizeof(struct sample_record) - STACK_ROOM + filled_at(entry->time) + 8);
+    return record;
 }
 
-TEST(every_record_arrives_whole_and_in_order) {
-    struct kernel *kernel = kernel_start(64 << 20);
-    CLEANUP(merge_deinit) struct merge merge = {0};
-    for (int takes = 0; takes < 10; takes++) {
-        poll(&(struct pollfd){.fd = kernel->mailbox.bell, .events = POLLIN}, 1, -1);
-        assert_true(mailbox_take(&kernel->mailbox, &merge) > 0);
-    }
-    kernel_finish(kernel, &merge);
-    uint64_t time = 0;
-    for (const struct entry *entry; (entry = merge_next(&merge, UINT64_MAX)); time++) {
-        assert_int_equal(entry->time, time);
-        check_record(entry);
-    }
-    assert_int_equal(time, RINGS * RECORDS);
-}
-
-TEST(a_stalled_reader_costs_bounded_memory_and_counted_records) {
-    enum {
-        BACKLOG = 100000
-    };
-    CLEANUP(merge_deinit) struct merge merge = {0};
-    kernel_finish(kernel_start(BACKLOG), &merge);
-    uint64_t kept = 0, lost = 0, bytes = 0;
-    for (const struct entry *entry; (entry = merge_next(&merge, UINT64_MAX));) {
-        if (entry->kind == ENTRY_LOST) {
-            lost += entry->payload[0];
-            continue;
+TEST(every_record_arrives_whole_and_in_order_in_its_threads_lane) {
+    CLEANUP(fixture_cleanup) struct fixture *fixture = fixture_create(64 << 20);
+    start(fixture);
+    for (uint64_t time = 1; time <= RECORDS; time++)
+        write_sample(fixture, PROGRAM, time);
+    finish(fixture);
+    CLEANUP(map_deinit) struct map lanes_of_threads = {0};
+    size_t count = 0;
+    for (size_t lane = 0; lane < LANES; lane++) {
+        uint64_t time = 0;
+        for (const struct entry *entry; (entry = merge_next(&fixture->taken[lane], UINT64_MAX));
+             count++) {
+            assert_true(entry->time > time);
+            time = entry->time;
+            map_insert(&lanes_of_threads, record_of(entry).tid, lane, NULL);
         }
-        check_record(entry);
-        kept++;
-        bytes += entry->size;
+        assert_true(time > 0);
     }
-    assert_in_range(bytes, BACKLOG / 2, BACKLOG);
-    assert_int_equal(kept + lost, RINGS * RECORDS);
+    assert_int_equal(count, RECORDS);
+    assert_int_equal(lanes_of_threads.count, 7);
+}
+
+TEST(only_the_program_and_its_descendants_get_through) {
+    CLEANUP(fixture_cleanup) struct fixture *fixture = fixture_create(1 << 20);
+    write_fork(fixture, 2, PROGRAM, CHILD, 1); // on a ring that is read after the next one's
+    write_fork(fixture, 0, CHILD, GRANDCHILD, 2);
+    write_fork(fixture, 1, 1, STRANGER, 3);
+    for (uint32_t pid = PROGRAM; pid <= STRANGER; pid++)
+        write_sample(fixture, pid, pid);
+    start(fixture);
+    finish(fixture);
+    size_t samples = 0, forks = 0, copies = 0;
+    for (size_t lane = 0; lane < LANES; lane++)
+        for (const struct entry *entry; (entry = merge_next(&fixture->taken[lane], UINT64_MAX));) {
+            struct perf_record record = record_of(entry);
+            assert_in_range(record.pid, PROGRAM, GRANDCHILD);
+            samples += record.type == PERF_RECORD_SAMPLE;
+            forks += record.type == PERF_RECORD_FORK && !entry->is_copy;
+            copies += entry->is_copy;
+        }
+    assert_int_equal(samples, 3);
+    assert_int_equal(forks, 2);
+    assert_int_equal(copies, 2 * (LANES - 1));
+}
+
+TEST(a_stranger_that_gets_a_members_id_is_none) {
+    AUTO_FREE struct family *family = NEW(struct family);
+    family->follows_children = true;
+    family_add(family, CHILD);
+    struct perf_record fork = {PERF_RECORD_FORK, .task = {CHILD, STRANGER, CHILD, STRANGER}};
+    assert_false(family_follow(family, &fork, false));
+    assert_false(family_has(family, CHILD, 1));
+}
+
+TEST(a_stalled_reader_costs_bounded_memory_and_no_time) {
+    enum {
+        BACKLOG = 400000 // for a quarter of the records
+    };
+    CLEANUP(fixture_cleanup) struct fixture *fixture = fixture_create(BACKLOG);
+    start(fixture);
+    for (uint64_t time = 1; time <= RECORDS; time++)
+        write_sample(fixture, PROGRAM, time);
+    finish(fixture);
+    uint64_t kept = 0, time = 0;
+    for (size_t lane = 0; lane < LANES; lane++) {
+        uint64_t bytes = 0;
+        for (const struct entry *entry; (entry = merge_next(&fixture->taken[lane], UINT64_MAX));
+             kept++) {
+            assert_int_equal(entry->kind, ENTRY_PERF); // and so no loss
+            time += ((const struct drained_record *)entry->payload)->period;
+            bytes += entry->size;
+        }
+        assert_true(bytes <= BACKLOG);
+    }
+    assert_true(kept < RECORDS / 3);
+    assert_in_range(time, RECORDS * PERIOD * 3 / 4, RECORDS * PERIOD * 5 / 4);
 }
 
 TEST(a_damaged_header_does_not_hang_the_reader) {
@@ -162,6 +215,7 @@ TEST(a_damaged_header_does_not_hang_the_reader) {
     ring_begin_pass(&ring);
     assert_null(ring_next(&ring, scratch));
     assert_null(ring_next(&ring, scratch));
+    ring_end_pass(&ring);
     assert_int_equal(control.data_tail, 64);
 }
 
@@ -186,8 +240,10 @@ TEST(merging_keeps_time_order_the_horizon_and_the_order_of_ties) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_record_arrives_whole_and_in_order),
-        cmocka_unit_test(a_stalled_reader_costs_bounded_memory_and_counted_records),
+        cmocka_unit_test(every_record_arrives_whole_and_in_order_in_its_threads_lane),
+        cmocka_unit_test(only_the_program_and_its_descendants_get_through),
+        cmocka_unit_test(a_stranger_that_gets_a_members_id_is_none),
+        cmocka_unit_test(a_stalled_reader_costs_bounded_memory_and_no_time),
         cmocka_unit_test(a_damaged_header_does_not_hang_the_reader),
         cmocka_unit_test(merging_keeps_time_order_the_horizon_and_the_order_of_ties),
     };

@@ -1,8 +1,7 @@
-// Why the kernel refuses, on machines other than this one; and when switches make a storm.
+// Why the kernel refuses, on machines other than this one.
 #include "support/unit.h"
 
 #include "collect/host/permissions.h"
-#include "collect/sources/governor.h"
 
 #include <errno.h>
 #include <string.h>
@@ -52,31 +51,10 @@ TEST(frames_and_kernel_symbols) {
                     "kptr_restrict");
 }
 
-// Returns the number of changes.
-static int run_for(struct governor *governor, uint64_t *now, uint64_t length, uint64_t per_second) {
-    int changes = 0;
-    for (uint64_t end = *now + length; *now < end;)
-        changes += governor_update(governor, *now += 10 * MILLISECOND, per_second / 100);
-    return changes;
-}
-
-TEST(a_storm_begins_at_once_and_ends_without_flapping) {
-    uint64_t now = 5 * SECOND;
-    struct governor governor = governor_of(800, now);
-    assert_int_equal(run_for(&governor, &now, 10 * SECOND, 700), 0);
-    assert_int_equal(run_for(&governor, &now, 10 * MILLISECOND, 50000), 0); // one burst
-    assert_int_equal(run_for(&governor, &now, 10 * MILLISECOND, 200000), 1);
-    assert_int_equal(run_for(&governor, &now, 10 * SECOND, 700), 0);
-    assert_true(governor.in_storm);
-    assert_int_equal(run_for(&governor, &now, SECOND, 100), 1);
-    assert_false(governor.in_storm);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_refusal_has_its_true_cause),
         cmocka_unit_test(frames_and_kernel_symbols),
-        cmocka_unit_test(a_storm_begins_at_once_and_ends_without_flapping),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,6 +23,7 @@ static void take(uint64_t argument) {
 static void (*volatile watched)(uint64_t) = take;
 
 struct fixture {
+    struct budget budget;
     struct resampler *resampler;
     number_list addresses; // of the completed samples; 0 for none
 };
@@ -34,7 +35,9 @@ static void note(void *context, struct held_sample *sample) {
 
 static int set_up(void **state) {
     struct fixture *fixture = *state = NEW(struct fixture);
-    fixture->resampler = resampler_create(isa_host(), note, fixture);
+    fixture->budget.fraction = 0.01;
+    struct spender *spender = budget_add(&fixture->budget, "breakpoints", 1, 4 * MILLISECOND);
+    fixture->resampler = resampler_create(isa_host(), spender, note, fixture);
     return 0;
 }
 
@@ -87,6 +90,7 @@ static void hits_stay_within_the_budget(void **state) {
     uint64_t calls = 0;
     for (uint64_t now = SECOND; now < 2 * SECOND; now += MILLISECOND) {
         hold(fixture, gettid(), 1, 10);
+        budget_review(&fixture->budget, now, 1, 1);
         resampler_poll(fixture->resampler, now);
         for (int i = 0; i < 20; i++)
             watched(++calls << 4);

@@ -16,13 +16,9 @@
 #define BREAKPOINTS_PER_THREAD 3 // of x86's four, so that the program's own can still be set
 #define REMEMBERED 16
 
-// The budget is time that breakpoints may cost: a share of what the samples stand for, with a
-// small allowance on top. The costs are those of a virtual machine, where they are highest.
-#define SETTING_COST (60 * MICROSECOND)
-#define HIT_COST (8 * MICROSECOND)
-#define BUDGET_DIVISOR 32
-#define ALLOWANCE_DIVISOR 100
-#define MAX_BUDGET (4 * MILLISECOND)
+// The costs are those of a virtual machine, where they are highest.
+#define SETTING_COST (100 * MICROSECOND)
+#define HIT_COST (10 * MICROSECOND)
 
 struct waiting {
     struct held_sample sample;
@@ -43,19 +39,21 @@ struct site {
 
 struct resampler {
     const struct isa *isa;
+    struct spender *spender;
     resample_done *done;
     void *context;
     struct map sites;   // by (tid, pc)
     struct map watched; // by tid: how many breakpoints it has
     size_t held, breakpoints;
-    uint64_t budget, now;
+    uint64_t now;
 };
 
 typedef ARRAY(struct site *) site_list;
 
-struct resampler *resampler_create(const struct isa *isa, resample_done *done, void *context) {
+struct resampler *resampler_create(const struct isa *isa, struct spender *spender,
+                                   resample_done *done, void *context) {
     struct resampler *resampler = NEW(struct resampler);
-    *resampler = (struct resampler){isa, done, context, .budget = MAX_BUDGET};
+    *resampler = (struct resampler){isa, spender, done, context};
     return resampler;
 }
 
@@ -143,9 +141,6 @@ static void finish_site(struct resampler *resampler, struct site *site) {
 
 void resampler_hold(struct resampler *resampler, const struct held_sample *sample) {
     uint64_t space = event_get(&sample->event, COLUMN_SPACE, 0);
-    resampler->budget =
-        min_u64(resampler->budget + event_get(&sample->event, COLUMN_PERIOD, 0) / BUDGET_DIVISOR,
-                MAX_BUDGET);
     struct map_entry *entry = map_find(&resampler->sites, sample->tid, sample->access.pc);
     struct site *site = entry ? entry->pointer : NULL;
     if (site && site->space != space) {
@@ -188,11 +183,10 @@ static void watch(struct resampler *resampler, struct site *site) {
     unsigned hits = min_u64(site->waiting.count, BREAKPOINT_MAX_HITS);
     uint64_t cost = SETTING_COST + hits * HIT_COST;
     const struct map_entry *watched = map_find(&resampler->watched, site->tid, 0);
-    if (!hits || site->breakpoint.ring || resampler->budget < cost ||
-        resampler->breakpoints == MAX_BREAKPOINTS ||
-        (watched && watched->number == BREAKPOINTS_PER_THREAD))
+    if (!hits || site->breakpoint.ring || resampler->breakpoints == MAX_BREAKPOINTS ||
+        (watched && watched->number == BREAKPOINTS_PER_THREAD) ||
+        !spender_take(resampler->spender, cost))
         return;
-    resampler->budget -= cost;
     site->set_at = resampler->now;
     site->hits_left = hits;
     if (!breakpoint_set(&site->breakpoint, resampler->isa, site->tid, site->pc, hits))
@@ -211,8 +205,6 @@ static int compare_need(const void *left_pointer, const void *right_pointer) {
 }
 
 void resampler_poll(struct resampler *resampler, uint64_t now) {
-    resampler->budget =
-        min_u64(resampler->budget + (now - resampler->now) / ALLOWANCE_DIVISOR, MAX_BUDGET);
     resampler->now = now;
     AUTO_ARRAY site_list sites = list_sites(resampler);
     size_t needy = 0;

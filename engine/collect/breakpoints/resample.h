@@ -1,8 +1,9 @@
 // Addresses for samples whose instruction destroyed its own address register. Such a sample is
 // held while a one-shot execution breakpoint catches the same instruction in the same thread
-// again. Breakpoints slow the thread, so they are rationed. Needs perf_event_open.
+// again. Breakpoints slow the thread, so they come out of the budget. Needs perf_event_open.
 #pragma once
 
+#include "collect/budget.h"
 #include "isa/isa.h"
 
 struct held_sample {
@@ -16,7 +17,8 @@ typedef void resample_done(void *context, struct held_sample *sample);
 
 struct resampler;
 
-struct resampler *resampler_create(const struct isa *isa, resample_done *done, void *context);
+struct resampler *resampler_create(const struct isa *isa, struct spender *spender,
+                                   resample_done *done, void *context);
 void resampler_destroy(struct resampler *resampler); // accepts NULL; drops what is still held
 
 // Copies the sample. May call `done` at once.

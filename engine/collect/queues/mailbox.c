@@ -2,9 +2,10 @@
 
 #include <sys/eventfd.h>
 
-struct error *mailbox_init(struct mailbox *mailbox, size_t limit) {
-    *mailbox = (struct mailbox){.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+struct error *mailbox_init(struct mailbox *mailbox, size_t limit, size_t senders) {
+    *mailbox = (struct mailbox){.bell = eventfd(0, EFD_CLOEXEC),
                                 .limit = limit,
+                                .senders = senders,
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     return mailbox->bell < 0 ? error_errno("cannot connect the recorder's threads") : NULL;
 }
@@ -35,14 +36,22 @@ void mailbox_post(struct mailbox *mailbox, struct run *run) {
     pthread_mutex_unlock(&mailbox->lock);
 }
 
-void mailbox_ring(struct mailbox *mailbox, uint64_t horizon) {
+void mailbox_ring(struct mailbox *mailbox, size_t sender, uint64_t horizon) {
     pthread_mutex_lock(&mailbox->lock);
+    mailbox->horizons[sender] = horizon;
+    for (size_t other = 0; other < mailbox->senders; other++)
+        horizon = min_u64(horizon, mailbox->horizons[other]);
+    bool has_advanced = horizon > mailbox->horizon;
     mailbox->horizon = horizon;
     pthread_mutex_unlock(&mailbox->lock);
-    eventfd_write(mailbox->bell, 1);
+    if (has_advanced)
+        eventfd_write(mailbox->bell, 1);
 }
 
 uint64_t mailbox_take(struct mailbox *mailbox, struct merge *merge) {
+    pthread_mutex_lock(&mailbox->lock);
+    mailbox->taken_bytes = 0;
+    pthread_mutex_unlock(&mailbox->lock);
     eventfd_t rings;
     eventfd_read(mailbox->bell, &rings);
     pthread_mutex_lock(&mailbox->lock);

@@ -1,7 +1,6 @@
 engine_sources += files(
-  'drain.c',
+  'dispatch.c',
   'mailbox.c',
   'packing.c',
-  'ring.c',
   'runs.c',
 )

@@ -7,9 +7,15 @@
 
 struct entry {
     uint64_t time; // monotonic on the way to a locator, and a TSTAMP from there on
-    uint32_t kind, size;
+    uint32_t size;
+    uint16_t kind;
+    bool is_copy; // another lane has it too, and passes it on
     uint64_t payload[];
 };
+
+static inline struct entry *entry_of_payload(void *payload) {
+    return (struct entry *)payload - 1;
+}
 
 struct run { // a zeroed one is empty
     uint8_t *bytes;

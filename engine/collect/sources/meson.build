@@ -1,5 +1,10 @@
 engine_sources += files(
-  'governor.c',
+  'changes.c',
+  'clock.c',
+  'planned.c',
+  'ring.c',
   'rings.c',
   'sampler.c',
+  'source.c',
+  'switches.c',
 )

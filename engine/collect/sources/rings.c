@@ -10,12 +10,19 @@
 #include <unistd.h>
 
 enum {
-    BYTES_FOR_ALL = 32 << 20,
-    LARGEST_RING = 4 << 20,
+    BYTES_FOR_ALL = 256 << 20,
+    LARGEST_RING = 16 << 20,
+    USUAL_RING = 2 << 20,
     SMALLEST_WANTED_RING = 256 << 10,
     SMALLEST_RING = 32 << 10,
-    FEWEST_SAMPLES_IN_RING = 16,
+    WANTED_MILLISECONDS = 64, // of samples, with whole stacks, in a ring
+    FEWEST_MILLISECONDS = 16, // for which stack copies are cut down
+    USUAL_RATE = 1000,
+    SMALLEST_STACK_COPY = 2048,
 };
+
+static const size_t size_divisors[RING_USE_COUNT] = {
+    [RING_SAMPLES] = 1, [RING_CHANGES] = 4, [RING_DETAILS] = 1};
 
 // A ring belongs to an idle event of mobj's own, so it outlives any thread of the program.
 static struct error *add_ring(struct rings *rings, int cpu, size_t size) {
@@ -42,12 +49,15 @@ static struct error *add_ring(struct rings *rings, int cpu, size_t size) {
     return NULL;
 }
 
-static struct error *add_rings(struct rings *rings, size_t size, bool for_switch_samples) {
-    ARRAY_EACH(cpu, &rings->cpus)
-        TRY(add_ring(rings, (int)*cpu, size));
-    if (for_switch_samples)
-        ARRAY_EACH(cpu, &rings->cpus)
-            TRY(add_ring(rings, (int)*cpu, max_u64(size / 2, (uint64_t)getpagesize())));
+static struct error *add_rings(struct rings *rings, size_t size, bool with_details) {
+    for (size_t use = 0; use < RING_USE_COUNT; use++) {
+        size_t own_size =
+            use == RING_SAMPLES ? size : min_u64(size, USUAL_RING) / size_divisors[use];
+        rings->first[use] = rings->all.count;
+        if (use != RING_DETAILS || with_details)
+            ARRAY_EACH(cpu, &rings->cpus)
+                TRY(add_ring(rings, (int)*cpu, max_u64(own_size, (uint64_t)getpagesize())));
+    }
     return NULL;
 }
 
@@ -59,14 +69,24 @@ static void remove_rings(struct rings *rings) {
     ARRAY_FREE(&rings->all);
 }
 
-struct error *rings_init(struct rings *rings, bool for_switch_samples) {
+static uint32_t stack_bytes_for(size_t ring_size, uint64_t rate) {
+    uint32_t bytes = STACK_COPY_BYTES;
+    while (bytes > SMALLEST_STACK_COPY && bytes * (rate * FEWEST_MILLISECONDS / 1000) > ring_size)
+        bytes /= 2;
+    return bytes;
+}
+
+struct error *rings_init(struct rings *rings, uint64_t rate, bool with_details) {
     machine_online_cpus(&rings->cpus);
+    rate = max_u64(rate, USUAL_RATE);
     size_t size = LARGEST_RING, smallest = max_u64(SMALLEST_RING, (uint64_t)getpagesize());
-    while (size > SMALLEST_WANTED_RING && size * rings->cpus.count > BYTES_FOR_ALL)
+    while (size / 2 >= rate * WANTED_MILLISECONDS / 1000 * STACK_COPY_BYTES ||
+           (size > SMALLEST_WANTED_RING && size * rings->cpus.count > BYTES_FOR_ALL))
         size /= 2;
     rings->wanted_size = size;
     for (; size >= smallest; size /= 2) {
-        struct error *error = add_rings(rings, size, for_switch_samples);
+        struct error *error = add_rings(rings, size, with_details);
+        rings->stack_bytes = stack_bytes_for(size, rate);
         if (!error || (error->system_code != EPERM && error->system_code != ENOMEM))
             return error;
         error_destroy(error);
@@ -82,10 +102,6 @@ void rings_deinit(struct rings *rings) {
     ARRAY_FREE(&rings->cpus);
 }
 
-uint32_t rings_stack_bytes(const struct rings *rings) {
-    return (uint32_t)min_u64(STACK_COPY_BYTES, rings_size(rings) / FEWEST_SAMPLES_IN_RING);
-}
-
 bool rings_are_cramped(const struct rings *rings) {
-    return rings_stack_bytes(rings) < STACK_COPY_BYTES && rings_size(rings) < rings->wanted_size;
+    return rings->stack_bytes < STACK_COPY_BYTES && rings_size(rings) < rings->wanted_size;
 }

@@ -1,27 +1,37 @@
-// The rings of a recording: for each CPU, one for samples and the records round them, and perhaps
-// one for samples of context switches, so that a storm of those cannot push anything else out.
+// The rings of a recording. Each CPU has one for each use, so that a flood of one kind of record
+// cannot push another out.
 #pragma once
 
 #include "base/array.h"
 #include "base/error.h"
-#include "collect/queues/ring.h"
+#include "collect/sources/ring.h"
+
+enum ring_use {
+    RING_SAMPLES,
+    RING_CHANGES, // to processes and mappings
+    RING_DETAILS, // samples that come in bursts, and whose loss takes no time from the profile
+    RING_USE_COUNT
+};
 
 struct rings {
     number_list cpus;
-    ARRAY(struct ring) all; // by the CPU's place in `cpus`; then again, for switch samples
-    size_t wanted_size;     // of the first kind, which a limit on locked memory may have cut
+    ARRAY(struct ring) all; // by use, and then by the CPU's place in `cpus`
+    size_t first[RING_USE_COUNT];
+    size_t wanted_size;   // for samples, which a limit on locked memory may have cut
+    uint32_t stack_bytes; // that a sample may copy, so that a ring holds enough of them
 };
 
 // `rings` must be zeroed, and deinitialised after a failure too.
-MUST_CHECK struct error *rings_init(struct rings *rings, bool for_switch_samples);
+MUST_CHECK struct error *rings_init(struct rings *rings, uint64_t rate, bool with_details);
 void rings_deinit(struct rings *rings);
 
-static inline size_t rings_size(const struct rings *rings) {
-    return rings->all.items[0].size;
+static inline struct ring *rings_of_use(const struct rings *rings, enum ring_use use) {
+    return rings->all.items + rings->first[use];
 }
 
-// How much of the stack a sample may copy, so that a ring holds enough of them.
-uint32_t rings_stack_bytes(const struct rings *rings);
+static inline size_t rings_size(const struct rings *rings) {
+    return rings_of_use(rings, RING_SAMPLES)->size;
+}
 
 // Whether more lockable memory would give samples more stack.
 bool rings_are_cramped(const struct rings *rings);

@@ -5,11 +5,17 @@
 #include "collect/breakpoints/resample.h"
 #include "collect/host/pages.h"
 #include "collect/queues/packing.h"
+#include "collect/stages/drain.h"
 #include "locate/addresses.h"
 #include "locate/agent_messages.h"
 #include "locate/perf_records.h"
 #include "runtimes/runtimes.h"
 #include "store/facts.h"
+
+enum {
+    POSTED_BYTES =
+        96 << 10 // at a time, so that the drain and other lanes see the room that is left
+};
 
 struct locating {
     struct locating_options options;
@@ -22,12 +28,13 @@ struct locating {
     struct run passed; // on its way to the namer
     size_t room;
     uint64_t time; // the TSTAMP of the latest entry
+    bool is_at_copy;
     uint64_t dropped, forgotten_at;
 };
 
 // Entries that later ones depend on may use a reserve.
 static bool pass(struct locating *locating, enum entry_kind kind, const void *payload) {
-    size_t reserve = entry_traits[kind].is_expendable ? locating->options.namer->limit / 4 : 0;
+    size_t reserve = entry_traits[kind].is_expendable ? locating->options.namer->limit / 8 : 0;
     if (locating->passed.size + packed_size(kind, payload) + reserve > locating->room) {
         locating->dropped++;
         return false;
@@ -91,7 +98,7 @@ static void take_located(void *context, enum entry_kind kind, uint64_t time, voi
         pass_sighting(locating, kind, payload);
     else if (entry_traits[kind].form == PAYLOAD_NUMBER)
         run_pack(&locating->passed, kind, locating->time, payload);
-    else
+    else if (!locating->is_at_copy)
         pass(locating, kind, payload);
 }
 
@@ -105,8 +112,9 @@ struct locating *locating_create(const struct locating_options *options) {
     locating->locator = (struct locator){program_create(&tracker), take_located, locating};
     locator_set_isa(&locating->locator, isa_host());
     locating->pages = pages_create();
-    if (isa_host() && options->sampler)
-        locating->resampler = resampler_create(isa_host(), pass_resampled, locating);
+    if (isa_host() && options->breakpoints)
+        locating->resampler =
+            resampler_create(isa_host(), options->breakpoints, pass_resampled, locating);
     return locating;
 }
 
@@ -127,79 +135,53 @@ void locating_adopt(struct locating *locating, uint32_t pid) {
     program_load_process(locating->locator.program, pid, 0);
 }
 
-static bool is_followed(const struct locating *locating, uint32_t pid) {
-    return !locating->options.only_pid || pid == locating->options.only_pid;
-}
-
-static bool is_profiled(const struct locating *locating, const struct perf_record *record) {
-    const struct thread *thread = program_find_thread(locating->locator.program, record->tid);
-    return locating->options.all_processes || (thread && !thread_has_ended(thread));
-}
-
-static void take_sample(struct locating *locating, const struct open_event *source,
-                        const struct perf_record *record, uint64_t time) {
-    if (!is_followed(locating, record->pid) ||
-        (is_cpu_wide(source) && !is_profiled(locating, record)))
-        return;
-    struct sighting sighting;
-    sighting_of_sample(record, time, &sighting);
-    struct sample_meaning meaning = sample_meaning_of(&source->attr);
-    if (samples_switches(source)) {
-        locate_switch_sample(&locating->locator, &sighting, record->sample.period);
-    } else if (!source->planned) {
-        sample_to_event(&meaning, record, &sighting.event);
-        if (locating->options.clock_gives_addresses)
-            locate_timed_sample(&locating->locator, &sighting);
-        else
-            locate_sample(&locating->locator, &sighting, false);
-    } else if (planned_event_convert(source->planned, record, &sighting.event)) {
-        if (source->planned->derives_address)
-            locate_timed_sample(&locating->locator, &sighting);
-        else
-            locate_sample(&locating->locator, &sighting, source->attr.precise_ip > 0);
-    }
-}
-
-static void take_perf_record(struct locating *locating, const struct entry *entry) {
-    const struct perf_event_header *header = (const void *)entry->payload;
-    struct perf_layout trailer = sampler_trailer();
+static void take_perf_record(struct locating *locating, const struct drained_record *drained,
+                             uint64_t time) {
+    const struct source *source = drained->source;
+    const struct perf_event_header *header = drained->header;
     struct perf_record record;
-    uint64_t id, time = time_since(locating->options.start, entry->time);
-    if (!perf_record_peek_id(&trailer, header, entry->size, &id))
+    if (!perf_record_decode(&source->layout, header, header->size, &record))
         return;
-    const struct open_event *source = sampler_find(locating->options.sampler, id);
-    bool is_sample = header->type == PERF_RECORD_SAMPLE;
-    if ((is_sample && !source) ||
-        !perf_record_decode(is_sample ? &source->layout : &trailer, header, entry->size, &record))
-        return;
-    if (is_sample)
-        take_sample(locating, source, &record, time);
-    else if (record.type == PERF_RECORD_LOST && source && samples_switches(source))
+    if (record.type == PERF_RECORD_SAMPLE && source->type->take) {
+        struct sighting sighting;
+        sighting_of_sample(&record, time, &sighting);
+        source->type->take(&locating->locator,
+                           &(struct source_sample){source, &record, drained->period}, &sighting);
+    } else if (record.type == PERF_RECORD_LOST && source->type->ring == RING_DETAILS) {
         take_located(locating, ENTRY_LOST_SWITCH_SAMPLES, time, &record.lost);
-    else if (record.type == PERF_RECORD_LOST ||
-             is_followed(locating, record.type == PERF_RECORD_FORK ? record.task.pid : record.pid))
+    } else {
         locate_side_record(&locating->locator, &record, time);
+    }
 }
 
 static void take_entry(struct locating *locating, struct entry *entry) {
     uint64_t start = locating->options.start;
     locating->time = max_u64(locating->time, time_since(start, entry->time));
+    locating->is_at_copy = entry->is_copy;
     if (entry->kind == ENTRY_PERF)
-        take_perf_record(locating, entry);
+        take_perf_record(locating, (const void *)entry->payload, time_since(start, entry->time));
     else if (entry->kind == ENTRY_AGENT)
         locate_agent_message(&locating->locator, (const void *)entry->payload, start);
     else if (entry->kind != ENTRY_EXEC_AHEAD)
         take_located(locating, entry->kind, locating->time, entry->payload);
-    else if (is_followed(locating, (uint32_t)entry->payload[0]))
+    else
         map_insert(&locating->execs_ahead, entry->payload[0], 0, NULL)->number++;
+}
+
+static void post(struct locating *locating) {
+    mailbox_post(locating->options.namer, &locating->passed);
+    locating->room = mailbox_room(locating->options.namer);
 }
 
 void locating_advance(struct locating *locating, struct merge *merge, uint64_t horizon) {
     struct mailbox *namer = locating->options.namer;
     bool is_last = horizon == UINT64_MAX;
     locating->room = mailbox_room(namer);
-    for (struct entry *entry; (entry = merge_next(merge, horizon));)
+    for (struct entry *entry; (entry = merge_next(merge, horizon));) {
         take_entry(locating, entry);
+        if (locating->passed.size >= POSTED_BYTES)
+            post(locating);
+    }
     if (locating->resampler && is_last)
         resampler_flush(locating->resampler, 0);
     else if (locating->resampler)
@@ -207,8 +189,9 @@ void locating_advance(struct locating *locating, struct merge *merge, uint64_t h
     if (locating->dropped)
         run_append_number(&locating->passed, ENTRY_LOST, locating->time, locating->dropped);
     locating->dropped = 0;
-    mailbox_post(namer, &locating->passed);
-    mailbox_ring(namer, is_last ? horizon : time_since(locating->options.start, horizon));
+    post(locating);
+    mailbox_ring(namer, locating->options.lane,
+                 is_last ? horizon : time_since(locating->options.start, horizon));
 
     if (locating->time > locating->forgotten_at + SECOND) {
         program_forget_ended(locating->locator.program, locating->forgotten_at);

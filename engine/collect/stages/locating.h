@@ -3,15 +3,14 @@
 // the program in a tracker of its own, as it runs ahead of the namer. For one thread.
 #pragma once
 
+#include "collect/budget.h"
 #include "collect/queues/mailbox.h"
-#include "collect/sources/sampler.h"
 
 struct locating_options {
-    const struct sampler *sampler; // borrowed; NULL for the signal source
-    struct mailbox *namer;         // borrowed
-    uint64_t start;                // the monotonic time of TSTAMP 0
-    bool clock_gives_addresses, all_processes;
-    uint32_t only_pid; // or 0 for all
+    struct mailbox *namer;       // borrowed
+    size_t lane;                 // its number, as a sender
+    struct spender *breakpoints; // NULL without perf events
+    uint64_t start;              // the monotonic time of TSTAMP 0
 };
 
 struct locating;

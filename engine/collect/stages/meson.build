@@ -1,1 +1,7 @@
-engine_sources += files('locating.c', 'writing.c', )
+engine_sources += files(
+  'drain.c',
+  'family.c',
+  'locating.c',
+  'pipeline.c',
+  'writing.c',
+)

@@ -51,7 +51,7 @@ struct writing *writing_create(const struct writing_options *options) {
     namer->intervals = intervals_create(&namer->naming, options->states);
     namer->intervals->own_pid = (uint32_t)getpid();
     namer->intervals->paused = options->paused;
-    writing->poller = poller_of(namer, options->start, options->samples_storms);
+    writing->poller = poller_of(namer, options->start, options->samples_storms, options->polling);
     return writing;
 }
 

@@ -8,6 +8,7 @@
 struct writing_options {
     struct writer *writer;    // borrowed
     struct agent_link *agent; // borrowed, or NULL
+    struct spender *polling;  // borrowed
     uint64_t start;           // the monotonic time of TSTAMP 0
     enum state_source states;
     bool samples_storms; // else the threads are polled while one lasts

@@ -10,12 +10,16 @@ enum { // for each call, of which there are about a hundred a second
     LOOKS_OUT_OF_TURN = 128,
 };
 
-struct poller poller_of(struct namer *namer, uint64_t start, bool samples_storms) {
+#define LOOK_COST (8 * MICROSECOND)
+#define STACK_COST (20 * MICROSECOND)
+
+struct poller poller_of(struct namer *namer, uint64_t start, bool samples_storms,
+                        struct spender *spender) {
     return (struct poller){.namer = namer,
                            .intervals = namer->intervals,
                            .start = start,
                            .samples_storms = samples_storms,
-                           .extra_looks = allowance_of(500, 2000)};
+                           .spender = spender};
 }
 
 static bool is_explained_long_sleep(const struct thread_state *state, uint64_t time) {
@@ -28,18 +32,30 @@ static bool needs_explaining(const struct thread_state *state, uint64_t time) {
            time > state->began + LONG_INTERVAL / 2;
 }
 
+// Returns whether it copied a stack.
+static bool look_at(struct poller *poller, const struct look *look, struct run *observations) {
+    bool has_stack = observe_thread(look, poller->start, observations);
+    spender_charge(poller->spender, has_stack ? STACK_COST : 0);
+    return has_stack;
+}
+
+// Turns leave half of what can be saved for the sleeps that turn out to be long.
+static bool can_afford_turn(const struct poller *poller) {
+    poller->spender->is_short = poller->spender->left < (int64_t)poller->spender->most_saved / 2;
+    return !poller->spender->is_short;
+}
+
 static void look_out_of_turn(struct poller *poller, uint64_t time, struct run *observations) {
     size_t looks = 0;
     ARRAY_EACH(item, &poller->intervals->list) {
         struct thread_state *state = *item;
         if (!state->in_doubt && !needs_explaining(state, time))
             continue;
-        if (looks++ == LOOKS_OUT_OF_TURN || !allowance_take(&poller->extra_looks))
+        if (looks++ == LOOKS_OUT_OF_TURN || !spender_take(poller->spender, LOOK_COST))
             return;
         state->in_doubt = false;
         state->was_asked_about = true;
-        observe_thread(&(struct look){.pid = state->pid, .tid = state->tid}, poller->start,
-                       observations);
+        look_at(poller, &(struct look){.pid = state->pid, .tid = state->tid}, observations);
     }
 }
 
@@ -48,7 +64,8 @@ static void look_in_turn(struct poller *poller, uint64_t time, struct run *obser
     bool alone = poller->intervals->source == STATES_POLLED;
     size_t turns = 0, with_stack = 0;
     for (size_t left = poller->intervals->list.count;
-         left && turns < TURNS && with_stack < TURNS_WITH_STACK; left--) {
+         left && turns < TURNS && with_stack < TURNS_WITH_STACK && can_afford_turn(poller);
+         left--) {
         poller->next_turn = (poller->next_turn + 1) % poller->intervals->list.count;
         struct thread_state *state = poller->intervals->list.items[poller->next_turn];
         struct look look = {.pid = state->pid,
@@ -61,7 +78,8 @@ static void look_in_turn(struct poller *poller, uint64_t time, struct run *obser
         if (alone && state->activity == ACTIVITY_BLOCKED)
             look.asleep_since_arrival = state->arrivals;
         turns++;
-        with_stack += observe_thread(&look, poller->start, observations);
+        spender_charge(poller->spender, LOOK_COST);
+        with_stack += look_at(poller, &look, observations);
     }
 }
 
@@ -69,7 +87,6 @@ void poller_look(struct poller *poller, uint64_t time, struct run *observations)
     if (poller->intervals->paused)
         return;
 
-    allowance_refill(&poller->extra_looks, time);
     if (poller->intervals->source != STATES_SAMPLED ||
         (poller->intervals->in_storm && !poller->samples_storms))
         look_in_turn(poller, time, observations);

@@ -12,7 +12,7 @@ enum {
 
 struct intervals *intervals_create(struct naming *naming, enum state_source source) {
     struct intervals *intervals = NEW(struct intervals);
-    *intervals = (struct intervals){.naming = naming, .source = source};
+    *intervals = (struct intervals){.naming = naming, .source = source, .weight = 1};
     return intervals;
 }
 
@@ -50,6 +50,7 @@ static struct thread_state *find_or_add(struct intervals *intervals, uint32_t pi
                                    .thread = thread_id(thread),
                                    .space = space_id(thread_space(thread)),
                                    .unknown_since = time,
+                                   .last_absence = ACTIVITY_BLOCKED,
                                    .in_doubt = true,
                                    .last_turn = time};
     ARRAY_PUSH(&intervals->list, state);
@@ -133,9 +134,10 @@ void tally_add(struct intervals *intervals, struct thread_state *state, enum act
     struct tally *tally = tally_for(state, activity, length);
     if (began / TALLY_SPAN != tally->first / TALLY_SPAN)
         write_tally(intervals, state, activity, tally);
-    if (!tally->count++)
+    if (!tally->count)
         tally->first = began;
-    tally->time += length;
+    tally->count += intervals->weight;
+    tally->time += intervals->weight * length;
 }
 
 // Polls `spacing` apart meet a shorter wait with the chance length / spacing.
@@ -152,7 +154,7 @@ static void write_estimated_waits(struct intervals *intervals, struct thread_sta
     uint64_t period = waits_stood_for(intervals, state, end - state->began);
     if (period == 1)
         return;
-    struct event wait = interval_event(state, period);
+    struct event wait = interval_event(state, period * intervals->weight);
     event_set(&wait, COLUMN_KIND, KIND_WAIT);
     if (period)
         naming_write_interval(intervals->naming, &wait, state->began, end);
@@ -162,7 +164,7 @@ static void write_estimated_waits(struct intervals *intervals, struct thread_sta
 static void write_short_interval(struct intervals *intervals, struct thread_state *state,
                                  uint64_t end) {
     uint64_t length = end - state->began;
-    if (intervals->in_storm && !state->has_details) {
+    if ((intervals->in_storm || intervals->weight > 1) && !state->has_details) {
         tally_add(intervals, state, state->activity, state->began, length);
         return;
     }
@@ -173,7 +175,7 @@ static void write_short_interval(struct intervals *intervals, struct thread_stat
         if (event_get(&state->details, COLUMN_FLAGS, 0) & FLAG_WAIT)
             write_estimated_waits(intervals, state, end);
     }
-    write_interval(intervals, state, end, 1);
+    write_interval(intervals, state, end, intervals->weight);
 }
 
 void interval_open(struct thread_state *state, enum activity activity, uint64_t time) {
@@ -186,9 +188,13 @@ void interval_open(struct thread_state *state, enum activity activity, uint64_t 
 }
 
 void interval_close(struct intervals *intervals, struct thread_state *state, uint64_t time) {
+    uint64_t unweighted = intervals->weight > 1 ? min_u64(time, intervals->window_began) : 0;
+    if (is_off_cpu(state) && unweighted > state->written_to)
+        write_interval(intervals, state, unweighted, 1);
     if (is_off_cpu(state) && time > state->written_to) {
-        if (time - state->began >= LONG_INTERVAL || intervals->source == STATES_POLLED)
-            write_interval(intervals, state, time, 1);
+        if (time - state->began >= LONG_INTERVAL || state->written_to > state->began ||
+            intervals->source == STATES_POLLED)
+            write_interval(intervals, state, time, intervals->weight);
         else
             write_short_interval(intervals, state, time);
     }
@@ -200,12 +206,26 @@ static void forget_lock(struct event *details) {
     details->known &= COLUMN_BIT(COLUMN_STACK) | COLUMN_BIT(COLUMN_PC);
 }
 
+// The first sign of a thread after a gap tells what it did from the window's start until then.
+static void settle_presumption(struct intervals *intervals, struct thread_state *state,
+                               bool was_running) {
+    if (!state->is_presumed)
+        return;
+    state->is_presumed = false;
+    if (was_running)
+        interval_close(intervals, state, intervals->window_began);
+    else if (!is_off_cpu(state))
+        interval_open(state, state->last_absence, intervals->window_began);
+}
+
 void intervals_switch(struct intervals *intervals, const struct context_switch *change,
                       uint64_t time) {
     struct thread_state *state = find_or_add(intervals, change->pid, change->tid, time);
-    if (!state || intervals->paused)
+    if (!state || intervals->paused || intervals->in_gap)
         return;
     intervals->switches++;
+    settle_presumption(intervals, state, change->is_out);
+    state->has_switched = true;
     if (!change->is_out) {
         interval_close(intervals, state, time);
         return;
@@ -213,6 +233,7 @@ void intervals_switch(struct intervals *intervals, const struct context_switch *
     bool is_preempted = change->is_preemption;
     interval_open(state, is_preempted ? ACTIVITY_PREEMPTED : ACTIVITY_BLOCKED, time);
     state->cpu = change->cpu;
+    state->last_absence = state->activity;
     state->has_details = state->sampled_period != 0;
     state->period = state->has_details
                         ? state->sampled_period
@@ -226,8 +247,9 @@ void intervals_explain_next(struct intervals *intervals, const struct thread *th
                             const struct event *details) {
     struct thread_state *state = find_or_add(intervals, thread_pid(thread), thread_tid(thread),
                                              details->values[COLUMN_TSTAMP]);
-    if (!state || intervals->paused)
+    if (!state || intervals->paused || intervals->in_gap)
         return;
+    settle_presumption(intervals, state, true);
     state->activity = ACTIVITY_RUNNING;
     state->details = *details;
     state->sampled_period = details->values[COLUMN_PERIOD];
@@ -238,6 +260,39 @@ void intervals_set_storm(struct intervals *intervals, bool in_storm, uint64_t ti
     if (intervals->source == STATES_SAMPLED) // polls in turn, if there are any, begin now
         ARRAY_EACH(state, &intervals->list)
             (*state)->last_turn = time;
+}
+
+// A thread that switched in the window has had the gap counted with it. One that slept through the
+// window is taken to sleep through the gap too.
+static void end_window(struct intervals *intervals, struct thread_state *state, uint64_t time) {
+    state->resumes = state->has_switched && is_off_cpu(state);
+    if (state->resumes)
+        interval_close(intervals, state, time);
+}
+
+static void end_gap(struct thread_state *state, uint64_t time) {
+    state->is_presumed = true;
+    state->sampled_period = 0;
+    if (state->resumes) {
+        interval_open(state, state->last_absence, time);
+    } else if (!is_off_cpu(state)) {
+        state->activity = ACTIVITY_UNKNOWN;
+        state->unknown_since = time;
+        state->in_doubt = true;
+    }
+}
+
+void intervals_set_window(struct intervals *intervals, uint64_t weight, uint64_t time) {
+    ARRAY_EACH(item, &intervals->list) {
+        if (!weight)
+            end_window(intervals, *item, time);
+        else if (intervals->in_gap)
+            end_gap(*item, time);
+        (*item)->has_switched = false;
+    }
+    intervals->in_gap = !weight;
+    intervals->weight = max_u64(weight, 1);
+    intervals->window_began = time;
 }
 
 void intervals_doubt(struct intervals *intervals, uint64_t time) {
@@ -253,7 +308,10 @@ void intervals_doubt(struct intervals *intervals, uint64_t time) {
 
 void intervals_saw_running(struct intervals *intervals, uint32_t tid) {
     struct thread_state *state = intervals_find(intervals, tid);
-    if (state && state->in_doubt) {
+    if (!state || intervals->in_gap)
+        return;
+    settle_presumption(intervals, state, true);
+    if (state->in_doubt) {
         state->activity = ACTIVITY_RUNNING;
         state->in_doubt = false;
     }
@@ -296,11 +354,14 @@ void intervals_pause(struct intervals *intervals, bool paused, uint64_t time) {
         state->in_doubt = true;
         state->last_turn = state->unknown_since = time;
         state->confirmed = state->sampled_period = 0;
+        state->is_presumed = state->resumes = false;
     }
 }
 
 void intervals_write_overdue(struct intervals *intervals, uint64_t time) {
-    intervals->slices = 0; // the time has really passed
+    intervals->slices = 0;     // the time has really passed
+    if (intervals->weight > 1) // what a window stands for is known only at its end
+        time = min_u64(time, intervals->window_began);
     ARRAY_EACH(item, &intervals->list) {
         struct thread_state *state = *item;
         uint64_t until = known_until(intervals, state, time) / SLICE * SLICE;

@@ -40,6 +40,12 @@ struct thread_state {
     uint64_t unknown_since;
     bool in_doubt; // /proc is to be asked what it does
 
+    // When switches are recorded only in windows.
+    enum activity last_absence; // blocked or preempted
+    bool has_switched;          // in this window
+    bool resumes;               // it was off the CPU when the last one ended
+    bool is_presumed;           // its activity is from before the gap
+
     // The interval that is open.
     uint64_t began, written_to;
     uint64_t cpu; // or NO_NUMBER
@@ -60,7 +66,8 @@ struct intervals {
     struct naming *naming;
     enum state_source source;
     uint32_t own_pid; // of a recorder, which a recording of all processes sees too; or 0
-    bool paused, in_storm;
+    bool paused, in_storm, in_gap;
+    uint64_t weight, window_began; // what the time in the window stands for, and its start
     struct map by_tid;
     ARRAY(struct thread_state *) list;
     uint64_t draws, switches, slices;
@@ -84,6 +91,8 @@ void intervals_switch(struct intervals *intervals, const struct context_switch *
 void intervals_explain_next(struct intervals *intervals, const struct thread *thread,
                             const struct event *details);
 void intervals_set_storm(struct intervals *intervals, bool in_storm, uint64_t time);
+// From now on switches are recorded, and each stands for `weight`; or with 0 they are not.
+void intervals_set_window(struct intervals *intervals, uint64_t weight, uint64_t time);
 // Records were lost, so an interval may have begun or ended unseen.
 void intervals_doubt(struct intervals *intervals, uint64_t time);
 void intervals_saw_running(struct intervals *intervals, uint32_t tid);

@@ -48,6 +48,9 @@ static void take_for_intervals(struct namer *namer, enum entry_kind kind, uint64
     case ENTRY_STORM:
         intervals_set_storm(namer->intervals, *number, time);
         break;
+    case ENTRY_SWITCH_WINDOW:
+        intervals_set_window(namer->intervals, *number, time);
+        break;
     case ENTRY_PAUSE:
         intervals_pause(namer->intervals, *number, time);
         break;

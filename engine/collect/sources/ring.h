@@ -20,6 +20,12 @@ void ring_unmap(struct ring *ring);
 
 // A pass reads the records that were whole when it began.
 void ring_begin_pass(struct ring *ring);
-// Gives the last record's room back to the kernel, and returns the next one or NULL. A record that
-// wraps round the end is joined in `scratch`, which holds 64 KiB.
+// The next record, or NULL. One that wraps round the end is joined in `scratch`, which holds
+// 64 KiB.
 const struct perf_event_header *ring_next(struct ring *ring, uint64_t *scratch);
+// Leaves the record that ring_next has just given for the next pass.
+static inline void ring_put_back(struct ring *ring, const struct perf_event_header *header) {
+    ring->tail -= header->size;
+}
+// Gives the room of the records that were read back to the kernel.
+void ring_end_pass(struct ring *ring);

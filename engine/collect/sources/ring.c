@@ -1,4 +1,4 @@
-#include "collect/queues/ring.h"
+#include "collect/sources/ring.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -25,9 +25,12 @@ void ring_begin_pass(struct ring *ring) {
     ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
-const struct perf_event_header *ring_next(struct ring *ring, uint64_t *scratch) {
-    // Release: the reads of the last record are done before the kernel may overwrite it.
+void ring_end_pass(struct ring *ring) {
+    // Release: the reads of the records are done before the kernel may overwrite them.
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+const struct perf_event_header *ring_next(struct ring *ring, uint64_t *scratch) {
     if (ring->tail == ring->head)
         return NULL;
     size_t offset = ring->tail & (ring->size - 1), before_end = ring->size - offset;

@@ -1,0 +1,5 @@
+engine_sources += files(
+  'pace.c',
+  'pacer.c',
+  'short_threads.c',
+)
