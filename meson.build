@@ -46,7 +46,7 @@ subdir('grammar')
 subdir('rc')
 foreach layer : ['base', 'store', 'expr', 'isa', 'perf', 'program', 'runtimes', 'locate',
                  'collect', 'import', 'query',
-                 'labels', 'views', 'diagnose']
+                 'labels', 'views', 'diagnose', 'measure']
   subdir('engine' / layer)
 endforeach
 subdir('engine/agent')

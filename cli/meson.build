@@ -8,6 +8,7 @@ cli_sources += files(
   'main.c',
   'manual.c',
   'reading.c',
+  'repeating.c',
   'say.c',
   'temporary.c',
   'verbs.c',

@@ -72,6 +72,24 @@ static struct error *find_newest(string_list *files) {
     return NULL;
 }
 
+static int is_experiment(const struct dirent *entry) {
+    return ends_with(entry->d_name, ".mobj");
+}
+
+// A folder stands for the experiments in it.
+static struct error *add_files(const char *path, string_list *files) {
+    AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(path, &entries, is_experiment, versionsort);
+    if (count < 0)
+        ARRAY_PUSH(files, copy_string(path));
+    for (int i = 0; i < count; i++) {
+        ARRAY_PUSH(files, format_string("%s%s%s", path, ends_with(path, "/") ? "" : "/",
+                                        entries[i]->d_name));
+        free(entries[i]);
+    }
+    return count ? NULL : error_new("%s is a folder with no .mobj file in it", path);
+}
+
 // A perf.data is imported into a file that lasts as long as the process.
 static struct error *experiment_path_for(const char *file, const char **path) {
     *path = file;
@@ -140,7 +158,7 @@ struct error *reading_open_definitions(const struct call *call, struct reading *
 struct error *reading_open(const struct call *call, char *const *paths, size_t count,
                            struct reading *reading) {
     for (size_t i = 0; i < count; i++)
-        ARRAY_PUSH(&reading->files, copy_string(paths[i]));
+        TRY(add_files(paths[i], &reading->files));
     if (!count)
         TRY(find_newest(&reading->files));
     return reading_open_definitions(call, reading);

@@ -20,6 +20,7 @@ foreach name : [
   'isa_x86_64',
   'labels',
   'language',
+  'measure',
   'names',
   'perf_record',
   'query',

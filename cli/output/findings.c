@@ -50,7 +50,7 @@ static json_t *finding_to_json(const struct finding *finding) {
                      json_name(text_string(&finding->advice)), "evidence", evidence);
 }
 
-static json_t *diagnosis_to_json(const struct diagnosis *diagnosis, size_t count) {
+json_t *diagnosis_to_json(const struct diagnosis *diagnosis, size_t count) {
     json_t *findings = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(findings, finding_to_json(&diagnosis->findings.items[i]));

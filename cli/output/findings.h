@@ -14,6 +14,8 @@ struct findings_style {
 
 void findings_print(FILE *out, const struct diagnosis *diagnosis, struct findings_style style);
 
+json_t *diagnosis_to_json(const struct diagnosis *diagnosis, size_t count); // of findings
+
 // Diagnoses the events that query->filter keeps, and prints query->limit findings.
 MUST_CHECK struct error *findings_show(FILE *out, struct analysis *analysis,
                                        const struct query *query, enum output_format format);

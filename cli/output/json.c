@@ -21,6 +21,10 @@ json_t *json_count(uint64_t count) {
     return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
 }
 
+json_t *json_figure(double figure) {
+    return isfinite(figure) ? json_real(figure) : json_null();
+}
+
 json_t *json_address(uint64_t value) {
     return json_sprintf("0x%" PRIx64, value);
 }
@@ -30,7 +34,7 @@ json_t *json_metric(const struct table_metric *metric, union metric_value value)
         return json_null();
     if (metric->form != METRIC_RATIO)
         return json_count(value.count);
-    return isfinite(value.ratio) ? json_real(value.ratio) : json_null();
+    return json_figure(value.ratio);
 }
 
 json_t *json_units(const struct table_metric *metrics, size_t count) {

@@ -10,6 +10,7 @@ cli_sources += files(
   'layout.c',
   'listing.c',
   'overview.c',
+  'scaling.c',
   'table.c',
   'terminal.c',
   'timeline.c',

@@ -23,6 +23,7 @@ json_t *json_metric(const struct table_metric *metric, union metric_value value)
 
 json_t *json_name(const char *name);       // foreign text made printable; null for NULL
 json_t *json_count(uint64_t count);        // an integer, or a real past 2^63
+json_t *json_figure(double figure);        // null unless it is finite
 json_t *json_address(uint64_t value);      // "0x..."
 void json_print(FILE *out, json_t *value); // takes the reference, and ends the line
 

@@ -10,7 +10,9 @@ cli_sources += files(
   'objects.c',
   'record.c',
   'report.c',
+  'scale.c',
   'shell.c',
   'sql.c',
+  'try.c',
   'ui.c',
 )

@@ -21,3 +21,14 @@ agent_library = shared_library('mobj-agent',
                      'optimization=2'],
   install: true,
   install_dir: agent_folder)
+
+foreach trial : ['arenas', 'huge_pages', 'pad_heap', 'pin']
+  shared_library('mobj-' + trial.replace('_', '-'), 'trials' / trial + '.c',
+    include_directories: includes,
+    c_args: ['-U_FILE_OFFSET_BITS', '-fasynchronous-unwind-tables', '-fno-builtin'],
+    link_args: '-Wl,-z,now',
+    dependencies: [threads, cc.find_library('dl')],
+    override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'],
+    install: true,
+    install_dir: agent_folder)
+endforeach
