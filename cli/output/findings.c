@@ -36,7 +36,7 @@ static json_t *exhibit_to_json(const struct exhibit *exhibit) {
     return rows;
 }
 
-static json_t *finding_to_json(const struct finding *finding) {
+json_t *finding_to_json(const struct finding *finding) {
     json_t *evidence = json_object();
     ARRAY_EACH(named, &finding->values)
         json_object_set_new(evidence, named->name, value_to_json(&named->value));

@@ -14,6 +14,7 @@ struct findings_style {
 
 void findings_print(FILE *out, const struct diagnosis *diagnosis, struct findings_style style);
 
+json_t *finding_to_json(const struct finding *finding);
 json_t *diagnosis_to_json(const struct diagnosis *diagnosis, size_t count); // of findings
 
 // Diagnoses the events that query->filter keeps, and prints query->limit findings.

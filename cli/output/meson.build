@@ -1,6 +1,7 @@
 cli_sources += files(
   'by.c',
   'calls.c',
+  'changes.c',
   'definitions.c',
   'findings.c',
   'grid.c',

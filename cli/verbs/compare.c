@@ -1,3 +1,4 @@
+#include "output/changes.h"
 #include "reading.h"
 #include "views/comparison.h"
 
@@ -145,13 +146,36 @@ static void print_grid(const struct comparison *comparison, size_t shown,
                show_count(comparison->rows.count).text);
 }
 
+static struct error *compare_wholes(struct call *call, const struct reading *before,
+                                    const struct reading *after) {
+    CLEANUP(changes_deinit) struct changes changes = {0};
+    TRY(changes_init(&changes, (struct analysis *[]){before->analysis, after->analysis},
+                     before->filter));
+    changes_print(stdout, &changes, before->format);
+    if (call_has(call, "fail-on-new") && changes_count(&changes, FINDING_NEW))
+        call->exit_status = EXIT_FINDINGS;
+    return NULL;
+}
+
+static struct error *check_call(const struct call *call) {
+    if (call->operand_count != SIDE_COUNT)
+        return error_usage(
+            "compare takes two files, such as `mobj compare before.mobj after.mobj`");
+    if (call_has(call, "by") && call_has(call, "fail-on-new"))
+        return error_usage("--fail-on-new looks at findings, which compare shows without --by");
+    if (!call_has(call, "by") &&
+        (call_has(call, "metrics") || call_has(call, "sort") || call_has(call, "reverse")))
+        return error_usage("--metrics, --sort and --reverse are for a table; add --by OBJECT");
+    return NULL;
+}
+
 static struct error *run_compare(struct call *call) {
-    if (call->operand_count != SIDE_COUNT || !call_has(call, "by"))
-        return error_usage("compare takes two files and an object, such as `mobj compare "
-                           "before.mobj after.mobj --by Function`");
+    TRY(check_call(call));
     AUTO_READING struct reading before = {0}, after = {0};
     TRY(reading_open(call, call->operands + BEFORE, 1, &before));
     TRY(reading_open(call, call->operands + AFTER, 1, &after));
+    if (!call_has(call, "by"))
+        return compare_wholes(call, &before, &after);
     CLEANUP(string_list_deinit) string_list objects = {0}, notes = {0};
     AUTO_FREE char *by = call_list(call, "by");
     TRY(split_objects(by, &objects, &before.query));
@@ -173,16 +197,20 @@ static struct error *run_compare(struct call *call) {
 
 static const struct option_spec options[] = {
     {"by", "OBJECT[,OBJECT...]", "group both runs by these objects"},
+    {"fail-on-new", NULL, "without --by, exit with 3 if AFTER has a finding that BEFORE lacks"},
     {0},
 };
 
 const struct verb compare_verb = {
     .name = "compare",
-    .synopsis = "BEFORE AFTER --by OBJECT[,OBJECT...] [options]",
+    .synopsis = "BEFORE AFTER [--by OBJECT[,OBJECT...]] [options]",
     .summary = "show what changed between two runs",
-    .description = "Shows both values, their difference and their ratio, the largest change first. "
+    .description = "Shows the elapsed and CPU time, where the time went, and the findings that are "
+                   "gone, kept and new. With --by, shows each row: both values, their difference "
+                   "and their ratio, the largest change first. "
                    "Code, data and threads are matched by name, since addresses move between runs.",
-    .example = "mobj compare run.1.mobj run.2.mobj --by Function",
+    .example = "mobj compare before.mobj after.mobj --fail-on-new\n"
+               "mobj compare run.1.mobj run.2.mobj --by Function",
     .options = {options, filter_options, table_options, definition_options},
     .run = run_compare,
 };

@@ -1,5 +1,7 @@
 engine_sources += files(
+  'changes.c',
   'cpus.c',
+  'questions.c',
   'runner.c',
   'scale/doubts.c',
   'scale/growth.c',

@@ -142,8 +142,7 @@ char *find_doubt(const struct evidence *evidence) {
 
 static struct error *describe_ended_run(const struct width *width, struct text *text) {
     CLEANUP(analysis_cleanup) struct analysis *analysis = NULL;
-    const char *path = width->ended_file;
-    TRY(analysis_open(&(struct analysis_options){&path, 1, .skip_startup_files = true}, &analysis));
+    TRY(open_run(width->ended_file, &analysis));
     AUTO_PROFILE struct profile profile = {0};
     struct run_traits traits;
     TRY(profile_add(&profile, analysis, &width->ended_run, &traits));

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/map.h"
+#include "measure/questions.h"
 #include "measure/runner.h"
-#include "query/query.h"
 
 enum cost {
     COST_COMPUTE,
@@ -69,8 +69,3 @@ static inline double sum_of_costs(const struct code_cost *code) {
         sum += code->costs[cost];
     return sum;
 }
-
-// Groups by expressions, which no rc file can redefine. `keys` ends with NULL.
-MUST_CHECK struct error *ask_run(struct analysis *analysis, const char *filter,
-                                 const char *const *keys, const char *metrics, struct table *table);
-#define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -20,11 +20,6 @@ const struct loss_name loss_names[LOSS_COUNT] = {
     [LOSS_OTHER] = {"other", "slower arithmetic, as on shared cores or at a lower clock"},
 };
 
-static struct error *open_run(const char *path, struct analysis **analysis) {
-    return analysis_open(&(struct analysis_options){&path, 1, .skip_startup_files = true},
-                         analysis);
-}
-
 static size_t rounds_of_both(const struct width *one, const struct width *other) {
     return min_u64(one->runs.count, other->runs.count);
 }
