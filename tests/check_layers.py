@@ -11,11 +11,10 @@ LEVELS = [
     {"locate"},
     {"collect", "import", "query"},
     {"diagnose"},
-    {"measure"},
     {"cli"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts}
-ONLY_FOR = {"agent": {"locate", "collect", "measure"}, "grammar": {"expr", "query", "cli"}}
+ONLY_FOR = {"agent": {"locate", "collect"}, "grammar": {"expr", "query", "cli"}}
 SPEAKS = re.compile(r"(?<![\w.>])(printf|puts|putchar|perror|exit)\(|\bstd(out|err)\b")
 
 

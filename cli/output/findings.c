@@ -42,12 +42,13 @@ json_t *finding_to_json(const struct finding *finding) {
         json_object_set_new(evidence, named->name, value_to_json(&named->value));
     ARRAY_EACH(exhibit, &finding->exhibits)
         json_object_set_new(evidence, exhibit->name, exhibit_to_json(exhibit));
-    return json_pack("{ss sf so so so so so so}", "kind", finding->kind->name, "share",
+    return json_pack("{ss sf so so so so so so so}", "kind", finding->kind->name, "share",
                      finding->share, "address", value_to_json(&finding->address), "object",
                      json_name(finding->object), "filter",
                      json_string(finding->filter) ?: json_name(finding->filter), "summary",
                      json_name(text_string(&finding->summary)), "advice",
-                     json_name(text_string(&finding->advice)), "evidence", evidence);
+                     json_name(text_string(&finding->advice)), "trial", json_name(finding->trial),
+                     "evidence", evidence);
 }
 
 json_t *diagnosis_to_json(const struct diagnosis *diagnosis, size_t count) {
@@ -171,6 +172,11 @@ static void print_finding(FILE *out, const struct diagnosis *diagnosis, size_t i
         if (named->value.form == AS_CODE)
             print_code(out, named->value.text, INDENT + strlen("Fix: "));
     print_way_to_evidence(out, finding, report);
+    if (!finding->trial)
+        return;
+    fprintf(out, "%*sTry: mobj try", INDENT, "");
+    print_shell_word(out, finding->trial);
+    fprintf(out, " -- %s\n", diagnosis->command);
 }
 
 static void print_text(FILE *out, const struct diagnosis *diagnosis, size_t count,

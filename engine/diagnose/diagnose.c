@@ -5,6 +5,7 @@
 #include "diagnose/overview/hot.h"
 #include "diagnose/own_waits.h"
 #include "diagnose/survey.h"
+#include "store/facts.h"
 
 #include <string.h>
 
@@ -55,6 +56,10 @@ static struct error *run_rules(struct survey *survey) {
 struct error *diagnose(struct analysis *analysis, const struct diagnose_request *request,
                        struct diagnosis *diagnosis) {
     diagnosis->filter = copy_string(request->filter ?: "");
+    const char *command = fact_text(analysis_catalog(analysis), 0, FACT_COMMAND);
+    bool was_started =
+        command && *command != '(' && fact_number(analysis_catalog(analysis), 0, FACT_RATE, 0);
+    diagnosis->command = printable_copy(was_started ? command : "COMMAND");
     for (size_t i = 0; i < request->balance_count; i++)
         TRY(analysis_check(analysis, request->balance[i]));
     CLEANUP(survey_deinit) struct survey survey = {0};

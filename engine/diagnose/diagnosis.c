@@ -22,4 +22,5 @@ void diagnosis_deinit(struct diagnosis *diagnosis) {
     ARRAY_FREE(&diagnosis->unjudged);
     string_list_deinit(&diagnosis->notes);
     free(diagnosis->filter);
+    free(diagnosis->command);
 }

@@ -30,6 +30,7 @@ struct hot_spot { // its text is printable, and but for the filter may be NULL
 
 struct diagnosis {
     char *filter;                      // "" for none
+    char *command;                     // that was recorded, for a shell; COMMAND where none was
     double thread_time;                // ns, without waits for work
     ARRAY(struct time_part) breakdown; // empty where no time was recorded
     ARRAY(struct hot_spot) hot;        // costliest first
