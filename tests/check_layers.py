@@ -7,7 +7,8 @@ ROOT = Path(__file__).resolve().parents[1]
 LEVELS = [
     {"base"},
     {"store", "grammar", "agent"},
-    {"program", "perf", "expr", "isa"},
+    {"perf", "expr", "isa"},
+    {"program"},
     {"locate"},
     {"collect", "import", "query"},
     {"diagnose"},

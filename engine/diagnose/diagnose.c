@@ -1,5 +1,6 @@
 #include "diagnose/diagnose.h"
 
+#include "diagnose/heap_words.h"
 #include "diagnose/overview/blind_spots.h"
 #include "diagnose/overview/breakdown.h"
 #include "diagnose/overview/hot.h"
@@ -67,6 +68,8 @@ struct error *diagnose(struct analysis *analysis, const struct diagnose_request 
     TRY(add_up_lock_waits(&survey));
     note_sample_counts(&survey);
     TRY(run_rules(&survey));
+    ARRAY_EACH(finding, &diagnosis->findings)
+        add_heap_origin(&survey, finding);
     TRY(find_hot_spots(&survey));
     TRY(break_time_down(&survey));
     TRY(find_blind_spots(&survey));

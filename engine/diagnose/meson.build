@@ -13,6 +13,7 @@ engine_sources += files(
   'diagnose.c',
   'diagnosis.c',
   'finding.c',
+  'heap_words.c',
   'imbalance/barriers.c',
   'imbalance/imbalance.c',
   'imbalance/rows.c',

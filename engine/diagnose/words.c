@@ -37,8 +37,9 @@ struct shown show_rough_bytes(uint64_t bytes) {
 }
 
 char *finding_subject(const struct finding *finding, const char *noun) {
-    if (finding->object && finding->object[0] != '[')
-        return format_string("`%s`", finding->object);
+    AUTO_FREE char *name = name_without_sites(finding->object ?: "");
+    if (*name && !name_is_nameless(name))
+        return format_string("`%s`", name);
     return format_string("the %s at 0x%" PRIx64 "%s%s", noun, finding->address.number,
-                         finding->object ? " in " : "", finding->object ?: "");
+                         *name ? " in " : "", *name && *name != '[' ? "a heap block" : name);
 }

@@ -5,6 +5,7 @@ engine_sources += files(
   'bits.c',
   'decoder.c',
   'derive.c',
+  'dry_run.c',
   'emit.c',
   'function.c',
   'jump_tables.c',

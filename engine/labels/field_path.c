@@ -89,7 +89,8 @@ static bool step(struct text *path, const struct member_index *index, struct blo
         return false; // all of it
     if (type->kind == TYPE_ARRAY)
         return step_into_array(path, index->catalog, part, type->element);
-    if (type->size && part->size / 2 >= type->size && !has_flexible_end(index, part->type))
+    if (type->size && part->size / 2 >= type->size && part->size % type->size == 0 &&
+        !has_flexible_end(index, part->type))
         return step_into_array(path, index->catalog, part, part->type);
     if (type_is(type->name, TYPE_ONE_VALUE))
         return !part->is_lock && end_with_offset(path, part);

@@ -12,6 +12,8 @@ enum {
     LONG_LABEL = 60, // past this, further owners are only hinted at
 };
 
+#define SITE_OPENING " (from "
+#define NAMELESS_BLOCK "heap block"
 #define KERNEL_START UINT64_C(0xffff000000000000)
 
 struct names {
@@ -94,18 +96,51 @@ static bool add_owner(struct lookup *lookup, struct text *name, uint64_t space,
     return lookup->owner_count <= SHOWN_OWNERS;
 }
 
+static const char *name_of_block(const struct catalog *catalog, const struct block_row *block) {
+    const char *type = without_keyword(catalog_type(catalog, block->type)->name);
+    return block->variable ? catalog_variable(catalog, block->variable)->name
+           : *block->name  ? block->name
+           : *type         ? type
+                           : NAMELESS_BLOCK;
+}
+
+// An object that a pointer was seen to lead to, as against a whole variable or allocation.
+static bool is_only_pointed_to(const struct block_row *block) {
+    return !block->variable && !block->site && !block->serial && !*block->name;
+}
+
+struct enclosure {
+    const struct catalog *catalog;
+    const struct block_row *inner;
+    bool is_found;
+};
+
+static bool find_enclosing(void *context, const struct extent *extent) {
+    struct enclosure *enclosure = context;
+    const struct block_row *outer = catalog_block(enclosure->catalog, extent->id),
+                           *inner = enclosure->inner;
+    enclosure->is_found = outer != inner && outer->space == inner->space && outer->type &&
+                          (outer->size > inner->size || !is_only_pointed_to(outer)) &&
+                          extent->last >= inner->start + inner->size - 1;
+    return !enclosure->is_found;
+}
+
+static bool is_part_of_another(const struct names *names, const struct block_row *block) {
+    struct enclosure enclosure = {names->catalog, block};
+    if (is_only_pointed_to(block))
+        extents_visit(&names->blocks, block->start, block->start, find_enclosing, &enclosure);
+    return enclosure.is_found;
+}
+
 static bool visit_block(void *context, const struct extent *extent) {
     struct lookup *lookup = context;
     const struct catalog *catalog = lookup->names->catalog;
     const struct block_row *block = catalog_block(catalog, extent->id);
-    if (!is_within(lookup->spaces, block->space))
+    if (!is_within(lookup->spaces, block->space) || is_part_of_another(lookup->names, block))
         return true;
     map_insert(&lookup->named_spaces, block->space, 0, NULL);
-    const char *type = without_keyword(catalog_type(catalog, block->type)->name);
     AUTO_TEXT struct text name = {0};
-    text_add(&name, block->variable ? catalog_variable(catalog, block->variable)->name
-                    : *type         ? type
-                                    : "heap block");
+    text_add(&name, name_of_block(catalog, block));
     bool is_page = lookup->last - lookup->first >= LARGEST_LINE;
     if (block->variable || !is_page)
         add_field_path(&name, &lookup->names->members,
@@ -117,8 +152,8 @@ static bool visit_block(void *context, const struct extent *extent) {
                            .is_variable = block->variable,
                            .is_lock = lookup->is_lock,
                        });
-    if (!block->variable && block->site)
-        text_format(&name, " (from %s)", catalog_site(catalog, block->site)->name);
+    if (!block->variable && !*block->name && block->site)
+        text_format(&name, SITE_OPENING "%s)", catalog_site(catalog, block->site)->name);
     const char *module = file_name_of(
         catalog_module(catalog, catalog_variable(catalog, block->variable)->module)->path);
     if (lookup->is_lock && strstr(module, ".so")) // where many a lock is called just `lock`
@@ -212,6 +247,57 @@ char *name_of_lock(struct names *names, struct space_range spaces, uint64_t addr
 
 char *name_of_range(struct names *names, struct space_range spaces, uint64_t start, uint64_t size) {
     return look_up(&(struct lookup){names, spaces, start, last_byte_of(start, size)});
+}
+
+char *name_without_sites(const char *name) {
+    struct text plain = {0};
+    for (const char *site; (site = strstr(name, SITE_OPENING));) {
+        text_append(&plain, name, (size_t)(site - name));
+        name = site + strlen(SITE_OPENING);
+        for (size_t depth = 1; *name && depth; name++)
+            depth += (size_t)((*name == '(') - (*name == ')'));
+    }
+    text_add(&plain, name);
+    return text_take(&plain);
+}
+
+bool name_is_nameless(const char *name) {
+    return name[0] == '[' || starts_with(name, NAMELESS_BLOCK);
+}
+
+struct origin_search {
+    const struct catalog *catalog;
+    const char *name;
+    struct heap_origin origin;
+};
+
+static bool note_block_origin(void *context, const struct extent *extent) {
+    struct origin_search *search = context;
+    struct heap_origin *origin = &search->origin;
+    const struct block_row *block = catalog_block(search->catalog, extent->id);
+    AUTO_FREE char *own = printable_copy(name_of_block(search->catalog, block));
+    if (block->variable || !strstr(search->name, own))
+        return true;
+    origin->is_on_heap |= *block->name || block->site;
+    if (block->site && (!origin->count || origin->blocks[0]->site != block->site))
+        origin->blocks[origin->count++] = block;
+    return origin->count < COUNT_OF(origin->blocks);
+}
+
+static bool note_heap_mapping(void *context, const struct extent *extent) {
+    struct origin_search *search = context;
+    search->origin.is_on_heap |=
+        !strcmp(catalog_mapping(search->catalog, extent->id)->path, "[heap]");
+    return !search->origin.is_on_heap;
+}
+
+struct heap_origin heap_origin_of(struct names *names, const char *name, uint64_t start,
+                                  uint64_t size) {
+    build_index(names);
+    struct origin_search search = {names->catalog, name};
+    extents_visit(&names->blocks, start, last_byte_of(start, size), note_block_origin, &search);
+    extents_visit(&names->mappings, start, start, note_heap_mapping, &search);
+    return search.origin;
 }
 
 struct sharing {

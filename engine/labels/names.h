@@ -31,6 +31,20 @@ char *name_of_lock(struct names *names, struct space_range spaces, uint64_t addr
 // What a line or a page holds: `slots[4..7]`, `stats.hits..misses`, `flag, counter`.
 char *name_of_range(struct names *names, struct space_range spaces, uint64_t start, uint64_t size);
 
+// One of those names for use in a sentence, without `(from ...)`.
+char *name_without_sites(const char *name);
+bool name_is_nameless(const char *name); // `[heap]`, `heap block+0x8`
+
+struct heap_origin {
+    bool is_on_heap;
+    const struct block_row *blocks[2]; // of different sites
+    size_t count;
+};
+
+// Where the data that was given a name, in a range of addresses, was allocated.
+struct heap_origin heap_origin_of(struct names *names, const char *name, uint64_t start,
+                                  uint64_t size);
+
 // Whether every one of these address spaces that maps the address has the same shared memory there.
 bool address_is_shared(struct names *names, struct space_range spaces, uint64_t address);
 

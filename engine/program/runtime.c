@@ -1,5 +1,18 @@
 #include "program/runtime.h"
 
+#include <string.h>
+
+bool name_equals(const char *name, const char *other) {
+    return !strcmp(name, other);
+}
+
+bool name_is_listed(const char *const *list, name_matcher *matches, const char *name) {
+    for (; list && *list; list++)
+        if (matches(name, *list))
+            return true;
+    return false;
+}
+
 unsigned type_traits(runtime_table table, const char *type) {
     unsigned traits = 0;
     for (; *table; table++)

@@ -26,6 +26,8 @@ enum type_trait {
     TYPE_WRAPPING = 4,    // a node or a control block, there to hold a type of the program's
     TYPE_STORAGE = 8,     // bytes that hold its first template argument; by its unqualified name
     TYPE_INTERNAL = 16,   // the inside of a lock, which is no name for it
+    TYPE_STANDARD = 32,   // its members are not the programmer's names
+    TYPE_CONTAINER = 64,  // the pointer in it leads to an array of its first template argument
 };
 
 struct library_type {
@@ -84,6 +86,7 @@ struct runtime {
     const char *const *source_folders;     // parts of the paths of what it compiles into programs
     const char *const *standard_functions; // how the names of its standard library start
     const char *const *thread_starts;      // whole names of a new thread's first functions
+    const char *const *pass_throughs; // whole names of functions that return their first argument
     const struct lock_function *lock_functions;
     const struct library_type *types;
     bool (*is_allocator)(const char *function); // it only allocates for its caller
@@ -114,6 +117,8 @@ struct runtime {
                       struct machine_state *state);
     // Whether an anonymous mapping is part of its heap.
     bool (*is_heap)(struct space *space, const struct mapping *mapping);
+    // The sizes that may have been asked for, if a live block of its allocator starts there.
+    bool (*measure_block)(struct space *space, uint64_t start, uint64_t *least, uint64_t *most);
     // Names data that has no symbol, as it is sampled: fills the datum, whose region is set, and
     // may give an id in TABLE_BLOCKS. False leaves it to the core.
     bool (*name_data)(struct thread *thread, const struct data_clues *clues,
@@ -130,6 +135,19 @@ typedef const struct runtime *const *runtime_table; // ends in NULL
             if ((*next_)->hook)                                                                    \
                 answer_ = (*next_)->hook(__VA_ARGS__);                                             \
         answer_;                                                                                   \
+    })
+
+typedef bool name_matcher(const char *name, const char *listed);
+bool name_equals(const char *name, const char *other);
+bool name_is_listed(const char *const *list, name_matcher *matches, const char *name);
+
+// Whether any runtime has the name in one of its lists.
+#define ANY_RUNTIME_LISTS(table, list, matches, name)                                              \
+    ({                                                                                             \
+        runtime_table next_ = (table);                                                             \
+        while (*next_ && !name_is_listed((*next_)->list, matches, name))                           \
+            next_++;                                                                               \
+        *next_ != NULL;                                                                            \
     })
 
 unsigned type_traits(runtime_table table, const char *type);

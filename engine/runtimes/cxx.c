@@ -9,6 +9,7 @@ static const struct lock_function lock_functions[] = {
 };
 
 static const struct library_type types[] = {
+    {"std::", TYPE_STANDARD},
     {"std::atomic", TYPE_ONE_VALUE},
     {"std::__atomic_base<", TYPE_ONE_VALUE},
     {"std::mutex", TYPE_ONE_VALUE},

@@ -2,10 +2,16 @@
 #include "program/process/space.h"
 
 #include <ctype.h>
+#include <unistd.h>
 
 enum {
     ARENA_BYTES = 64 << 20, // glibc aligns the heap of each further arena to this
     ARENA_HEADER_LIMIT = 64,
+    CHUNK_HEADER_BYTES = 16,
+    CHUNK_ALIGNMENT = 16,
+    SMALLEST_CHUNK = 32,
+    CHUNKS_CHECKED =
+        3, // after a block, so that data which looks like one header is not taken for it
 };
 
 static const struct lock_function lock_functions[] = {
@@ -96,15 +102,71 @@ static bool is_arena(struct space *space, const struct mapping *mapping) {
            arena % ARENA_BYTES && arena % ARENA_BYTES <= ARENA_HEADER_LIMIT;
 }
 
+enum chunk_flag { // in the low bits of a size
+    PREVIOUS_IN_USE = 1,
+    HAS_OWN_MAPPING = 2,
+    CHUNK_FLAGS = 7,
+};
+
+struct chunk_header {
+    uint64_t previous_size, size;
+};
+
+// The size of the chunk at an address in a heap, or 0.
+static uint64_t heap_chunk_size(const struct mapping *heap, uint64_t chunk,
+                                struct chunk_header header) {
+    uint64_t size = header.size & ~(uint64_t)CHUNK_FLAGS;
+    bool is_sound = size >= SMALLEST_CHUNK && size % CHUNK_ALIGNMENT == 0 &&
+                    !(header.size & HAS_OWN_MAPPING) && size <= heap->end - chunk + ARENA_BYTES;
+    return is_sound ? size : 0;
+}
+
+static bool starts_row_of_chunks(struct space *space, const struct mapping *heap, uint64_t chunk,
+                                 struct chunk_header header) {
+    for (unsigned checked = 0;; checked++) {
+        uint64_t size = heap_chunk_size(heap, chunk, header);
+        chunk += size;
+        if (!size || checked == CHUNKS_CHECKED ||
+            (checked && chunk % PAGE_BYTES == 0)) // the last ends a page
+            return size;
+        if (!space_read(space, chunk, &header, sizeof header) ||
+            (!checked && !(header.size & PREVIOUS_IN_USE)))
+            return false;
+    }
+}
+
+static bool measure_block(struct space *space, uint64_t start, uint64_t *least, uint64_t *most) {
+    uint64_t chunk = start - CHUNK_HEADER_BYTES;
+    const struct mapping *mapping = space_find(space, chunk);
+    struct chunk_header header;
+    if (start % CHUNK_ALIGNMENT || !mapping || mapping->module ||
+        !space_read(space, chunk, &header, sizeof header))
+        return false;
+    uint64_t size = header.size & ~(uint64_t)CHUNK_FLAGS;
+    if ((header.size & CHUNK_FLAGS) == HAS_OWN_MAPPING) { // `previous_size` was skipped to align it
+        *most = size - CHUNK_HEADER_BYTES;
+        *least = *most - min_u64(*most, (uint64_t)getpagesize() + CHUNK_ALIGNMENT +
+                                            (header.previous_size ? start & -start : 0));
+        return size > CHUNK_HEADER_BYTES && (chunk - header.previous_size) % PAGE_BYTES == 0 &&
+               (chunk + size) % PAGE_BYTES == 0 && space_find(space, chunk + size - 1);
+    }
+    *most = size - sizeof header.size; // a block runs on into the next one's `previous_size`
+    *least = *most - min_u64(*most, size == SMALLEST_CHUNK ? *most : 2 * CHUNK_ALIGNMENT - 1);
+    return starts_row_of_chunks(space, mapping, chunk, header);
+}
+
 const struct runtime libc_runtime = {
     .libraries = NAMES("libc.so", "libc-", "libpthread", "libgcc_s", "libatomic", "ld-linux",
                        "ld-musl", "["),
     .source_folders = NAMES("/usr/include/", "/usr/lib/", "/usr/local/include/"),
     .thread_starts = NAMES("start_thread"),
+    .pass_throughs =
+        NAMES("memset", "memcpy", "memmove", "strcpy", "strncpy", "__memset_chk", "__memcpy_chk"),
     .lock_functions = lock_functions,
     .lock_owner = lock_owner,
     .types = types,
     .is_allocator = is_allocator,
     .runs_in = runs_anywhere,
     .is_heap = is_arena,
+    .measure_block = measure_block,
 };

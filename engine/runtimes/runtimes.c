@@ -16,52 +16,31 @@
 EACH_RUNTIME(DECLARE)
 const struct runtime *const runtimes[] = {EACH_RUNTIME(ADDRESS) NULL};
 
-typedef bool matcher(const char *name, const char *listed);
-
 static bool contains(const char *name, const char *part) {
     return strstr(name, part);
 }
 
-static bool equals(const char *name, const char *other) {
-    return !strcmp(name, other);
-}
-
-static bool is_listed(const char *const *list, matcher *matches, const char *name) {
-    for (; list && *list; list++)
-        if (matches(name, *list))
-            return true;
-    return false;
-}
-
-#define ANY_LISTS(list, matches, name)                                                             \
-    ({                                                                                             \
-        runtime_table next_ = runtimes;                                                            \
-        while (*next_ && !is_listed((*next_)->list, matches, name))                                \
-            next_++;                                                                               \
-        *next_ != NULL;                                                                            \
-    })
-
 bool is_runtime_library(const char *module_path) {
-    return ANY_LISTS(libraries, starts_with, file_name_of(module_path));
+    return ANY_RUNTIME_LISTS(runtimes, libraries, starts_with, file_name_of(module_path));
 }
 
 bool is_runtime_source(const char *path) {
-    return ANY_LISTS(source_folders, contains, path);
+    return ANY_RUNTIME_LISTS(runtimes, source_folders, contains, path);
 }
 
 bool is_standard_function(const char *function) {
-    return ANY_LISTS(standard_functions, starts_with, function);
+    return ANY_RUNTIME_LISTS(runtimes, standard_functions, starts_with, function);
 }
 
 bool is_thread_start_function(const char *function) {
-    return ANY_LISTS(thread_starts, equals, function);
+    return ANY_RUNTIME_LISTS(runtimes, thread_starts, name_equals, function);
 }
 
 // A C name must start with the part, since test_pthread_mutex_lock is the program's own.
 enum wait_kind wait_kind_of_function(const char *function) {
     function += starts_with(function, "__GI_") ? strlen("__GI_") : 0;
     function += strspn(function, "_");
-    matcher *matches = strstr(function, "::") ? contains : starts_with;
+    name_matcher *matches = strstr(function, "::") ? contains : starts_with;
     for (runtime_table runtime = runtimes; *runtime; runtime++)
         for (const struct lock_function *known = (*runtime)->lock_functions;
              known && known->part_of_name; known++)
@@ -72,9 +51,9 @@ enum wait_kind wait_kind_of_function(const char *function) {
 
 bool is_lock_wrapper(const char *function) {
     return is_standard_function(function) &&
-           is_listed(NAMES("mutex", "lock", "cond", "join", "sync::", "future", "semaphore", "wait",
-                           "futex", "once"),
-                     contains, function);
+           name_is_listed(NAMES("mutex", "lock", "cond", "join", "sync::", "future", "semaphore",
+                                "wait", "futex", "once"),
+                          contains, function);
 }
 
 static bool advise_on_frame(const struct code_names *code, const struct advice_request *request,

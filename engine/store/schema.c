@@ -56,9 +56,9 @@ const struct table_schema table_schemas[TABLE_COUNT] = {
     [TABLE_SITES] = CORE_TABLE(sites, site, TEXT(name), ID(frame, FRAMES)),
     [TABLE_DATA] = CORE_TABLE(data, datum, ID(region, REGIONS), ID(variable, VARIABLES),
                               ID(type, TYPES), ID(field, FIELDS), ID(site, SITES)),
-    [TABLE_BLOCKS] =
-        CORE_TABLE(blocks, block, ID(space, SPACES), NUMBER(start), NUMBER(size),
-                   ID(variable, VARIABLES), ID(site, SITES), ID(type, TYPES), NUMBER(serial)),
+    [TABLE_BLOCKS] = CORE_TABLE(blocks, block, ID(space, SPACES), NUMBER(start), NUMBER(size),
+                                ID(variable, VARIABLES), ID(site, SITES), ID(type, TYPES),
+                                NUMBER(serial), TEXT(name)),
 };
 
 const struct value_schema column_schemas[COLUMN_COUNT] = {

@@ -173,6 +173,7 @@ struct datum_row { // what an address is, apart from where it is
 struct block_row { // where a sampled variable or heap block lay
     uint64_t space, start, size;
     uint64_t variable, site;
-    uint64_t type;   // a block longer than its type is an array of it
-    uint64_t serial; // tells apart heap blocks at one address
+    uint64_t type;    // a block longer than its type is an array of it
+    uint64_t serial;  // tells apart heap blocks at one address
+    const char *name; // of what points to a heap block, such as pool.tasks_run
 };

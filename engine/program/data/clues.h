@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 struct data_access {
-    uint64_t pc, address, size; // 0 where unknown
+    uint64_t pc, address, size, stride; // 0 where unknown
 };
 
 struct heap_block { // the one that was live at the address when it was sampled

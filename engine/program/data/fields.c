@@ -166,6 +166,22 @@ void name_field(struct catalog *catalog, struct type *type, const char *object, 
     datum->type = catalog_field(catalog, *row)->type;
 }
 
+void add_member_path(struct text *path, struct type *type, uint64_t offset) {
+    struct access_span span = {offset, sizeof(uint64_t)};
+    for (type = strip_arrays(type, &span, path);
+         type->members.count &&
+         (type->traits & (TYPE_STANDARD | TYPE_TRANSPARENT)) != TYPE_STANDARD;) {
+        struct candidates found = members_at(type, span);
+        if (found.count != 1)
+            return;
+        const struct member *member = found.members[0];
+        if (*member->name && !(type->traits & TYPE_TRANSPARENT))
+            text_format(path, ".%s", member->name);
+        span = inside(member, span);
+        type = strip_arrays(member->type, &span, path);
+    }
+}
+
 bool type_contains(const struct type *outer, uint64_t offset, const struct type *inner) {
     while (offset || outer->signature != inner->signature) {
         if (outer->element && outer->element->size) {

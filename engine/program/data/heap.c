@@ -1,10 +1,13 @@
 #include "program/data/heap.h"
 
 #include "base/text.h"
+#include "program/data/arrays.h"
 #include "program/data/pointers.h"
 #include "program/data/sites.h"
 
 enum {
+    OWNER_SEARCH_LIMIT = 3, // for one block
+    RECENT_OBJECTS = 256,
     REMEMBERED_LIMIT = 1 << 16, // blocks, and sites; then they are worked out afresh
 };
 
@@ -12,6 +15,9 @@ struct block {
     uint64_t row;
     struct type *type;
     struct typed_object last; // that a variable pointed to in it
+    char *name;
+    enum name_rank rank;
+    unsigned searches;
 };
 
 struct heap_names {
@@ -19,12 +25,17 @@ struct heap_names {
     uint64_t age;                       // the modules' `closings`, since types belong to modules
     ARRAY(struct site) sites;
     ARRAY(struct block) blocks;
+    uint64_t recent_objects[RECENT_OBJECTS]; // their starts, by hash
 };
 
 static void forget(void *contents) {
     struct heap_names *names = contents;
     map_deinit(&names->site_index);
     map_deinit(&names->block_index);
+    ARRAY_EACH(site, &names->sites)
+        free(site->receiver.name);
+    ARRAY_EACH(block, &names->blocks)
+        free(block->name);
     ARRAY_FREE(&names->sites);
     ARRAY_FREE(&names->blocks);
 }
@@ -67,28 +78,42 @@ static struct block *find_block(struct space *space, const struct heap_block *bl
     return &names->blocks.items[entry->number];
 }
 
+// A parameter's name says more than a scalar type, but less than a struct's.
+static bool is_named(const struct block *known, const struct type *type) {
+    return known->rank >= NAMED_BY_LOCAL || (known->rank && type && !type_has_fields(type));
+}
+
 // A block's row is changed in place as its type is learned, so that it stays one block.
-static void store_block(struct space *space, const struct heap_block *block, uint64_t site,
-                        struct block *known) {
+static void store_block(struct space *space, const struct heap_block *block,
+                        const struct site *site, struct block *known) {
+    struct type *type = known->type;
+    if (!type && site->receiver.type && site->receiver.type->members.count &&
+        block->size % site->receiver.type->size)
+        type = site->receiver.type; // which only starts the block
+    bool is_one_struct =
+        type && type->members.count && (!known->type || block->size / 2 < type->size);
     struct catalog *catalog = space->program->catalog;
     struct block_row row = {.space = space->id,
                             .start = block->start,
                             .size = block->size,
-                            .site = site,
-                            .type = type_row(catalog, known->type),
-                            .serial = block->serial};
+                            .site = site->row,
+                            .type = type_row(catalog, type),
+                            .serial = block->serial,
+                            .name = is_one_struct || !is_named(known, type) ? "" : known->name};
     if (!known->row)
         known->row = catalog_add_block(catalog, &row);
-    else if (catalog_block(catalog, known->row)->type != row.type)
+    else if (catalog_block(catalog, known->row)->type != row.type ||
+             strcmp(catalog_block(catalog, known->row)->name, row.name) != 0)
         catalog_replace(catalog, TABLE_BLOCKS, known->row, &row);
 }
 
-static void name_object(struct catalog *catalog, struct typed_object object, bool is_element,
+// `array` names the array of which it is an element, or is NULL.
+static void name_object(struct catalog *catalog, struct typed_object object, const char *array,
                         struct data_access access, struct datum_row *datum) {
     uint64_t offset = access.address - object.start;
     struct type *type = type_payload(object.type, &offset);
     AUTO_FREE char *elements =
-        is_element && !type->members.count ? format_string("%s[]", type->name) : NULL;
+        array && !type_has_fields(type) ? format_string("%s[]", array) : NULL;
     name_field(catalog, type, elements ?: type->name, offset, access.size, datum);
 }
 
@@ -135,34 +160,77 @@ static struct typed_object settle(struct type *whole, struct typed_object object
     return disagrees ? object : element;
 }
 
-static uint64_t name_block(struct space *space, const struct heap_block *block,
-                           struct typed_object object, struct data_access access,
-                           struct datum_row *datum) {
+static void offer_name(struct block *known, const char *name, enum name_rank rank) {
+    if (rank <= known->rank)
+        return;
+    free(known->name);
+    known->name = copy_string(name);
+    known->rank = rank;
+}
+
+static void search_for_owner(struct space *space, const struct data_clues *clues,
+                             struct data_access access, const struct site *site,
+                             struct block *known) {
+    bool is_one_struct =
+        known->type && known->type->members.count && known->type->size == clues->block->size;
+    if (is_one_struct || (known->rank >= NAMED_BY_LOCAL && known->type) ||
+        known->searches == OWNER_SEARCH_LIMIT || !may_search(space, access.pc))
+        return;
+    known->searches++;
+    struct owner owner = find_owner(space, clues, access, site->return_address);
+    note_search(space, access.pc, owner.rank >= NAMED_BY_LOCAL);
+    offer_name(known, text_string(&owner.name), owner.rank);
+    if (!site->element)
+        offer_type(known, owner.type, clues->block);
+    text_deinit(&owner.name);
+}
+
+// `array` is what the block was found as, or NULL for a block that the source reports.
+static uint64_t name_block(struct space *space, const struct data_clues *clues,
+                           const struct found_array *array, struct typed_object object,
+                           struct data_access access, struct datum_row *datum) {
+    const struct heap_block *block = clues->block;
     struct heap_names *names = names_of(space);
     if (names->blocks.count + names->sites.count > REMEMBERED_LIMIT ||
         names->age != space->program->modules.closings)
         forget(names);
     names->age = space->program->modules.closings;
     struct site site = find_site(space, block);
+    if (array)
+        site.receiver = (struct receiver){array->type, array->name, array->rank};
     struct block *known = find_block(space, block, &site);
+    struct type *result = site.receiver.type;
+    offer_name(known, site.receiver.name, site.receiver.rank);
     if (!site.element) {
-        offer_type(known, site.result, block);
+        offer_type(known, result, block);
         learn_from(known, object, block);
     }
+    if (!array)
+        search_for_owner(space, clues, access, &site, known);
     object = settle(known->type, object, block, access.address);
-    if (!object.type && site.result &&
-        (access.address - block->start < site.result->size || type_is_open_ended(site.result)))
-        object = (struct typed_object){site.result, block->start};
-    if (object.type)
-        name_object(space->program->catalog, object, block->size > object.type->size, access,
-                    datum);
+    if (!known->type && result && (!object.type || !object.type->members.count) &&
+        (access.address - block->start < result->size || type_is_open_ended(result)))
+        object = (struct typed_object){result, block->start};
+    if (object.type) {
+        const char *name = object.type == known->type && is_named(known, object.type)
+                               ? known->name
+                               : object.type->name;
+        name_object(space->program->catalog, object, block->size > object.type->size ? name : NULL,
+                    access, datum);
+    }
     datum->site = site.row;
-    store_block(space, block, site.row, known);
+    store_block(space, block, &site, known);
     return known->row;
 }
 
-// A lock is known by its address, which only a block can give a name.
-static uint64_t holder_of_lock(struct space *space, struct typed_object object) {
+// Findings and locks are known by their addresses, which only a block can give a name. Of the many
+// objects that a program passes through once, none needs one.
+static uint64_t block_of_object(struct space *space, struct typed_object object, bool is_lock) {
+    uint64_t *recent = &names_of(space)->recent_objects[hash_number(object.start) % RECENT_OBJECTS];
+    bool is_new = *recent != object.start;
+    *recent = object.start;
+    if (is_new && !is_lock)
+        return 0;
     struct catalog *catalog = space->program->catalog;
     struct block_row row = {.space = space->id,
                             .start = object.start,
@@ -171,15 +239,23 @@ static uint64_t holder_of_lock(struct space *space, struct typed_object object) 
     return catalog_intern_block(catalog, &row);
 }
 
-uint64_t name_dynamic_data(struct space *space, const struct data_clues *clues,
+uint64_t name_dynamic_data(struct space *space, const struct data_clues *given,
                            struct data_access access, struct datum_row *datum) {
-    struct typed_object object = clues->is_lock
-                                     ? find_object_with_lock(space, clues, access.address)
-                                     : find_pointed_object(space, clues, access.pc, access.address);
-    if (clues->block)
-        return name_block(space, clues->block, object, access, datum);
+    struct data_clues clues = *given;
+    bool is_on_stack = catalog_region(space->program->catalog, datum->region)->kind == REGION_STACK;
+    const struct found_array *array =
+        clues.block || is_on_stack ? NULL : find_array(space, &clues, access);
+    if (array)
+        clues.block = &array->block;
+    struct typed_object object =
+        clues.is_lock ? find_object_with_lock(space, &clues, access.address)
+                      : find_pointed_object(space, &clues, access.pc, access.address);
+    if (clues.block)
+        return name_block(space, &clues, array, object, access, datum);
     if (!object.type || !object.type->members.count)
+        object = find_strided_element(space, access);
+    if (!object.type)
         return 0;
-    name_object(space->program->catalog, object, false, access, datum);
-    return clues->is_lock ? holder_of_lock(space, object) : 0;
+    name_object(space->program->catalog, object, NULL, access, datum);
+    return is_on_stack && !clues.is_lock ? 0 : block_of_object(space, object, clues.is_lock);
 }

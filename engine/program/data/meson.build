@@ -1,8 +1,13 @@
 engine_sources += files(
+  'arrays.c',
   'data.c',
   'fields.c',
   'heap.c',
+  'holders.c',
+  'locals.c',
+  'owners.c',
   'pointers.c',
+  'receivers.c',
   'sites.c',
   'stored_pointers.c',
   'thread_local.c',

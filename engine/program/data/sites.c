@@ -1,6 +1,5 @@
 #include "program/data/sites.h"
 
-#include "program/data/pointers.h"
 #include "program/stack/instructions.h"
 
 #include <inttypes.h>
@@ -73,6 +72,19 @@ static uint64_t site_row(struct catalog *catalog, uint64_t frame_id, uint64_t in
     return catalog_intern_site(catalog, &(struct site_row){name, frame_id});
 }
 
+static void describe_result(struct space *space, const struct heap_block *block, size_t call,
+                            uint64_t frame, struct site *site) {
+    site->return_address = block->chain[call];
+    if (site->element) {
+        struct frame_row own = *catalog_frame(space->program->catalog, frame);
+        find_declared_receiver(space, block->chain[call], &own, site->element, &site->receiver);
+        return;
+    }
+    do
+        find_receiver(space, block->chain[call], &site->receiver);
+    while (site->receiver.is_returned && ++call < block->chain_length);
+}
+
 struct site describe_site(struct space *space, const struct heap_block *block) {
     struct catalog *catalog = space->program->catalog;
     struct site site = {0};
@@ -84,7 +96,7 @@ struct site describe_site(struct space *space, const struct heap_block *block) {
             frame = 0;
         site.element = site.element ?: allocator_type(space, block->chain[i]);
         if (frame)
-            site.result = result_type(space, block->chain[i]);
+            describe_result(space, block, i, frame, &site);
     }
     if (!frame && instruction) { // the chain ends among wrappers, so the outermost must do
         frame = catalog_instruction(catalog, instruction)->frame;

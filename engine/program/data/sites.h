@@ -2,13 +2,13 @@
 #pragma once
 
 #include "program/data/clues.h"
-#include "program/data/types.h"
-#include "program/process/space.h"
+#include "program/data/receivers.h"
 
 struct site {
     uint64_t row;
     struct type *element; // what an allocator was asked for
-    struct type *result;  // what the caller took it as
+    struct receiver receiver;
+    uint64_t return_address; // into the program's own code
 };
 
 struct site describe_site(struct space *space, const struct heap_block *block);

@@ -3,16 +3,8 @@
 // `worker->stats->hits++`, the compiler describes no variable that holds the base register.
 #pragma once
 
+#include "program/data/holders.h"
 #include "program/data/typed_object.h"
-#include "program/process/space.h"
-
-struct holder { // an object that may have pointers in it
-    struct module *module;
-    struct type *type;
-    uint64_t start;
-};
-
-typedef ARRAY(struct holder) holder_list;
 
 // Adds the function's globals to `holders`, and offers the pointers in them, and in what
 // those lead to, for `best`.

@@ -73,7 +73,7 @@ static struct type *read_pointer(struct type_set *set, Dwarf_Die *die) {
     char *name = format_string("%s%s%s", target, ends_with(target, "*") ? "" : " ", sign);
     struct type *type =
         new_type(set, TYPE_POINTER, name, die_number(die, DW_AT_byte_size, POINTER_BYTES));
-    type->pointer = *die;
+    type->entry = *die;
     return type;
 }
 
@@ -183,6 +183,7 @@ static struct type *read_record(struct type_set *set, Dwarf_Die die, Dwarf_Die *
     enum type_kind kind = dwarf_tag(&die) == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT;
     struct type *type =
         new_type(set, kind, name ?: copy_string("{unnamed}"), die_number(&die, DW_AT_byte_size, 0));
+    type->entry = die;
     read_members(set, &die, type, depth);
     return type;
 }
@@ -257,7 +258,7 @@ struct type *pointed_type_of(struct module *module, Dwarf_Die *die) {
 }
 
 struct type *type_target(struct module *module, struct type *pointer) {
-    return usable_target(module, &pointer->pointer);
+    return usable_target(module, &pointer->entry);
 }
 
 uint64_t type_row(struct catalog *catalog, struct type *type) {
@@ -278,4 +279,15 @@ uint64_t type_row(struct catalog *catalog, struct type *type) {
         catalog_intern_member(catalog, &stored);
     }
     return type->row;
+}
+
+struct type *template_argument_of(struct module *module, Dwarf_Die *die) {
+    Dwarf_Die child, origin;
+    if (die_reference(die, DW_AT_abstract_origin, &origin))
+        die = &origin;
+    DIE_EACH_CHILD(&child, die) {
+        if (dwarf_tag(&child) == DW_TAG_template_type_parameter)
+            return type_of(module, &child);
+    }
+    return NULL;
 }

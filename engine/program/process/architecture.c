@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 static const struct architecture x86_64 = {
+    .name = "x86_64",
     .elf_machine = EM_X86_64,
     .register_count = 17,
     // rax rdx rcx rbx rsi rdi rbp rsp, r8 to r15, rip
@@ -12,6 +13,7 @@ static const struct architecture x86_64 = {
     .pc = 16,
     .sp = 7,
     .fp = 6,
+    .first_argument = 5,
     .result = 0,
     .preserved = 1 << 3 | 1 << 6 | 0xf << 12,
     .return_register = 16,
@@ -20,6 +22,7 @@ static const struct architecture x86_64 = {
 };
 
 static const struct architecture aarch64 = {
+    .name = "aarch64",
     .elf_machine = EM_AARCH64,
     .register_count = 33,
     .perf_number = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
@@ -27,6 +30,7 @@ static const struct architecture aarch64 = {
     .pc = 32,
     .sp = 31,
     .fp = 29,
+    .first_argument = 0,
     .result = 0,
     .preserved = UINT64_C(0x7ff) << 19,
     .return_register = 30,
