@@ -168,6 +168,10 @@ bool survey_has_clock_costs(const struct survey *survey) {
     return strcmp(survey->mem_unit, "ns") == 0;
 }
 
+bool survey_has_memory_time(const struct survey *survey) {
+    return survey->mem && strcmp(fact_text(survey->catalog, 0, FACT_SOURCE) ?: "", "software") != 0;
+}
+
 void survey_note(struct survey *survey, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -84,6 +84,8 @@ bool survey_has_several(const struct survey *survey, enum column column);
 // Whether threads spent as long waiting for a CPU as on one.
 bool survey_is_overloaded(const struct survey *survey);
 bool survey_has_clock_costs(const struct survey *survey); // whether `mem` is in ns
+// Whether there is `mem`, and it stands for time. A count of page faults does not.
+bool survey_has_memory_time(const struct survey *survey);
 
 void survey_note(struct survey *survey, const char *format, ...) PRINTF_LIKE(2, 3);
 // Says that a finding could hide in so much `time`. `what` is a noun, such as "kernel time"; `why`

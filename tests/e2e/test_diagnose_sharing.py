@@ -1,5 +1,6 @@
 """False and true sharing: the rules on made-up samples, and then on recorded programs."""
 import random
+import re
 
 import pytest
 
@@ -185,3 +186,53 @@ def test_a_crowd_at_one_offset_does_not_hide_the_other_party():
     evidence = first(made_up(crowd + reader))["evidence"]
     assert len(evidence["bytes"]) == len(evidence["map"]) == 41
     assert evidence["bytes"][11]["thread"] == evidence["map"][11]["thread"] == 900
+
+
+def sweeping(threads, element_of, stride=None):
+    """Threads that store to the elements of a large array that `element_of(thread, turn)` gives."""
+    chance = random.Random(1)
+    return made_up(access(n * MS + thread * 1000, thread,
+                          8 * element_of(thread, chance.randrange(30000)),
+                          loop_pattern="PATTERN_STRIDED", loop_stride=stride or 8 * threads)
+                   for n in range(300) for thread in range(threads))
+
+
+@pytest.mark.parametrize("threads, period", [(2, 64), (3, 24), (8, 64)])
+def test_false_sharing_that_moves(threads, period):
+    finding, = findings(sweeping(threads, lambda thread, turn: turn * threads + thread))
+    evidence = finding["evidence"]
+    assert (finding["kind"], evidence["period"], evidence["threads"]) == (
+        "false-sharing", period, threads)
+    assert finding["share"] == 1 and "contiguous block" in finding["advice"]
+
+
+@pytest.mark.parametrize("element_of, stride", [
+    (lambda thread, turn: 60000 * thread + 2 * turn + thread, 16),
+    (lambda thread, turn: 16 * turn + 9 * thread, 128),
+    (lambda thread, turn: turn, 8)], ids=["a half each", "a line each", "the same elements"])
+def test_no_false_alarm_in_a_sweep(element_of, stride):
+    assert "false-sharing" not in kinds(sweeping(2, element_of, stride))
+
+
+@needs_two_cpus
+def test_interleaved_elements_in_a_program():
+    finding = first(recorded("interleaved"))
+    assert (finding["kind"], finding["object"]) == ("false-sharing", "elements"), finding
+    assert "false-sharing" not in kinds(recorded("halves"))
+
+
+@needs_two_cpus
+def test_data_under_its_lock_is_no_true_sharing():
+    found = findings(recorded("under-lock"))
+    assert not [finding for finding in found
+                if finding["kind"] == "true-sharing" and finding["object"] == "ledger"]
+
+
+@needs_two_cpus
+def test_every_contended_field_is_named_and_parted():
+    evidence = first(recorded("fields"))["evidence"]
+    held = " ".join(line["holds"] for line in evidence["contended"])
+    assert "traffic.sent" in held and "traffic.dropped" in held
+    _, *teams = evidence["proposed_layout"].split("alignas(64)")
+    assert [re.findall(r"(\w+); // hot", team) for team in teams] == [
+        ["sent", "dropped"], ["received", "retried"]]

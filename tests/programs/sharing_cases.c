@@ -111,6 +111,61 @@ static void *count_in_mapping(void *argument) {
     return NULL;
 }
 
+enum {
+    ELEMENTS = 1 << 16
+};
+
+_Alignas(LINE) volatile long elements[ELEMENTS];
+
+static void *sweep_interleaved(void *argument) {
+    while (now() < deadline)
+        for (long i = index_of(argument); i < ELEMENTS; i += 2)
+            elements[i]++;
+    return NULL;
+}
+
+static void *sweep_own_half(void *argument) {
+    long start = index_of(argument) * ELEMENTS / 2;
+    while (now() < deadline)
+        for (long i = start + index_of(argument); i < start + ELEMENTS / 2; i += 2)
+            elements[i]++;
+    return NULL;
+}
+
+_Alignas(LINE) pthread_mutex_t ledger_mutex = PTHREAD_MUTEX_INITIALIZER;
+struct {
+    _Alignas(LINE) volatile long value;
+} ledger[16];
+
+static void *update_under_lock(void *unused) {
+    while (now() < deadline) {
+        pthread_mutex_lock(&ledger_mutex);
+        for (long i = 0, at = 0; i < 16; i++, at = (at + 7) % 16)
+            at += ++ledger[at].value < 0;
+        pthread_mutex_unlock(&ledger_mutex);
+        compute(1, 50);
+    }
+    return unused;
+}
+
+_Alignas(LINE) struct traffic {
+    long sent;
+    char name[8];
+    long received;
+    char history[104];
+    long dropped, retried;
+} traffic;
+
+static void *count_in_fields(void *argument) {
+    long *first = index_of(argument) ? &traffic.sent : &traffic.received;
+    long *second = index_of(argument) ? &traffic.dropped : &traffic.retried;
+    UNTIL_DEADLINE {
+        __atomic_fetch_add(first, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_add(second, 1, __ATOMIC_RELAXED);
+    }
+    return NULL;
+}
+
 static void run_in_two_processes(int visibility) {
     mapped = mmap(NULL, 4096, PROT_READ | PROT_WRITE, visibility | MAP_ANONYMOUS, -1, 0);
     pid_t child = fork();
@@ -133,6 +188,10 @@ int main(int argc, char **argv) {
         {"phases", hand_on},
         {"reuse", reuse_heap},
         {"trivial", share_rarely},
+        {"interleaved", sweep_interleaved},
+        {"halves", sweep_own_half},
+        {"under-lock", update_under_lock},
+        {"fields", count_in_fields},
     };
     if (argc != 3)
         return 2;

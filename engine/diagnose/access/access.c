@@ -19,7 +19,7 @@ static struct error *judge_strided(const struct walk_case *subject) {
 }
 
 struct error *find_slow_access(struct survey *survey) {
-    if (!survey->mem || !survey_has(survey, COLUMN_PATTERN))
+    if (!survey_has_memory_time(survey) || !survey_has(survey, COLUMN_PATTERN))
         return NULL;
     CLEANUP(walk_list_deinit) walk_list walks = {0};
     TRY(walks_gather(survey, &walks));

@@ -275,7 +275,8 @@ struct error *find_crowded_cache_set(struct survey *survey) {
     for (uint64_t id = 1; id <= catalog_last_id(survey->catalog, TABLE_CACHES); id++) {
         const struct cache_row *cache = catalog_cache(survey->catalog, id);
         if (cache->level != 1 || __builtin_popcountll(cache->sets) != 1 ||
-            cache->sets > 4096 / survey->line_size || !cache->ways || !survey->mem)
+            cache->sets > 4096 / survey->line_size || !cache->ways ||
+            !survey_has_memory_time(survey))
             continue;
         AUTO_FREE char *set = format_string("(VADDR>>%d)&0x%" PRIx64,
                                             __builtin_ctzll(survey->line_size), cache->sets - 1);

@@ -1,6 +1,9 @@
 #include "diagnose/overview/breakdown.h"
 
 #include "diagnose/waits_for_work.h"
+#include "store/facts.h"
+
+#include <string.h>
 
 static void add_part(struct survey *survey, const char *name, double time, const char *clause) {
     ARRAY_PUSH(&survey->diagnosis->breakdown,
@@ -14,22 +17,6 @@ static void add_activity(struct survey *survey, const char *name, enum activity 
     add_part(survey, name, (double)survey->activities[activity], clause);
 }
 
-static struct error *add_waiting(struct survey *survey, const char *name, const char *clause) {
-    AUTO_TABLE struct table waits = {0};
-    double time = 0;
-    if (survey->sync || survey->idle || survey->blocked) {
-        TRY(survey_ask(survey, (struct question){clause, {"IS_WAIT"}, "sync,idle,blocked"},
-                       &waits));
-        // A wait that the kernel saw is in `blocked` too.
-        for (size_t row = 0; row < waits.row_count; row++)
-            time +=
-                (double)(key_or_zero(&waits, row, 0) ? cell(&waits, row, 0) + cell(&waits, row, 1)
-                                                     : cell(&waits, row, 2));
-    }
-    add_part(survey, name, time, clause);
-    return NULL;
-}
-
 // Appends ` || FILTER` for each finding of the kinds that lose time in this way.
 static void add_findings(const struct survey *survey, enum loss loss, struct text *clause) {
     ARRAY_EACH(finding, &survey->diagnosis->findings)
@@ -37,24 +24,56 @@ static void add_findings(const struct survey *survey, enum loss loss, struct tex
             text_format(clause, " || (%s)", finding->filter);
 }
 
-static struct error *add_waits(struct survey *survey) {
-    AUTO_TEXT struct text locks = {0};
-    text_format(&locks,
-                "KNOWN(WAIT_KIND) && IS_WAIT && WAIT_KIND != WAIT_SPIN_LOCK && "
-                "(%s || WAIT_KIND == WAIT_BARRIER",
-                wait_kind_filter(WAITS_ON_LOCK));
-    add_findings(survey, LOSS_LOCKS, &locks);
-    text_add(&locks, ")");
-    TRY(add_waiting(survey, "lock-wait", locks.bytes));
+enum sleep { // the values of a key
+    ON_LOCK,
+    HELD_UP, // on a futex of another sort, by a finding
+    FOR_WORK,
+    NOT_ON_FUTEX,
+    SLEEP_COUNT
+};
 
-    AUTO_TEXT struct text sleeps = {0};
-    text_add(&sleeps, "KNOWN(WAIT_KIND) ? IS_WAIT && (FALSE");
-    add_findings(survey, LOSS_SLEEP, &sleeps);
-    text_format(&sleeps,
-                ") && !(KNOWN(%s) && %s) : KIND == KIND_BLOCKED && "
-                "(!KNOWN(STACK_ID) || !(" SLEEPS_FOR_WORK "))",
-                locks.bytes, locks.bytes);
-    return add_waiting(survey, "blocked", sleeps.bytes);
+static struct error *add_up_sleeps(const struct survey *survey, const char *key,
+                                   const char *for_work, uint64_t sleeps[SLEEP_COUNT]) {
+    AUTO_FREE char *clause = format_string("KNOWN(WAIT_KIND) || !%s", for_work);
+    AUTO_TABLE struct table table = {0};
+    TRY(survey_ask(survey, (struct question){clause, {key}, "blocked,sync,idle"}, &table));
+    bool knows_states = table.metrics[0].recorded;
+    bool estimates_waits = strcmp(fact_text(survey->catalog, 0, FACT_SYNC) ?: "", "futex") == 0;
+    uint64_t tallied = 0;
+    for (size_t row = 0; row < table.row_count; row++) {
+        uint64_t asleep = cell(&table, row, 0),
+                 waited = cell(&table, row, 1) + cell(&table, row, 2);
+        // The agent's waits include time on the CPU. Without it, short sleeps are only tallied,
+        // with no kind, and estimates of the waits tell whose they are.
+        uint64_t time = !knows_states ? waited : estimates_waits ? max_u64(asleep, waited) : asleep;
+        sleeps[key_or_zero(&table, row, 0)] = time;
+        tallied += time - asleep;
+    }
+    sleeps[NOT_ON_FUTEX] -= min_u64(tallied, sleeps[NOT_ON_FUTEX]);
+    return NULL;
+}
+
+static struct error *add_sleeps(struct survey *survey) {
+    AUTO_TEXT struct text lock = {0};
+    text_format(&lock, "%s || WAIT_KIND == WAIT_BARRIER", wait_kind_filter(WAITS_ON_LOCK));
+    add_findings(survey, LOSS_LOCKS, &lock);
+    AUTO_TEXT struct text held_up = {0};
+    text_add(&held_up, "FALSE");
+    add_findings(survey, LOSS_SLEEP, &held_up);
+    AUTO_FREE char *key = format_string(
+        "!KNOWN(WAIT_KIND) ? %d : KNOWN(%s) && (%s) ? %d : KNOWN(%s) && (%s) ? %d : %d",
+        NOT_ON_FUTEX, lock.bytes, lock.bytes, ON_LOCK, held_up.bytes, held_up.bytes, HELD_UP,
+        FOR_WORK);
+    AUTO_FREE char *for_work = waits_for_work_clause(survey->catalog);
+    uint64_t sleeps[SLEEP_COUNT] = {0};
+    if (survey->sync || survey->idle || survey->blocked)
+        TRY(add_up_sleeps(survey, key, for_work, sleeps));
+    AUTO_FREE char *on_lock = format_string("KNOWN(WAIT_KIND) && (%s)", lock.bytes);
+    add_part(survey, "lock-wait", (double)sleeps[ON_LOCK], on_lock);
+    AUTO_FREE char *blocked = format_string("KNOWN(WAIT_KIND) ? %s : KIND == KIND_BLOCKED && !%s",
+                                            held_up.bytes, for_work);
+    add_part(survey, "blocked", (double)(sleeps[HELD_UP] + sleeps[NOT_ON_FUTEX]), blocked);
+    return NULL;
 }
 
 struct error *break_time_down(struct survey *survey) {
@@ -65,7 +84,7 @@ struct error *break_time_down(struct survey *survey) {
     add_activity(survey, "memory", ACCESSING, "!IS_KERNEL && !IS_SPIN && " TOUCHES_MEMORY);
     add_activity(survey, "kernel", IN_KERNEL, "IS_KERNEL");
     add_activity(survey, "spin", SPINNING, "!IS_KERNEL && IS_SPIN");
-    TRY(add_waits(survey));
+    TRY(add_sleeps(survey));
     add_part(survey, "preempted", (double)survey->preempted, "KIND == KIND_PREEMPTED");
     add_part(survey, "unsampled", survey->unsampled, "FALSE");
     ARRAY_EACH(part, &diagnosis->breakdown) {

@@ -1,6 +1,7 @@
 #include "diagnose/sharing/line_bytes.h"
 
 #include "diagnose/code_places.h"
+#include "diagnose/locations.h"
 #include "diagnose/words.h"
 #include "labels/names.h"
 #include "query/run/scan.h"
@@ -176,6 +177,28 @@ struct error *line_bytes_count(const struct survey *survey, const struct lines *
     }
     map_deinit(&counting.tables);
     return error;
+}
+
+void line_bytes_of_samples(const struct survey *survey, struct line_bytes *table) {
+    const struct line *line = table->line;
+    struct counter counter = {0};
+    uint64_t space = memory_is_private(survey, line->memory) ? line->memory : 0;
+    for (const struct line_sample *at = line->samples; at < line->samples + line->kept; at++) {
+        struct byte_use use = {.thread = at->thread,
+                               .samples = 1,
+                               .loads = !at->is_store,
+                               .stores = at->is_store,
+                               .atomics = at->is_atomic,
+                               .hitms = at->is_hitm,
+                               .cost = line->cost / line->kept,
+                               .offset = at->offset,
+                               .size = at->size};
+        add_use(&counter, &(struct counted_use){use, 0, space, table->virtual_address});
+    }
+    fill_tables(&counter, table);
+    mark_written(table);
+    ARRAY_FREE(&counter.uses);
+    map_deinit(&counter.places);
 }
 
 static uint64_t usual_stack(const struct line *line, const struct byte_use *use) {

@@ -20,6 +20,8 @@ struct line_bytes {
 // Fills in each of `tables`, which are zeroed but for their `line`, a different one in each.
 MUST_CHECK struct error *line_bytes_count(const struct survey *survey, const struct lines *lines,
                                           struct line_bytes *tables, size_t count);
+// Fills in a table from its line's kept samples alone; `virtual_address` is set already.
+void line_bytes_of_samples(const struct survey *survey, struct line_bytes *table);
 // Adds the exhibits `map` and `bytes`.
 void line_bytes_exhibit(const struct survey *survey, const struct line_bytes *bytes,
                         struct finding *finding);

@@ -10,6 +10,7 @@ enum {
     LEAST_SAMPLES = 6,
     KEPT_IN_ALL = 300000, // about so many samples are kept,
     KEPT_OF_A_LINE = 200, // but so many of each line that has them
+    KEPT_AS_ONE = 20000,
     SAMPLES_A_STRETCH = 2048,
 };
 
@@ -26,6 +27,7 @@ enum {
     IS_ATOMIC,
     IS_HITM,
     ORIGIN,
+    STEP,
     COLUMNS
 };
 
@@ -41,6 +43,7 @@ struct gathering {
     const struct lines *lines;
     uint64_t stretch; // ns; 0 where samples have no time
     struct gatherer *gatherers;
+    bool is_one_line; // the first, whatever the address
 };
 
 static void choose_keys(const struct survey *survey, struct lines *lines) {
@@ -88,6 +91,8 @@ static struct line_sample sample_at(const struct scan_column *columns, size_t ro
         .time = time,
         .own_time = time,
         .thread = thread,
+        .address = columns[ADDRESS].values[row],
+        .step = (uint32_t)min_u64(columns[STEP].values[row], UINT32_MAX),
         .cpu = columns[CPU].known[row] ? (uint32_t)columns[CPU].values[row] : NO_CPU,
         .stack = (uint32_t)columns[STACK].values[row],
         .block = (uint32_t)columns[BLOCK].values[row],
@@ -108,8 +113,10 @@ static struct error *gather_batch(void *context, unsigned worker, const struct s
     struct gatherer *gatherer = &gathering->gatherers[worker];
     const struct scan_column *columns = batch->columns;
     for (size_t row = 0; row < batch->rows; row++) {
-        const struct map_entry *entry = map_find(&lines->index, columns[MEMORY].values[row],
-                                                 columns[ADDRESS].values[row] >> lines->shift);
+        const struct map_entry *entry =
+            gathering->is_one_line ? &(struct map_entry){0}
+                                   : map_find(&lines->index, columns[MEMORY].values[row],
+                                              columns[ADDRESS].values[row] >> lines->shift);
         if (!entry || !columns[THREAD].known[row])
             continue;
         uint64_t stretch =
@@ -157,6 +164,25 @@ static uint64_t stretch_length(const struct survey *survey) {
     return (survey->range.to - survey->range.from) / stretches + 1;
 }
 
+static struct error *gather(const struct survey *survey, struct lines *lines, const char *filter,
+                            bool is_one_line) {
+    const char *const columns[COLUMNS] = {
+        lines->memory_key, lines->address_key, "TSTAMP",  lines->thread_key,
+        "CPUID",           "STACK_ID",         "BLOCK",   "SIZE",
+        "IS_STORE",        "IS_ATOMIC",        "IS_HITM", "ORIGIN",
+        "LOOP_STRIDE"};
+    unsigned workers = analysis_worker_count(survey->analysis);
+    AUTO_FREE struct gatherer *gatherers = allocate(workers, sizeof *gatherers);
+    struct gathering gathering = {lines, stretch_length(survey), gatherers, is_one_line};
+    struct error *error =
+        scan_parallel(survey->analysis, &(struct scan_request){filter, columns, COLUMNS},
+                      gather_batch, &gathering);
+    hand_out_samples(lines, gatherers, workers);
+    for (unsigned worker = 0; worker < workers; worker++)
+        ARRAY_FREE(&gatherers[worker].samples);
+    return error;
+}
+
 struct error *lines_gather(const struct survey *survey, struct lines *lines) {
     choose_keys(survey, lines);
     TRY(choose_lines(survey, lines));
@@ -166,20 +192,28 @@ struct error *lines_gather(const struct survey *survey, struct lines *lines) {
     ARRAY_EACH(line, &lines->list)
         ARRAY_PUSH(&numbers, line->number);
     AUTO_FREE char *filter = lines_scan_filter(survey, lines, &numbers);
-    const char *const columns[COLUMNS] = {
-        lines->memory_key, lines->address_key, "TSTAMP",  lines->thread_key,
-        "CPUID",           "STACK_ID",         "BLOCK",   "SIZE",
-        "IS_STORE",        "IS_ATOMIC",        "IS_HITM", "ORIGIN"};
-    unsigned workers = analysis_worker_count(survey->analysis);
-    AUTO_FREE struct gatherer *gatherers = allocate(workers, sizeof *gatherers);
-    struct gathering gathering = {lines, stretch_length(survey), gatherers};
-    struct error *error =
-        scan_parallel(survey->analysis, &(struct scan_request){filter, columns, COLUMNS},
-                      gather_batch, &gathering);
-    hand_out_samples(lines, gatherers, workers);
-    for (unsigned worker = 0; worker < workers; worker++)
-        ARRAY_FREE(&gatherers[worker].samples);
-    return error;
+    return gather(survey, lines, filter, false);
+}
+
+struct error *lines_gather_as_one(const struct survey *survey, const struct lines *lines,
+                                  const char *clause, struct line *line) {
+    line->stride = 1 + line->sample_count / KEPT_AS_ONE;
+    struct lines one = {lines->memory_key, lines->address_key, lines->thread_key,
+                        .shift = lines->shift, .list = {.items = line, .count = 1}};
+    AUTO_FREE char *samples = format_string("%s && %s", clause, kind_filter(KINDS_IN_MEM));
+    AUTO_FREE char *filter = survey_filter(survey, samples);
+    return gather(survey, &one, filter, true);
+}
+
+uint64_t usual_stack_on(const struct line *line) {
+    CLEANUP(map_deinit) struct map counts = {0};
+    uint64_t best = 0, most = 0;
+    for (size_t i = 0; i < line->kept; i++) {
+        uint64_t count = ++map_insert(&counts, line->samples[i].stack, 0, NULL)->number;
+        best = count > most ? line->samples[i].stack : best;
+        most = max_u64(most, count);
+    }
+    return best;
 }
 
 void lines_deinit(struct lines *lines) {

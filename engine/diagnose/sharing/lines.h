@@ -6,10 +6,11 @@
 typedef __uint128_t byte_mask; // a bit for each byte of a line
 
 struct line_sample {
-    uint64_t time, thread;
+    uint64_t time, thread, address;
     uint64_t own_time;                // by a clock that stops while the thread waits for a CPU
     uint32_t line, cpu, stack, block; // `line` indexes the lines; an id is 0 where it is unknown
     uint32_t order;                   // settles ties of time, favouring no thread
+    uint32_t step;                    // its loop's stride, or 0
     uint8_t offset, size;
     bool is_store, is_atomic, is_hitm, is_resampled;
 };
@@ -36,11 +37,16 @@ struct lines {
 
 MUST_CHECK struct error *lines_gather(const struct survey *survey, struct lines *lines);
 void lines_deinit(struct lines *lines);
+// Gives `line` some thousands of its `sample_count` samples, from wherever the clause finds them.
+// The caller frees them, after a failure too.
+MUST_CHECK struct error *lines_gather_as_one(const struct survey *survey, const struct lines *lines,
+                                             const char *clause, struct line *line);
 // Sets `own_time` apart from `time`.
-MUST_CHECK struct error *lines_discount_preemption(const struct survey *survey,
-                                                   struct lines *lines);
+MUST_CHECK struct error *discount_preemption(const struct survey *survey,
+                                             struct line_sample *samples, size_t count);
 // Sets `is_store` on the loads of read-modify-writes, where the recorded code can still be read.
-void lines_mark_updates(const struct survey *survey, struct lines *lines);
+void mark_updates(const struct survey *survey, const struct line *lines, size_t count);
+uint64_t usual_stack_on(const struct line *line); // or 0
 
 // A filter that keeps the samples of these line numbers, in any memory. The caller frees it.
 char *lines_scan_filter(const struct survey *survey, const struct lines *lines,

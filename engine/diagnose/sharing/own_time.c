@@ -19,7 +19,8 @@ static uint64_t preempted_before(const struct lapse *lapses, size_t count,
     return low && lapses[low - 1].thread == sample->thread ? lapses[low - 1].so_far : 0;
 }
 
-struct error *lines_discount_preemption(const struct survey *survey, struct lines *lines) {
+struct error *discount_preemption(const struct survey *survey, struct line_sample *samples,
+                                  size_t count) {
     AUTO_ARRAY interval_list intervals = {0};
     TRY(intervals_collect(survey, "KIND == KIND_PREEMPTED && WAIT_TIME >= 1ms", &intervals));
     AUTO_ARRAY ARRAY(struct lapse) lapses = {0};
@@ -30,7 +31,7 @@ struct error *lines_discount_preemption(const struct survey *survey, struct line
         ARRAY_PUSH(&lapses, (struct lapse){interval->thread, interval->end, *sum});
     }
     ARRAY_SORT(&lapses, compare_lapses);
-    ARRAY_EACH(sample, &lines->samples)
+    for (struct line_sample *sample = samples; sample < samples + count; sample++)
         sample->own_time -=
             min_u64(preempted_before(lapses.items, lapses.count, sample), sample->time);
     return NULL;

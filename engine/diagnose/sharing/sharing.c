@@ -1,6 +1,7 @@
 // False and true sharing: contended lines, gathered by the data that they hold.
 #include "diagnose/sharing/sharing.h"
 
+#include "diagnose/sharing/guarded.h"
 #include "diagnose/words.h"
 
 enum {
@@ -117,18 +118,37 @@ static size_t table_for(struct line_bytes *tables, size_t *count, const struct l
     return table;
 }
 
+static struct error *find_guards(const struct survey *survey, group_list *groups) {
+    CLEANUP(critical_sections_deinit) struct critical_sections sections = {0};
+    bool has_looked = false;
+    ARRAY_EACH(group, groups) {
+        const struct line *line = group->head.line;
+        if (group->head.kind != &true_sharing_kind || !matters(survey, group) ||
+            group->head.conflicts.atomics > line->kept / 10)
+            continue;
+        if (!has_looked)
+            TRY(critical_sections_find(survey, &sections));
+        has_looked = true;
+        group->guard = guard_of(survey, &sections, line);
+    }
+    return NULL;
+}
+
 static struct error *report_groups(struct survey *survey, const struct lines *lines,
                                    group_list *groups) {
     struct line_bytes tables[2 * FINDINGS_PER_KIND] = {0};
     const struct group *chosen[2 * FINDINGS_PER_KIND];
     size_t table_count = 0, count = 0, false_ones = 0, true_ones = 0, left_out = 0;
+    AUTO_TEXT struct text names = {0}; // of those left out
     ARRAY_SORT(groups, compare_groups);
+    TRY(find_guards(survey, groups));
     ARRAY_EACH(group, groups) {
-        if (!matters(survey, group))
+        if (!matters(survey, group) || group->guard)
             continue;
         size_t *of_kind = group->head.kind == &false_sharing_kind ? &false_ones : &true_ones;
         if ((*of_kind)++ >= FINDINGS_PER_KIND) {
-            left_out++;
+            AUTO_FREE char *name = name_of_line(survey, lines, group->head.line);
+            text_format(&names, "%s%s", left_out++ ? "; " : "", name ?: "a line without a name");
             continue;
         }
         chosen[count++] = group;
@@ -136,13 +156,16 @@ static struct error *report_groups(struct survey *survey, const struct lines *li
     }
     struct error *error = count ? line_bytes_count(survey, lines, tables, table_count) : NULL;
     for (size_t i = 0; i < count && !error; i++)
-        add_sharing_finding(survey, lines, chosen[i],
-                            &tables[table_for(tables, &table_count, chosen[i]->head.line)]);
+        error = add_sharing_finding(survey, lines, chosen[i],
+                                    &tables[table_for(tables, &table_count, chosen[i]->head.line)]);
     for (size_t i = 0; i < table_count; i++)
         ARRAY_FREE(&tables[i].uses);
+    ARRAY_EACH(group, groups)
+        if (group->guard)
+            describe_guarded(survey, lines, group);
     if (left_out)
-        survey_note(survey, "sharing costs less in %s, left out here.",
-                    show_counted(left_out, "more place").text);
+        survey_note(survey, "sharing costs less in %s, left out here: %s.",
+                    show_counted(left_out, "more place").text, names.bytes);
     return error;
 }
 
@@ -158,7 +181,7 @@ static void note_assumptions(struct survey *survey) {
 }
 
 struct error *find_sharing(struct survey *survey) {
-    if (!survey->diagnosis->with_address || !survey->mem)
+    if (!survey->diagnosis->with_address || !survey_has_memory_time(survey))
         return NULL;
     enum column users = survey_has(survey, COLUMN_THREAD) ? COLUMN_THREAD : COLUMN_CPUID;
     if (!survey_has(survey, users))
@@ -168,11 +191,16 @@ struct error *find_sharing(struct survey *survey) {
     note_assumptions(survey);
     CLEANUP(lines_deinit) struct lines lines = {0};
     TRY(lines_gather(survey, &lines));
-    lines_mark_updates(survey, &lines);
+    mark_updates(survey, lines.list.items, lines.list.count);
     if (survey_is_overloaded(survey))
-        TRY(lines_discount_preemption(survey, &lines));
+        TRY(discount_preemption(survey, lines.samples.items, lines.samples.count));
     CLEANUP(group_list_deinit) group_list groups = {0};
+    CLEANUP(sweep_list_deinit) sweep_list sweeps = {0};
+    TRY(find_sweeps(survey, &lines, &sweeps));
+    ARRAY_EACH(sweep, &sweeps)
+        add_sweep_finding(survey, sweep);
     ARRAY_EACH(line, &lines.list)
-        judge_line(survey, &lines, line, &groups);
+        if (!sweeps_hold(&sweeps, &lines, line))
+            judge_line(survey, &lines, line, &groups);
     return report_groups(survey, &lines, &groups);
 }

@@ -3,6 +3,7 @@
 
 #include "diagnose/sharing/conflicts.h"
 #include "diagnose/sharing/line_bytes.h"
+#include "diagnose/sharing/sweeps.h"
 
 struct shared_line {
     const struct finding_kind *kind;
@@ -16,6 +17,7 @@ struct shared_line {
 struct group {
     struct shared_line head; // the costliest
     number_list numbers;
+    uint64_t guard; // the lock under which its costliest line is used, or 0
     uint64_t cost;
     double time;
 };
@@ -30,5 +32,14 @@ static inline bool has_plain_stores(const struct survey *survey,
 }
 
 // `bytes` are those of the group's costliest line.
-void add_sharing_finding(struct survey *survey, const struct lines *lines,
-                         const struct group *group, const struct line_bytes *bytes);
+MUST_CHECK struct error *add_sharing_finding(struct survey *survey, const struct lines *lines,
+                                             const struct group *group,
+                                             const struct line_bytes *bytes);
+void add_sweep_finding(struct survey *survey, const struct sweep *sweep);
+void add_sharing_values(const struct survey *survey, struct finding *finding,
+                        const struct group *group, const struct line_bytes *bytes,
+                        uint64_t line_count);
+// Tells of data that moves with its lock, in the lock's finding or else in a note.
+void describe_guarded(struct survey *survey, const struct lines *lines, const struct group *group);
+// What a line holds, or NULL. The caller frees it.
+char *name_of_line(const struct survey *survey, const struct lines *lines, const struct line *line);

@@ -1,6 +1,8 @@
 // What a finding of false or true sharing says.
 #include "diagnose/code_places.h"
 #include "diagnose/locations.h"
+#include "diagnose/proposals.h"
+#include "diagnose/sharing/guarded.h"
 #include "diagnose/sharing/sharing.h"
 #include "diagnose/words.h"
 #include "labels/names.h"
@@ -9,7 +11,8 @@
 #include <string.h>
 
 enum {
-    LINES_IN_A_FILTER = 64
+    LINES_IN_A_FILTER = 64,
+    NAMES_IN_A_SUMMARY = 8
 };
 
 static char *group_clause(const struct survey *survey, const struct lines *lines,
@@ -24,16 +27,59 @@ static char *group_clause(const struct survey *survey, const struct lines *lines
     return format_string("PADDR%s && EXPID == %" PRIu64, test, group->head.line->memory);
 }
 
-// The variable that holds most of the samples; else whatever the line holds.
-static char *object_on(const struct survey *survey, const struct line_bytes *bytes) {
-    const struct line *line = bytes->line;
+// The variable that all of the samples are in, or 0.
+static uint64_t variable_on(const struct survey *survey, const struct line *line) {
     uint64_t variable = catalog_block(survey->catalog, line->samples[0].block)->variable;
     for (size_t i = 1; variable && i < line->kept; i++)
         if (catalog_block(survey->catalog, line->samples[i].block)->variable != variable)
             variable = 0;
+    return variable;
+}
+
+static char *object_on(const struct survey *survey, const struct line_bytes *bytes) {
+    uint64_t variable = variable_on(survey, bytes->line);
     return variable ? name_of_row(survey->catalog, TABLE_VARIABLES, variable)
                     : name_of_range(analysis_names(survey->analysis), ONE_SPACE(bytes->space),
                                     bytes->virtual_address, survey->line_size);
+}
+
+char *name_of_line(const struct survey *survey, const struct lines *lines,
+                   const struct line *line) {
+    if (lines->is_physical || !memory_is_private(survey, line->memory))
+        return name_of_row(survey->catalog, TABLE_VARIABLES, variable_on(survey, line));
+    return name_of_range(analysis_names(survey->analysis), ONE_SPACE(line->memory),
+                         line->number << lines->shift, survey->line_size);
+}
+
+// The lines of a group may hold different variables or fields, and each needs the fix.
+static void describe_other_lines(const struct survey *survey, const struct lines *lines,
+                                 const struct group *group, struct finding *finding) {
+    static const char *const columns[] = {"address", "holds", "mem", "source", NULL};
+    if (group->numbers.count < 2)
+        return;
+    text_format(&finding->summary, " The same goes for %s",
+                show_counted(group->numbers.count - 1, "more line").text);
+    finding_begin_exhibit(finding, "contended", "The contended lines", columns);
+    CLEANUP(map_deinit) struct map named = {0};
+    for (size_t i = 0; i < group->numbers.count && i < LINES_IN_A_FILTER; i++) {
+        const struct line *line =
+            &lines->list
+                 .items[map_find(&lines->index, group->head.line->memory, group->numbers.items[i])
+                            ->number];
+        char *name = name_of_line(survey, lines, line);
+        bool is_new = false;
+        if (name && name[0] != '[')
+            map_insert(&named, hash_bytes(name, strlen(name)), 0, &is_new);
+        if (is_new && i && named.count <= NAMES_IN_A_SUMMARY)
+            text_format(&finding->summary, "%s `%s`",
+                        ends_with(finding->summary.bytes, "`") ? "," : ", with", name);
+        AUTO_CODE_PLACE struct code_place place =
+            code_place_of(survey->catalog, usual_stack_on(line));
+        FINDING_ADD_ROW(finding, ADDRESS_VALUE(line->number << lines->shift), text_value(name),
+                        memory_cost_value(survey, line->cost),
+                        text_value(place.source ? TAKE(place.source) : TAKE(place.function)));
+    }
+    text_add(&finding->summary, named.count > NAMES_IN_A_SUMMARY ? " and others." : ".");
 }
 
 static void write_summary(const struct survey *survey, const struct group *group,
@@ -55,9 +101,15 @@ static void write_summary(const struct survey *survey, const struct group *group
         text_format(summary, "at least %zu write%s", conflicts->writers,
                     conflicts->writers == 1 ? "s" : "");
     text_format(summary, ", so the line keeps moving between their CPUs.");
-    if (group->numbers.count > 1)
-        text_format(summary, " So it is with %s like it.",
-                    show_counted(group->numbers.count - 1, "more line").text);
+    AUTO_FREE char *place = code_phrase(survey->catalog, usual_stack_on(bytes->line));
+    if (place)
+        text_format(summary, " They wait for it most in %s.", place);
+}
+
+static void write_cost(const struct survey *survey, const struct group *group,
+                       const struct line_bytes *bytes, struct finding *finding) {
+    const struct conflicts *conflicts = &group->head.conflicts;
+    struct text *summary = &finding->summary;
     text_format(summary, " That is %.0f%% of the memory cost.",
                 100 * fraction((double)group->cost, (double)survey->mem));
     if (bytes->hitms)
@@ -95,20 +147,13 @@ static void write_advice(const struct survey *survey, const struct group *group,
                     : ", and take heap blocks from aligned_alloc");
 }
 
-static bool is_named_as_lock(const char *name) {
-    for (const char *at = name; at && (at = strcasestr(at, "lock")); at++)
-        if (at == name || *at == 'L' || !strchr("bBcC", at[-1])) // not block or clock
-            return true;
-    return name && strcasestr(name, "mutex");
-}
-
 // A lock whose waits are short, or were not recorded, shows only as a word that all threads swap.
 static void recognize_lock(const struct survey *survey, const struct group *group,
                            const struct line_bytes *bytes, struct finding *finding) {
     const struct line *line = bytes->line;
     const struct byte_use *word = bytes->uses.items;
     if (finding->kind != &true_sharing_kind || !word ||
-        2 * group->head.conflicts.atomics <= line->kept)
+        group->head.conflicts.atomics <= line->kept / 10)
         return;
     ARRAY_EACH(use, &bytes->uses)
         word = use->atomics > word->atomics ? use : word;
@@ -132,19 +177,10 @@ static void recognize_lock(const struct survey *survey, const struct group *grou
     text_add(&finding->advice, ADVICE_FOR_A_BUSY_LOCK);
 }
 
-void add_sharing_finding(struct survey *survey, const struct lines *lines,
-                         const struct group *group, const struct line_bytes *bytes) {
+void add_sharing_values(const struct survey *survey, struct finding *finding,
+                        const struct group *group, const struct line_bytes *bytes,
+                        uint64_t line_count) {
     const struct conflicts *conflicts = &group->head.conflicts;
-    AUTO_FREE char *clause = group_clause(survey, lines, group);
-    struct finding *finding = survey_add_finding(survey, group->head.kind, group->time, clause);
-    finding->address = ADDRESS_VALUE(bytes->virtual_address ?: bytes->line->number << lines->shift);
-    finding->object = object_on(survey, bytes);
-    finding->report_options = format_string("--by %s,%s --metrics mem,samples,stores",
-                                            lines->is_physical ? "Paddr" : "Vaddr",
-                                            survey_has(survey, COLUMN_THREAD) ? "Thread" : "CPU");
-    write_summary(survey, group, bytes, finding);
-    write_advice(survey, group, finding);
-    recognize_lock(survey, group, bytes, finding);
     double count = conflicts->apart.count + conflicts->together.count;
     double kept = (double)bytes->line->kept;
     finding_add_value(finding, "mem", memory_cost_value(survey, group->cost));
@@ -152,7 +188,7 @@ void add_sharing_finding(struct survey *survey, const struct lines *lines,
     finding_add_value(finding, "mem_share",
                       SHARE_VALUE(fraction((double)group->cost, (double)survey->mem)));
     finding_add_value(finding, "approximate", TRUTH_VALUE(survey_has_clock_costs(survey)));
-    finding_add_value(finding, "lines", COUNT_VALUE(group->numbers.count));
+    finding_add_value(finding, "lines", COUNT_VALUE(line_count));
     finding_add_value(finding, "line_size", COUNT_VALUE(survey->line_size));
     finding_add_value(finding, "samples", COUNT_VALUE(bytes->samples));
     finding_add_value(finding, "threads", COUNT_VALUE(bytes->threads));
@@ -161,5 +197,66 @@ void add_sharing_finding(struct survey *survey, const struct lines *lines,
     finding_add_value(finding, "overlap", SHARE_VALUE(fraction(count, kept)));
     finding_add_value(finding, "resampled",
                       SHARE_VALUE(fraction((double)conflicts->resampled, kept)));
+}
+
+// Where the line is in a struct whose fields have different writers.
+static struct error *propose_for_line(const struct survey *survey, const char *clause,
+                                      struct finding *finding) {
+    if (!survey_has(survey, COLUMN_DATUM))
+        return NULL;
+    AUTO_TABLE struct table types = {0};
+    TRY(survey_ask(survey, (struct question){clause, {"DATA_TYPE"}, "samples", 1}, &types));
+    uint64_t type = types.row_count ? struct_in(survey->catalog, key_or_zero(&types, 0, 0)) : 0;
+    CLEANUP(struct_usage_deinit) struct struct_usage usage = {0};
+    TRY(struct_usage_init(&usage, survey->analysis, survey->diagnosis->filter, type,
+                          survey->line_size));
+    AUTO_PROPOSAL struct proposal proposal = propose_layout(&usage);
+    if (proposal.parts_writers && proposal.definition.length)
+        attach_proposal(finding, &proposal);
+    return NULL;
+}
+
+struct error *add_sharing_finding(struct survey *survey, const struct lines *lines,
+                                  const struct group *group, const struct line_bytes *bytes) {
+    AUTO_FREE char *clause = group_clause(survey, lines, group);
+    struct finding *finding = survey_add_finding(survey, group->head.kind, group->time, clause);
+    finding->address = ADDRESS_VALUE(bytes->virtual_address ?: bytes->line->number << lines->shift);
+    finding->object = object_on(survey, bytes);
+    finding->report_options = format_string("--by %s,%s --metrics mem,samples,stores",
+                                            lines->is_physical ? "Paddr" : "Vaddr",
+                                            survey_has(survey, COLUMN_THREAD) ? "Thread" : "CPU");
     line_bytes_exhibit(survey, bytes, finding);
+    write_summary(survey, group, bytes, finding);
+    describe_other_lines(survey, lines, group, finding);
+    write_cost(survey, group, bytes, finding);
+    write_advice(survey, group, finding);
+    recognize_lock(survey, group, bytes, finding);
+    add_sharing_values(survey, finding, group, bytes, group->numbers.count);
+    return finding->kind == &false_sharing_kind ? propose_for_line(survey, clause, finding) : NULL;
+}
+
+void describe_guarded(struct survey *survey, const struct lines *lines, const struct group *group) {
+    AUTO_FREE char *name = name_of_line(survey, lines, group->head.line);
+    AUTO_FREE char *data =
+        name && name[0] != '['
+            ? format_string("`%s`", name)
+            : format_string("the line at 0x%" PRIx64, group->head.line->number << lines->shift);
+    AUTO_FREE char *words =
+        format_string("%s%s is used only under", data,
+                      group->numbers.count > 1 ? ", like the lines beside it," : "");
+    double share = 100 * fraction(group->time, survey->busy);
+    ARRAY_EACH(finding, &survey->diagnosis->findings)
+        if (finding->address.form &&
+            finding->address.number >> lines->shift == group->guard >> lines->shift &&
+            (finding->kind == &lock_contention_kind || finding->kind == &spin_kind)) {
+            text_format(&finding->summary,
+                        " Also, %s this lock, and moves from CPU to CPU with it, for %.0f%% of "
+                        "the running time.",
+                        words, share);
+            return;
+        }
+    survey_note(survey,
+                "%s a lock, and moves from CPU to CPU with it, for %.0f%% of the running time. "
+                "Taking the lock less often would save that.",
+                words, share);
 }

@@ -14,13 +14,14 @@ static bool has_several_threads(const struct line *line) {
     return false;
 }
 
-void lines_mark_updates(const struct survey *survey, struct lines *lines) {
+void mark_updates(const struct survey *survey, const struct line *lines, size_t line_count) {
     AUTO_CODE_READER struct code_reader reader =
         code_reader_open(analysis_experiment(survey->analysis));
     if (!reader.decoder)
         return;
     CLEANUP(map_deinit) struct map verdicts = {0}; // by instruction
-    ARRAY_EACH(line, &lines->list) {
+    for (size_t i = 0; i < line_count; i++) {
+        const struct line *line = &lines[i];
         size_t count = has_several_threads(line) ? line->kept : 0;
         for (struct line_sample *sample = line->samples; sample < line->samples + count; sample++) {
             if (sample->is_store || !sample->stack)
