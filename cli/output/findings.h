@@ -2,6 +2,7 @@
 #pragma once
 
 #include "diagnose/diagnose.h"
+#include "diagnose/diagnosis_json.h"
 #include "output/output.h"
 
 struct findings_style {
@@ -13,9 +14,6 @@ struct findings_style {
 };
 
 void findings_print(FILE *out, const struct diagnosis *diagnosis, struct findings_style style);
-
-json_t *finding_to_json(const struct finding *finding);
-json_t *diagnosis_to_json(const struct diagnosis *diagnosis, size_t count); // of findings
 
 // Diagnoses the events that query->filter keeps, and prints query->limit findings.
 MUST_CHECK struct error *findings_show(FILE *out, struct analysis *analysis,

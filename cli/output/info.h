@@ -2,9 +2,7 @@
 #pragma once
 
 #include "output/output.h"
+#include "views/info_json.h"
 
-// `names` are the files as the user gave them.
-MUST_CHECK struct error *info_to_json(struct analysis *analysis, const string_list *names,
-                                      json_t **out);
 MUST_CHECK struct error *info_show(FILE *out, struct analysis *analysis, const string_list *names,
                                    enum output_format format);

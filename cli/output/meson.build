@@ -6,8 +6,6 @@ cli_sources += files(
   'findings.c',
   'grid.c',
   'info.c',
-  'info_json.c',
-  'json.c',
   'layout.c',
   'listing.c',
   'overview.c',

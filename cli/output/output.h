@@ -2,8 +2,7 @@
 #pragma once
 
 #include "query/query.h"
-
-#include <jansson.h>
+#include "views/json.h"
 
 enum output_format {
     FORMAT_TEXT,
@@ -19,20 +18,7 @@ json_t *table_to_json(const struct table *table);
 
 // A metric's value for people: 1.23 s, 4,096, 27.1, or "not recorded".
 struct shown show_metric(const struct table_metric *metric, union metric_value value);
-json_t *json_metric(const struct table_metric *metric, union metric_value value);
-
-json_t *json_name(const char *name);       // foreign text made printable; null for NULL
-json_t *json_count(uint64_t count);        // an integer, or a real past 2^63
-json_t *json_figure(double figure);        // null unless it is finite
-json_t *json_address(uint64_t value);      // "0x..."
 void json_print(FILE *out, json_t *value); // takes the reference, and ends the line
-
-json_t *json_names(const string_list *names);
-// The units of the metrics that have one, by name.
-json_t *json_units(const struct table_metric *metrics, size_t count);
-// Sets a member for each metric: its value, or its total where `values` is NULL.
-void json_set_metrics(json_t *object, const struct table_metric *metrics, size_t count,
-                      const union metric_value *values);
 
 // A metric's value for programs; empty where there is none.
 struct shown show_metric_exactly(const struct table_metric *metric, union metric_value value);

@@ -6,38 +6,6 @@
 
 #define LEAST_SHOWN 0.005
 
-static json_t *filter_to_json(const char *filter) {
-    return json_string(filter) ?: json_name(filter);
-}
-
-static json_t *unjudged_to_json(const struct diagnosis *diagnosis) {
-    json_t *list = json_array();
-    ARRAY_EACH(unjudged, &diagnosis->unjudged)
-        json_array_append_new(list,
-                              json_pack("{so sf so so}", "what", json_name(unjudged->what), "share",
-                                        unjudged->share, "why", json_name(unjudged->why), "remedy",
-                                        json_name(unjudged->remedy)));
-    return list;
-}
-
-void overview_to_json(const struct diagnosis *diagnosis, json_t *json) {
-    json_t *breakdown = json_array(), *hot = json_array();
-    ARRAY_EACH(part, &diagnosis->breakdown)
-        json_array_append_new(breakdown,
-                              json_pack("{ss sf so}", "name", part->name, "share", part->share,
-                                        "filter", filter_to_json(part->filter)));
-    ARRAY_EACH(spot, &diagnosis->hot)
-        json_array_append_new(hot, json_pack("{so so so so sf so}", "data", json_name(spot->data),
-                                             "function", json_name(spot->function), "source",
-                                             json_name(spot->source), "pattern",
-                                             json_name(spot->pattern), "share", spot->share,
-                                             "filter", filter_to_json(spot->filter)));
-    json_object_set_new(json, "breakdown", breakdown);
-    json_object_set_new(json, "thread_time", json_count((uint64_t)diagnosis->thread_time));
-    json_object_set_new(json, "hot", hot);
-    json_object_set_new(json, "unjudged", unjudged_to_json(diagnosis));
-}
-
 static int compare_parts(const void *left_item, const void *right_item) {
     const struct time_part *left = left_item, *right = right_item;
     return THREE_WAY(right->time, left->time) ?: strcmp(left->name, right->name);

@@ -9,7 +9,5 @@ enum {
     WIDEST_TEXT = 100
 };
 
-// Adds the members `breakdown`, `thread_time`, `hot` and `unjudged`.
-void overview_to_json(const struct diagnosis *diagnosis, json_t *json);
 void print_overview(FILE *out, const struct diagnosis *diagnosis); // ends with an empty line
 void print_unjudged(FILE *out, const struct diagnosis *diagnosis);

@@ -101,3 +101,9 @@ void print_code(FILE *out, const char *lines, size_t indent) {
     }
     fputc('\n', out);
 }
+
+void json_print(FILE *out, json_t *value) {
+    json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    fputc('\n', out);
+    json_decref(value);
+}

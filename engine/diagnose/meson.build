@@ -12,6 +12,7 @@ engine_sources += files(
   'data_keys.c',
   'diagnose.c',
   'diagnosis.c',
+  'diagnosis_json.c',
   'finding.c',
   'heap_words.c',
   'imbalance/barriers.c',

@@ -7,6 +7,8 @@ engine_sources += files(
   'costs.c',
   'event_table.c',
   'heatmap.c',
+  'info_json.c',
+  'json.c',
   'layout.c',
   'layout_rows.c',
   'listing.c',

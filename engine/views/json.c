@@ -1,4 +1,4 @@
-#include "output/output.h"
+#include "views/json.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -50,10 +50,4 @@ void json_set_metrics(json_t *object, const struct table_metric *metrics, size_t
     for (size_t i = 0; i < count; i++)
         json_object_set_new(object, metrics[i].name,
                             json_metric(&metrics[i], values ? values[i] : metrics[i].total));
-}
-
-void json_print(FILE *out, json_t *value) {
-    json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-    fputc('\n', out);
-    json_decref(value);
 }

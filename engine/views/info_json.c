@@ -1,7 +1,9 @@
-#include "output/info.h"
+#include "views/info_json.h"
 
+#include "query/query.h"
 #include "store/facts.h"
 #include "store/schema.h"
+#include "views/json.h"
 
 #include <string.h>
 
