@@ -14,6 +14,7 @@ foreach name : [
   'expr',
   'hardware_plan',
   'heatmap',
+  'intervals',
   'isa_aarch64',
   'isa_bits',
   'isa_oracle',
@@ -22,6 +23,7 @@ foreach name : [
   'language',
   'measure',
   'names',
+  'pacing',
   'perf_record',
   'query',
   'query_property',
@@ -39,7 +41,7 @@ foreach name : [
     override_options: ['debug=true']) # some read their own debug information
 endforeach
 
-foreach name : ['address_oracle_tool', 'dataset_tool']
+foreach name : ['address_oracle_tool', 'dataset_tool', 'replay_tool']
   executable(name, 'bench' / name + '.c', link_with: support, dependencies: testing)
 endforeach
 

@@ -20,10 +20,12 @@ TEST_NEEDS=(
 TEST_WANTS=(
     sqlite3:sqlite3 xz-utils:xz zstd:zstd tmux:tmux chromium:chromium fonts-dejavu-core linux-perf:perf
     sysbench:sysbench memcached:memcached libc6-dbg libjemalloc2 binutils:objcopy groff-base:groff
+    postgresql
     golang-go:go musl-tools:musl-gcc
 )
 BENCH_NEEDS=(libcmocka-dev:cmocka.h python3:python3 time:/usr/bin/time)
-BENCH_WANTS=(sqlite3:sqlite3 xz-utils:xz linux-perf:perf heaptrack:heaptrack)
+BENCH_WANTS=(sqlite3:sqlite3 xz-utils:xz linux-perf:perf heaptrack:heaptrack
+    postgresql memcached:memcached libmemcached-tools:memcaslap)
 
 # Debian's Python modules are for Debian's Python, which may not be the first on PATH.
 system_python() {

@@ -167,6 +167,7 @@ bool launch_reap(struct launch *launch, bool wait) {
     launch->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     launch->status = launch->fatal_signal ? 128 + launch->fatal_signal : WEXITSTATUS(status);
     launch->cpu_time = nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime);
+    launch->kernel_time = nanoseconds_of(usage.ru_stime);
     launch->has_ended = true;
     return true;
 }

@@ -48,9 +48,9 @@ struct launch { // a zeroed one has no child
     int gate;
     struct witness witness;
     bool is_held, has_ended;
-    int status;        // as a shell gives it
-    int fatal_signal;  // or 0
-    uint64_t cpu_time; // ns, with the descendants that it waited for
+    int status;                     // as a shell gives it
+    int fatal_signal;               // or 0
+    uint64_t cpu_time, kernel_time; // ns, with the descendants that it waited for
 };
 
 // Call it while mobj has one thread.

@@ -133,6 +133,39 @@ static void note_agents_totals(struct recording *recording) {
     }
 }
 
+// Only what there is evidence for is named. The caller frees the text.
+static char *cause_of_missed_time(const struct recording *recording, uint64_t missed) {
+    const struct pipeline *pipeline = recording->pipeline;
+    const struct naming_totals *totals = &pipeline->writing->namer.naming.totals;
+    const struct source_wishes *wishes = recording->sampler ? &recording->sampler->wishes : NULL;
+    uint64_t period = SECOND / recording->options.rate;
+    if (wishes && !wishes->kernel && recording->launch.kernel_time >= missed / 2)
+        return format_string("time in the kernel is not sampled; %s",
+                             obstacle_to_right(&recording->permissions, RIGHT_KERNEL_MODE).remedy);
+    if (totals->lost * period >= missed / 4)
+        return copy_string("some were lost");
+    if (totals->throttled)
+        return copy_string("the kernel throttled sampling; lower --rate");
+    if (wishes && period < 4 * wishes->interrupt_cost)
+        return format_string("a timer's interrupt takes %s here, so the timer skipped samples; "
+                             "lower --rate",
+                             show_duration(wishes->interrupt_cost).text);
+    if (!wishes)
+        return copy_string("the signal source misses threads that end before the kernel's next "
+                           "tick, and programs that run without the agent");
+    if (wishes->per_cpu)
+        return copy_string("the timer came late, as it does when a virtual machine's host takes "
+                           "its CPUs away, or while the kernel has interrupts off");
+    if (pacer_exits(pipeline->pacer) * period >= missed / 2)
+        return format_string("%s threads ended, and the time after each one's last sample is not "
+                             "seen; %s",
+                             show_count(pacer_exits(pipeline->pacer)).text,
+                             obstacle_to_right(&recording->permissions, RIGHT_ALL_CPUS).remedy
+                                 ?: "leave --per-thread out");
+    return copy_string("nothing was lost or throttled, and few threads ended; the kernel gives an "
+                       "ordinary user no samples of a setuid program");
+}
+
 // The kernel's account of the command is comparable only when all of its life was sampled.
 static void note_missed_time(struct recording *recording) {
     const struct recording_options *options = &recording->options;
@@ -145,17 +178,9 @@ static void note_missed_time(struct recording *recording) {
     fact_set_number(writer_catalog(recording->output.writer), FACT_MISSED_CPU, missed);
     if (missed < used / 5 || missed < 100 * MILLISECOND)
         return;
-    struct obstacle kernel = obstacle_to_right(&recording->permissions, RIGHT_KERNEL_MODE);
-    bool blind = recording->sampler && kernel.cause;
-    const char *cause =
-        blind ? "time in the kernel is not sampled; "
-        : recording->pipeline->writing->namer.naming.totals.lost
-            ? "some were lost"
-            : "threads that live less than one sampling period, and setuid programs, "
-              "give none";
-    recording_note(recording, true, "%s of the command's %s of CPU time has no samples: %s%s",
-                   show_duration(missed).text, show_duration(used).text, cause,
-                   blind ? kernel.remedy : "");
+    AUTO_FREE char *cause = cause_of_missed_time(recording, missed);
+    recording_note(recording, true, "%s of the command's %s of CPU time has no samples: %s",
+                   show_duration(missed).text, show_duration(used).text, cause);
 }
 
 static void note_costs(struct recording *recording) {

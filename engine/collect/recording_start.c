@@ -1,6 +1,7 @@
 #include "base/small_files.h"
 #include "base/text.h"
 #include "collect/hardware/planner.h"
+#include "collect/host/interrupt_cost.h"
 #include "collect/recording.h"
 #include "collect/recording_private.h"
 #include "collect/sources/table.h"
@@ -80,25 +81,34 @@ static bool samples_cpus(const struct recording *recording) {
             (!options->pid || kill((pid_t)recording->pid, 0) == 0));
 }
 
-// Above its limit the kernel stops the clock for a while, and no sample stands for that time.
-static void keep_within_kernels_rate(struct recording *recording) {
+// Beyond either limit the clock skips samples, and nothing stands for that time.
+static void lower_rate_to_possible(struct recording *recording, uint64_t interrupt_cost) {
     uint64_t limit =
         (uint64_t)procfs_number("/proc/sys/kernel/perf_event_max_sample_rate", INT32_MAX);
-    uint64_t highest = max_u64(limit * 3 / 4, 1);
-    if (recording->options.rate <= highest)
+    uint64_t permitted = max_u64(limit * 3 / 4, 1),
+             kept_up = SECOND / (2 * interrupt_cost) / 1000 * 1000;
+    if (recording->options.rate <= min_u64(permitted, kept_up))
         return;
-    recording_note(recording, true,
-                   "sampling at %s Hz, because kernel.perf_event_max_sample_rate is %s; raise "
-                   "that with sysctl for more",
-                   show_count(highest).text, show_count(limit).text);
-    recording->options.rate = highest;
+    recording->options.rate = min_u64(permitted, kept_up);
+    if (permitted < kept_up)
+        recording_note(recording, true,
+                       "sampling at %s Hz, because kernel.perf_event_max_sample_rate is %s; raise "
+                       "that with sysctl for more",
+                       show_count(permitted).text, show_count(limit).text);
+    else
+        recording_note(recording, true,
+                       "sampling at %s Hz, because a timer's interrupt takes %s on this machine, "
+                       "and at a higher rate the timer would skip samples",
+                       show_count(kept_up).text, show_duration(interrupt_cost).text);
 }
 
 static struct error *prepare_perf_events(struct recording *recording) {
     const struct recording_options *options = &recording->options;
-    keep_within_kernels_rate(recording);
+    uint64_t interrupt_cost = measure_interrupt_cost();
+    lower_rate_to_possible(recording, interrupt_cost);
     struct source_wishes wishes = {
         .rate = options->rate,
+        .interrupt_cost = interrupt_cost,
         .kernel = permissions_allow(&recording->permissions, RIGHT_KERNEL_MODE),
         .switches = recording->states != STATES_NONE,
         .switch_samples = recording->states == STATES_SAMPLED,

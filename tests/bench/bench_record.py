@@ -1,4 +1,5 @@
 """What recording costs the program, beside perf record, and the recorder's memory."""
+import json
 import random
 import re
 import statistics
@@ -54,12 +55,15 @@ def compressible_file():
     return path
 
 
+def real_programs():
+    return {"sqlite3": (peer("sqlite3"), ":memory:", SQL),
+            "python3": (sys.executable, "-c", PYTHON),
+            "xz": (peer("xz"), "-c", compressible_file())}
+
+
 def slowdowns():
-    programs = {"sqlite3": (peer("sqlite3"), ":memory:", SQL),
-                "python3": (sys.executable, "-c", PYTHON),
-                "xz": (peer("xz"), "-c", compressible_file())}
     rows = [("program", "alone", "mobj", "perf record", "mobj's CPU", "start and finish", "peak")]
-    for name, command in programs.items():
+    for name, command in real_programs().items():
         rounds = [[timed(*prefix, *STOPWATCH, *command) for prefix in recorders()]
                   for _ in range(ROUNDS)]
         plain, mobj, perf = zip(*rounds)
@@ -98,7 +102,34 @@ def peak_memory():
     print_table(*rows)
 
 
+def many_cpus():
+    """Each program's own samples and stacks, replayed as if from many CPUs at 1 kHz each."""
+    rows = [("replayed", "CPUs", "us a sample", "kept", "lost", "time kept", "behind", "peak")]
+    for name, command in real_programs().items():
+        for cpus in (32, 192):
+            done = json.loads(timed(BUILD / "tests/replay_tool", cpus, 8, "replay.mobj",
+                                    *command).output)
+            rows.append((name, cpus, f"{done['recorder_cpu'] / done['written'] / 1e3:.1f}",
+                         f"{done['written'] / done['sent']:.0%}", done["lost"],
+                         f"{done['cpu'] / done['sent'] / 1e6:.1%}",
+                         f"{done['behind'] / 1e9:.2f} s", f"{done['peak_kb'] / 1024:.0f} MB"))
+    print_table(*rows)
+
+
+def high_rate():
+    rows = [("--rate 20000", "samples", "lost", "us a sample")]
+    for name, command in real_programs().items():
+        timed(MOBJ, "record", "--force", "-o", "record.mobj", "--rate", 20000, *command)
+        info = json.loads(timed(MOBJ, "info", "record.mobj", "--format", "json").output)
+        facts = info["experiments"][0]
+        rows.append((name, f"{info['samples']:,}", facts["lost"],
+                     f"{facts['recorder_cpu'] / info['samples'] / 1e3:.1f}"))
+    print_table(*rows)
+
+
 def run():
     slowdowns()
+    high_rate()
+    many_cpus()
     stalling_server()
     peak_memory()

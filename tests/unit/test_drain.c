@@ -31,8 +31,7 @@ struct sample_record {
 };
 
 struct fixture {
-    struct rings rings;
-    struct sources sources;
+    struct sampler sampler;
     struct budget budget;
     struct family family;
     struct mailbox lanes[LANES], namer;
@@ -55,27 +54,33 @@ static void write_sample(struct fixture *fixture, uint32_t pid, uint64_t time) {
                                    .filled = filled_at(time),
                                    .data_source = ~time};
     memset(record.stack, (uint8_t)time, record.filled);
-    while (!made_up_ring_write(rings_of_use(&fixture->rings, RING_SAMPLES) + time % CPUS, &record,
-                               sizeof record, sizeof record))
+    while (!made_up_ring_write(rings_of_use(&fixture->sampler.rings, RING_SAMPLES) + time % CPUS,
+                               &record, sizeof record, sizeof record))
         usleep(20);
 }
 
 static void write_fork(struct fixture *fixture, size_t cpu, uint32_t parent, uint32_t child,
                        uint64_t time) {
     struct made_up_fork record = made_up_fork(0, parent, child, child, time);
-    assert_true(made_up_ring_write(rings_of_use(&fixture->rings, RING_CHANGES) + cpu, &record,
-                                   sizeof record, sizeof record));
+    assert_true(made_up_ring_write(rings_of_use(&fixture->sampler.rings, RING_CHANGES) + cpu,
+                                   &record, sizeof record, sizeof record));
 }
 
 static struct fixture *fixture_create(size_t backlog) {
     struct fixture *fixture = NEW(struct fixture);
-    struct source clock = {&clock_source, .attr.sample_period = PERIOD, .layout = source_trailer(),
-                           .meaning.fixed_period = PERIOD, .is_per_cpu = true};
+    static const struct source_wishes wishes;
+    struct source clock = {&clock_source,
+                           &wishes,
+                           .attr.sample_period = PERIOD,
+                           .layout = source_trailer(),
+                           .meaning.fixed_period = PERIOD,
+                           .is_per_cpu = true};
     clock.layout.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_DATA_SRC;
-    ARRAY_PUSH(&fixture->sources.list, clock);
-    map_insert(&fixture->sources.by_id, 0, 0, NULL)->pointer = fixture->sources.list.items;
-    made_up_rings_init(&fixture->rings, CPUS, 8192);
-    fixture->pacer = pacer_create(&fixture->sources, &fixture->budget);
+    ARRAY_PUSH(&fixture->sampler.sources.list, clock);
+    map_insert(&fixture->sampler.sources.by_id, 0, 0, NULL)->pointer =
+        fixture->sampler.sources.list.items;
+    made_up_rings_init(&fixture->sampler.rings, CPUS, 8192);
+    fixture->pacer = pacer_create(&fixture->sampler, &fixture->budget);
     fixture->family.follows_children = true;
     family_add(&fixture->family, PROGRAM);
     for (size_t lane = 0; lane < LANES; lane++)
@@ -87,8 +92,8 @@ static struct fixture *fixture_create(size_t backlog) {
 
 static void start(struct fixture *fixture) {
     struct drain_options options = {
-        &fixture->rings,        &fixture->sources,          fixture->pacer,
-        &fixture->family,       .budget = &fixture->budget, .dispatcher = &fixture->dispatcher,
+        &fixture->sampler.rings, &fixture->sampler.sources,  fixture->pacer,
+        &fixture->family,        .budget = &fixture->budget, .dispatcher = &fixture->dispatcher,
         .interval = MILLISECOND};
     assert_ok(drain_start(&options, &fixture->drain));
 }
@@ -107,8 +112,8 @@ static void fixture_destroy(struct fixture *fixture) {
     mailbox_deinit(&fixture->namer);
     dispatcher_deinit(&fixture->dispatcher);
     pacer_destroy(fixture->pacer);
-    sources_deinit(&fixture->sources);
-    made_up_rings_deinit(&fixture->rings);
+    sources_deinit(&fixture->sampler.sources);
+    made_up_rings_deinit(&fixture->sampler.rings);
     free(fixture);
 }
 DEFINE_CLEANUP(fixture)

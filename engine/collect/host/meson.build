@@ -1,4 +1,5 @@
 engine_sources += files(
+  'interrupt_cost.c',
   'machine.c',
   'pages.c',
   'permissions.c',

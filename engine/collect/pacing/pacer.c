@@ -11,6 +11,7 @@
 #define WINDOW (18 * MILLISECOND) // at least; it ends at the next pass
 #define GAP_JITTER (20 * MILLISECOND)
 #define PERIOD_LASTS (250 * MILLISECOND)
+#define FINE_PERIOD_LASTS (50 * MILLISECOND)
 #define BUSY_MEMORY (100.0 * MILLISECOND)
 #define STORM_SWITCHES 2000.0 // a second
 #define USUAL_PERIOD MILLISECOND
@@ -36,12 +37,12 @@ struct paced {
 };
 
 struct pacer {
-    struct sources *sources;
+    struct sampler *sampler;
     ARRAY(struct paced) list;                                     // beside the sources
     struct paced *clock, *fine_clock, *switches, *switch_samples; // all but the first may be NULL
     bool in_storm;
     struct short_threads short_threads;
-    uint64_t fine_period, last_fine_period, fine_reviewed_at;
+    uint64_t fine_opened_at;
     uint64_t exits, reviewed_at, draws;
     double busy_cpus;
 
@@ -50,7 +51,7 @@ struct pacer {
 };
 
 static struct paced *paced_of(const struct pacer *pacer, const struct source *source) {
-    return source ? &pacer->list.items[source - pacer->sources->list.items] : NULL;
+    return source ? &pacer->list.items[source - pacer->sampler->sources.list.items] : NULL;
 }
 
 static enum method method_for(const struct source *source) {
@@ -63,7 +64,7 @@ static enum method method_for(const struct source *source) {
 }
 
 static uint64_t cost_of(const struct source *source) {
-    return source->type->program_cost + source->type->recorder_cost;
+    return source_program_cost(source) + source->type->recorder_cost;
 }
 
 // A rate above the usual one is the user's wish, and takes nothing from the other sources.
@@ -72,9 +73,10 @@ static void pay_for_clock(struct budget *budget, const struct source *clock) {
     budget->fraction -= fmin(cost, budget->fraction / 2);
 }
 
-struct pacer *pacer_create(struct sources *sources, struct budget *budget) {
+struct pacer *pacer_create(struct sampler *sampler, struct budget *budget) {
+    struct sources *sources = &sampler->sources;
     struct pacer *pacer = NEW(struct pacer);
-    *pacer = (struct pacer){sources, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *pacer = (struct pacer){sampler, .lock = PTHREAD_MUTEX_INITIALIZER};
     ARRAY_EACH(source, &sources->list) {
         const struct source_type *type = source->type;
         struct spender *spender = type->pacing == PACING_NONE
@@ -88,6 +90,7 @@ struct pacer *pacer_create(struct sources *sources, struct budget *budget) {
     pacer->switches = paced_of(pacer, sources_find(sources, &switch_records_source));
     pacer->switch_samples = paced_of(pacer, sources_find(sources, &switch_samples_source));
     pacer->short_threads.clock_period = pacer->clock->source->attr.sample_period;
+    pacer->short_threads.interrupt_cost = source_program_cost(pacer->clock->source);
     pay_for_clock(budget, pacer->clock->source);
     return pacer;
 }
@@ -113,8 +116,6 @@ static bool is_allowed(const struct pacer *pacer, const struct paced *paced) {
 static bool should_be_on(const struct pacer *pacer, const struct paced *paced) {
     if (paced->source->type->is_never_paused)
         return true;
-    if (paced == pacer->fine_clock && !pacer->fine_period)
-        return false;
     return is_allowed(pacer, paced) && !(paced->method == BY_STOPPING && paced->pace.one_in > 1);
 }
 
@@ -142,12 +143,14 @@ uint64_t pacer_weigh(struct pacer *pacer, const struct source *source,
                      const struct perf_record *record) {
     const struct paced *paced = paced_of(pacer, source);
     uint64_t period = max_u64(record->sample.period ?: source->meaning.fixed_period, 1);
-    if (period == NO_FINE_PERIOD) // the event that the others inherit from tells its first period
-        period = pacer->last_fine_period;
     if (pacer->fine_clock && (paced == pacer->clock || paced == pacer->fine_clock))
         return short_threads_weigh(&pacer->short_threads, record->tid, paced != pacer->clock,
                                    period);
     return paced->method == BY_STOPPING ? period : period * pace_at(&paced->pace, record->time);
+}
+
+void pacer_saw_fork(struct pacer *pacer, uint32_t parent_tid) {
+    short_threads_saw_fork(&pacer->short_threads, parent_tid);
 }
 
 void pacer_saw_exit(struct pacer *pacer, uint32_t tid) {
@@ -170,13 +173,19 @@ static void follow_load(struct pacer *pacer, uint64_t elapsed) {
 }
 
 static void review_fine_clock(struct pacer *pacer, uint64_t now) {
-    uint64_t period = short_threads_review(&pacer->short_threads, now);
-    pacer->fine_reviewed_at = now;
-    if (period == pacer->fine_period)
+    struct short_threads *threads = &pacer->short_threads;
+    struct source *source = pacer->fine_clock->source;
+    uint64_t period = short_threads_review(threads, now);
+    uint64_t lasts = max_u64(FINE_PERIOD_LASTS, 10 * time_between_changes(pacer->fine_clock));
+    if (!period) {
+        source_close(source);
+    } else if (threads->parents.count && now - pacer->fine_opened_at >= lasts) {
+        sampler_reopen(pacer->sampler, source, period, &threads->parents);
+        pacer->fine_opened_at = now;
+    } else {
         return;
-    pacer->fine_period = period;
-    pacer->last_fine_period = period ?: pacer->last_fine_period;
-    source_set_period(pacer->fine_clock->source, period ?: NO_FINE_PERIOD);
+    }
+    threads->parents.count = 0;
 }
 
 static double duty_of(const struct pacer *pacer, const struct paced *paced) {
@@ -248,8 +257,7 @@ void pacer_review(struct pacer *pacer, uint64_t now, struct run *notices) {
         return;
     pthread_mutex_lock(&pacer->lock);
     follow_load(pacer, elapsed);
-    if (pacer->fine_clock &&
-        now - pacer->fine_reviewed_at >= time_between_changes(pacer->fine_clock))
+    if (pacer->fine_clock)
         review_fine_clock(pacer, now);
     ARRAY_EACH(paced, &pacer->list)
         charge(pacer, paced, elapsed);
@@ -268,7 +276,7 @@ void pacer_review(struct pacer *pacer, uint64_t now, struct run *notices) {
 uint64_t pacer_program_cost(const struct pacer *pacer) {
     uint64_t cost = 0;
     ARRAY_EACH(paced, &pacer->list)
-        cost += paced->own_records * paced->source->type->program_cost;
+        cost += paced->own_records * source_program_cost(paced->source);
     return cost;
 }
 

@@ -6,13 +6,13 @@
 #include "base/text.h"
 #include "collect/budget.h"
 #include "collect/queues/runs.h"
-#include "collect/sources/source.h"
+#include "collect/sources/sampler.h"
 
 struct pacer;
 
 // Both are borrowed. Adds a spender for each source that is paced, and takes the clock's cost out
 // of the budget's fraction.
-struct pacer *pacer_create(struct sources *sources, struct budget *budget);
+struct pacer *pacer_create(struct sampler *sampler, struct budget *budget);
 void pacer_destroy(struct pacer *pacer); // accepts NULL
 
 // The first call enables what no exec will.
@@ -23,6 +23,7 @@ void pacer_count(struct pacer *pacer, const struct source *source, uint64_t time
 // What a sample of the program stands for; 0 to drop it.
 uint64_t pacer_weigh(struct pacer *pacer, const struct source *source,
                      const struct perf_record *record);
+void pacer_saw_fork(struct pacer *pacer, uint32_t parent_tid);
 void pacer_saw_exit(struct pacer *pacer, uint32_t tid);
 // How many CPUs were busy lately, by the clock's samples.
 double pacer_busy_cpus(const struct pacer *pacer);

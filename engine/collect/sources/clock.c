@@ -9,7 +9,7 @@ enum {
     // count as the round period, which is far within their error.
     DRIFT_DIVISOR = 211,
     YOUNG_STACK_BYTES = 8192,
-    INTERRUPT_COST = 8 * MICROSECOND,
+    COPYING_COST = 2 * MICROSECOND,
     SAMPLE_COST = 5 * MICROSECOND,
 };
 
@@ -22,11 +22,10 @@ static bool prepare_clock(const struct source_wishes *wishes, struct source *sou
     return true;
 }
 
-// It is off until pacing/short_threads.c gives it a period.
+// For pacing/short_threads.h.
 static bool prepare_fine_clock(const struct source_wishes *wishes, struct source *source) {
     struct perf_event_attr *attr = &source->attr;
     prepare_clock(wishes, source);
-    attr->sample_period = NO_FINE_PERIOD;
     attr->sample_type |= PERF_SAMPLE_PERIOD;
     attr->sample_stack_user = (uint32_t)min_u64(attr->sample_stack_user, YOUNG_STACK_BYTES);
     attr->enable_on_exec = 0;
@@ -46,14 +45,17 @@ const struct source_type clock_source = {
     .name = "clock samples",
     .prepare = prepare_clock,
     .take = take,
-    .program_cost = INTERRUPT_COST,
+    .program_cost = COPYING_COST,
     .recorder_cost = SAMPLE_COST,
+    .interrupts = true,
 };
 
 const struct source_type fine_clock_source = {
     .name = "samples of short threads",
     .prepare = prepare_fine_clock,
+    .is_opened_on_demand = true,
     .take = take,
-    .program_cost = INTERRUPT_COST,
+    .program_cost = COPYING_COST,
     .recorder_cost = SAMPLE_COST,
+    .interrupts = true,
 };

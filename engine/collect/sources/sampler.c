@@ -104,13 +104,15 @@ static struct error *join_ring(struct sampler *sampler, struct source *source, i
         ioctl(descriptor, PERF_EVENT_IOC_ID, &id))
         return errno == ENODEV ? NULL : error_errno("cannot join a perf event to its ring");
     map_insert(&sampler->sources.by_id, id, 0, NULL)->pointer = source;
+    ARRAY_PUSH(&source->ids, id);
     return NULL;
 }
 
 static struct error *open_on_cpu(struct sampler *sampler, int tid, size_t place) {
     int cpu = (int)sampler->rings.cpus.items[place], leader = -1;
     ARRAY_EACH(source, &sampler->sources.list) {
-        if ((source->planned && !CPU_ISSET(cpu, &source->planned->cpus)) ||
+        if (source->type->is_opened_on_demand ||
+            (source->planned && !CPU_ISSET(cpu, &source->planned->cpus)) ||
             (source->is_per_cpu ? sampler->has_opened_per_cpu : tid == NO_THREAD))
             continue;
         bool joins = source->planned && source->planned->joins_previous;
@@ -133,4 +135,28 @@ struct error *sampler_attach(struct sampler *sampler, int tid) {
         TRY(open_on_cpu(sampler, tid, place));
     sampler->has_opened_per_cpu = true;
     return NULL;
+}
+
+static void forget_closed_ids(struct sampler *sampler, struct source *source) {
+    ARRAY_EACH(id, &source->closed_ids)
+        map_remove(&sampler->sources.by_id, *id, 0);
+    free(source->closed_ids.items);
+    source->closed_ids = source->ids;
+    source->ids = (number_list){0};
+}
+
+void sampler_reopen(struct sampler *sampler, struct source *source, uint64_t period,
+                    const number_list *tids) {
+    source_close(source);
+    forget_closed_ids(sampler, source);
+    source->attr.sample_period = period;
+    ARRAY_EACH(tid, tids)
+        for (size_t place = 0; place < sampler->rings.cpus.count; place++) {
+            int descriptor = perf_event_open(&source->attr, (int)*tid,
+                                             (int)sampler->rings.cpus.items[place], -1);
+            if (descriptor < 0)
+                break;
+            ARRAY_PUSH(&source->descriptors, descriptor);
+            error_destroy(join_ring(sampler, source, descriptor, place));
+        }
 }

@@ -22,3 +22,7 @@ enum {
 // Opens the sources that belong to CPUs, the first time, and the others on a thread and those that
 // it starts later. A thread that has gone is passed over. The sources stay disabled.
 MUST_CHECK struct error *sampler_attach(struct sampler *sampler, int tid);
+// Closes a source, and opens it anew, disabled, on those of the threads that it can. That is the
+// only sure way to change the period that new threads inherit. For the thread that drains.
+void sampler_reopen(struct sampler *sampler, struct source *source, uint64_t period,
+                    const number_list *tids);

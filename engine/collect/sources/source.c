@@ -7,11 +7,18 @@
 #define IDENTITY_FIELDS                                                                            \
     (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
+void source_close(struct source *source) {
+    ARRAY_EACH(descriptor, &source->descriptors)
+        close(*descriptor);
+    ARRAY_FREE(&source->descriptors);
+    source->is_enabled = false;
+}
+
 void sources_deinit(struct sources *sources) {
     ARRAY_EACH(source, &sources->list) {
-        ARRAY_EACH(descriptor, &source->descriptors)
-            close(*descriptor);
-        ARRAY_FREE(&source->descriptors);
+        source_close(source);
+        ARRAY_FREE(&source->ids);
+        ARRAY_FREE(&source->closed_ids);
         free(source->details);
     }
     ARRAY_FREE(&sources->list);
@@ -58,6 +65,11 @@ struct perf_event_attr source_base(const struct source_wishes *wishes, bool per_
 
 struct perf_layout source_trailer(void) {
     return (struct perf_layout){.sample_type = IDENTITY_FIELDS, .has_trailer = true};
+}
+
+uint64_t source_program_cost(const struct source *source) {
+    return source->type->program_cost +
+           (source->type->interrupts ? source->wishes->interrupt_cost : 0);
 }
 
 void source_set_enabled(struct source *source, bool enabled) {

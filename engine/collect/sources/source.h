@@ -9,9 +9,10 @@
 
 struct source_wishes {
     uint64_t rate;
-    bool kernel;         // sample kernel mode too
-    bool switches;       // records of context switches
-    bool switch_samples; // and samples of them, with registers and stacks
+    uint64_t interrupt_cost; // ns
+    bool kernel;             // sample kernel mode too
+    bool switches;           // records of context switches
+    bool switch_samples;     // and samples of them, with registers and stacks
     // Events belong to CPUs, not to threads. Those cost nothing when a thread starts or switches,
     // and take no notice of its age. They see other processes too, which the drain leaves out.
     bool per_cpu;
@@ -49,9 +50,11 @@ struct source_type {
     enum pacing pacing;
     uint64_t program_cost, recorder_cost; // ns for each record, in a virtual machine
     double share;                         // of the budget, for a source that is paced
+    bool interrupts;                      // and each costs a timer's interrupt besides
     bool is_never_paused;
-    bool is_optional;        // the recording goes on when the kernel refuses it
-    bool goes_with_switches; // it is on only while context switches are recorded
+    bool is_opened_on_demand; // by sampler_reopen
+    bool is_optional;         // the recording goes on when the kernel refuses it
+    bool goes_with_switches;  // it is on only while context switches are recorded
 };
 
 struct source {
@@ -65,6 +68,7 @@ struct source {
     uint64_t round_period;               // what a sample counts as, if not the period in `attr`
     bool is_per_cpu, is_enabled;
     ARRAY(int) descriptors;
+    number_list ids, closed_ids; // of those, and of the ones before, whose records may yet come
 };
 
 struct sources { // a zeroed one is empty
@@ -81,8 +85,12 @@ struct perf_event_attr source_base(const struct source_wishes *wishes, bool per_
 // The layout of every record but samples.
 struct perf_layout source_trailer(void);
 
+// What one record takes from the thread that causes it, in ns.
+uint64_t source_program_cost(const struct source *source);
+
+void source_close(struct source *source);
 void source_set_enabled(struct source *source, bool enabled);
-// For an event on threads, only those that start later get the new period.
+// For a source that belongs to CPUs: an inherited event keeps the period that it was born with.
 void source_set_period(const struct source *source, uint64_t period);
 
 // As sample_to_event, with the sample's PERIOD.

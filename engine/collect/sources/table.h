@@ -14,5 +14,3 @@
 #define DECLARE_SOURCE_TYPE(name) extern const struct source_type name##_source;
 SOURCE_TYPES(DECLARE_SOURCE_TYPE)
 DECLARE_SOURCE_TYPE(planned)
-
-#define NO_FINE_PERIOD (UINT64_C(1) << 50) // ns: longer than any thread runs

@@ -144,6 +144,8 @@ static void take_change(struct drain *drain, const struct entry *entry, number_l
     if (!perf_record_decode(&drain->trailer, drained->header, drained->header->size, &record) ||
         !family_follow(drain->options.family, &record, !drained->source->is_per_cpu))
         return;
+    if (record.type == PERF_RECORD_FORK)
+        pacer_saw_fork(drain->options.pacer, record.task.parent_tid);
     if (record.type == PERF_RECORD_EXIT)
         ARRAY_PUSH(&drain->exits, record.task.tid);
     if (record.type == PERF_RECORD_COMM && record.comm.is_exec)

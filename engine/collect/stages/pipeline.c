@@ -41,7 +41,7 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
     TRY(create_queues(pipeline, lane_count));
     budget->fraction = options->overhead;
     if (options->sampler) {
-        pipeline->pacer = pacer_create(&options->sampler->sources, budget);
+        pipeline->pacer = pacer_create(options->sampler, budget);
         pipeline->breakpoints =
             budget_add(budget, "breakpoints", BREAKPOINTS_SHARE, BREAKPOINTS_SAVED);
     }
