@@ -1,6 +1,7 @@
 # A sanitizer or another optimisation level would change what the samples show.
 samples = []
-foreach name : ['false_sharing', 'spin_counter', 'global_lock', 'hidden_lock', 'stall']
+foreach name : ['false_sharing', 'spin_counter', 'global_lock', 'hidden_lock', 'stall',
+  'column_walk', 'scattered_list', 'wide_struct', 'table_lookup']
   samples += executable(name, name + '.c', dependencies: threads,
     override_options: ['b_sanitize=none', 'optimization=2', 'debug=true'])
 endforeach

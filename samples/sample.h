@@ -74,6 +74,14 @@ static inline uint64_t compute(uint64_t value, long steps) {
     return value;
 }
 
+// Keeps the compiler from dropping, reordering or vectorising the loop that computes the value.
+#define OPAQUE(expression)                                                                         \
+    ({                                                                                             \
+        long value_ = (long)(expression);                                                          \
+        __asm__ volatile("" : "+r"(value_));                                                       \
+        value_;                                                                                    \
+    })
+
 // Left alone, the scheduler of a small VM may keep every thread on one CPU, where nothing contends.
 static inline void pin_to_cpu(pthread_attr_t *attributes, long index) {
     cpu_set_t allowed, chosen;

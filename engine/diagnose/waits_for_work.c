@@ -5,10 +5,10 @@
 
 #include <inttypes.h>
 
-// As libc and the kernel spell them.
+// As libc, the kernel and Go spell them.
 #define CALLS                                                                                      \
     "_*(GI_+|libc_|do_|sys_)?(epoll_p?wait2?|p?poll|p?select|accept4?|wait(4|id|pid)|sig(timed)?"  \
-    "wait(info)?|sigsuspend|pause)"
+    "wait(info)?|sigsuspend|pause)|runtime\\.(sysmon|netpoll)"
 
 char *waits_for_work_clause(const struct catalog *catalog) {
     CLEANUP(pattern_cleanup) struct pattern *calls = NULL;

@@ -58,7 +58,14 @@ struct error *begin_walk_finding(const struct walk_case *subject, const struct f
     text_format(&finding->summary, "%s%s%s",
                 walk->pattern == PATTERN_NO_LOOP ? "The code" : "The loop", place ? " in " : "",
                 place ?: "");
-    text_add(&finding->summary, parts.library_call ? "," : "");
+    uint64_t instruction = catalog_stack(survey->catalog, stack)->instruction;
+    AUTO_FREE char *outer =
+        name_of_row(survey->catalog, TABLE_FUNCTIONS,
+                    catalog_outermost_frame(survey->catalog, instruction)->function);
+    if (parts.library_call)
+        text_add(&finding->summary, ",");
+    else if (outer && parts.function && strcmp(outer, parts.function) != 0)
+        text_format(&finding->summary, ", inlined into %s,", outer);
     finding_add_value(finding, "function", text_value(TAKE(parts.function)));
     finding_add_value(finding, "source", text_value(TAKE(parts.source)));
     finding_add_value(finding, "mem", memory_cost_value(survey, walk->cost));
@@ -72,9 +79,6 @@ struct error *begin_walk_finding(const struct walk_case *subject, const struct f
                       count_or_nothing(caches->are_known ? caches->second.size : 0));
     finding_add_value(finding, "last_cache_size",
                       count_or_nothing(caches->are_known ? caches->last.size : 0));
-    if (data_is_nameless(walk->data) && !walk->type &&
-        !fact_number(survey->catalog, 0, FACT_HEAP, 0) && survey_has(survey, COLUMN_DATUM))
-        survey_note(survey, "data on the heap gets its name from `mobj record --heap`.");
     return NULL;
 }
 

@@ -17,7 +17,7 @@ struct error *judge_random_access(const struct walk_case *subject) {
     struct finding *finding;
     TRY(begin_walk_finding(subject, &random_access_kind, &finding));
     struct text *summary = &finding->summary;
-    text_add(summary, " jumps about in ");
+    text_add(summary, " jumps around in ");
     add_data_phrase(summary, subject);
     add_cache_sizes(summary, subject->caches);
     text_add(summary, ", in no order that a prefetcher could follow.");
