@@ -25,6 +25,7 @@ libraries = [
   dependency('libdw'),
   dependency('libzstd'),
   dependency('zlib'),
+  dependency('liblzma'),
   dependency('hwloc'),
   dependency('jansson'),
   cc.find_library('Zydis'),
@@ -35,6 +36,7 @@ libraries = [
 capstone = dependency('capstone', include_type: 'system')
 libraries += [capstone.partial_dependency(compile_args: true), cc.find_library('dl')]
 cc.has_header('perfmon/pfmlib.h', required: true)
+cc.has_header('elfutils/debuginfod.h', required: true)
 cc.has_header('unicode/ucsdet.h', required: true)
 microhttpd = dependency('libmicrohttpd').partial_dependency(compile_args: true)
 

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "help.h"
+#include "program/elf/downloads.h"
 #include "verb.h"
 
 #include <string.h>
@@ -33,11 +34,17 @@ static struct error *run(int argc, char **argv, int *status) {
     return NULL;
 }
 
+static void say_line(const char *line) {
+    say("%s", line);
+}
+
 int main(int argc, char **argv) {
     set_out_of_memory_handler(exit_out_of_memory);
     clock_find_offset();
+    downloads_allow(say_line);
     int status = EXIT_OK;
     struct error *error = run(argc, argv, &status);
+    downloads_finish();
     if (fflush(stdout) || ferror(stdout))
         error = error_first(error, error_errno("cannot write the output"));
     if (error) {

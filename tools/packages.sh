@@ -9,6 +9,7 @@ BUILD_NEEDS=(
     libzydis-dev:Zydis/Zydis.h libpfm4-dev:perfmon/pfmlib.h libiberty-dev:libiberty/demangle.h
     libjansson-dev:jansson.h libedit-dev:histedit.h libmicrohttpd-dev:microhttpd.h
     libprotobuf-c-dev:protobuf-c/protobuf-c.h protobuf-c-compiler:protoc-c libncurses-dev:curses.h
+    liblzma-dev:lzma.h libdebuginfod-dev:elfutils/debuginfod.h
     libicu-dev:unicode/ucsdet.h
 )
 SANITIZER_NEEDS=(libcmocka-dev:cmocka.h clang:clang libclang-rt-dev)
@@ -18,6 +19,7 @@ TEST_NEEDS=(
 )
 # The tests that use these are skipped without them.
 TEST_WANTS=(
+    dwz:dwz llvm:llvm-dwp libomp-dev rustc:rustc
     sqlite3:sqlite3 xz-utils:xz zstd:zstd tmux:tmux chromium:chromium fonts-dejavu-core linux-perf:perf
     sysbench:sysbench memcached:memcached libc6-dbg libjemalloc2 binutils:objcopy groff-base:groff
     postgresql

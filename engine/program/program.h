@@ -20,6 +20,7 @@ struct program_options {
     bool live;
     const char *architecture; // as uname -m says it; NULL for this machine's
     runtime_table runtimes;   // required
+    bool fetches_debug_files; // from DEBUGINFOD_URLS
 };
 
 struct program;

@@ -12,6 +12,8 @@ struct program *program_create(const struct program_options *options) {
     program->live = program->modules.live = options->live;
     program->architecture = architecture_named(options->architecture);
     program->kernel_space = (struct space){.program = program, .pid = NO_ID};
+    if (options->fetches_debug_files)
+        program->modules.downloads = options->live ? DOWNLOAD_BRIEFLY : DOWNLOAD_FULLY;
     program->modules.runtimes = options->runtimes;
     return program;
 }

@@ -39,8 +39,8 @@ struct writing *writing_create(const struct writing_options *options) {
     namer->naming = (struct naming){
         .writer = options->writer,
         .catalog = catalog,
-        .program = program_create(
-            &(struct program_options){.catalog = catalog, .live = true, .runtimes = runtimes}),
+        .program = program_create(&(struct program_options){
+            .catalog = catalog, .live = true, .runtimes = runtimes, .fetches_debug_files = true}),
         .registers = register_names_of(isa_host()),
         .live = {.context = writing,
                  .find_block = options->agent_follows_heap ? find_block : NULL,

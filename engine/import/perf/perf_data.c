@@ -39,8 +39,8 @@ static struct import *import_create(const struct import_source *source, struct w
     import->features.catalog = writer_catalog(writer);
     import->features.events = &import->events;
     import->features.file_date = import->input.date;
-    import->features.program = program_create(
-        &(struct program_options){.catalog = import->features.catalog, .runtimes = runtimes});
+    import->features.program = program_create(&(struct program_options){
+        .catalog = import->features.catalog, .runtimes = runtimes, .fetches_debug_files = true});
     perf_replay_init(&import->replay, &import->features, writer);
     import->order = (struct perf_order){.handle = perf_replay_record,
                                         .context = &import->replay,

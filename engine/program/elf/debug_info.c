@@ -28,6 +28,7 @@ struct unit {
 };
 
 struct debug_info {
+    struct dwarf_file *file;
     Dwarf *dwarf;
     range_table unit_ranges;
     struct map units;       // by the place of their first entry
@@ -74,17 +75,10 @@ static bool find_range(const struct debug_info *info, const range_table *table, 
            dwarf_die_addr_die(info->dwarf, table->items[low - 1].die, die);
 }
 
-// libdw before 0.189 reads past a last string that has no end.
-static bool strings_end(const struct image *image, const char *section) {
-    struct cursor strings = section_bytes(image_section(image, section, NULL));
-    return !strings.size || !strings.bytes[strings.size - 1];
-}
-
-struct debug_info *debug_info_create(const struct image *image) {
-    Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-    if (!dwarf)
-        return NULL;
+struct debug_info *debug_info_create(struct dwarf_file *file) {
+    Dwarf *dwarf = file->dwarf;
     struct debug_info *info = NEW(struct debug_info);
+    info->file = file;
     info->dwarf = dwarf;
     Dwarf_Die unit;
     bool has_units = false;
@@ -96,7 +90,7 @@ struct debug_info *debug_info_create(const struct image *image) {
         }
     }
     ARRAY_SORT(&info->unit_ranges, compare_ranges);
-    if (has_units && strings_end(image, ".debug_str") && strings_end(image, ".debug_line_str"))
+    if (has_units)
         return info;
     debug_info_destroy(info);
     return NULL;
@@ -115,7 +109,6 @@ void debug_info_destroy(struct debug_info *info) {
     map_deinit(&info->variables);
     map_deinit(&info->definitions);
     ARRAY_FREE(&info->unit_ranges);
-    dwarf_end(info->dwarf);
     free(info);
 }
 
@@ -231,15 +224,6 @@ static const struct unit *indexed_unit(struct debug_info *info, Dwarf_Die *top) 
     return entry->pointer;
 }
 
-// With -gsplit-dwarf, the entries are in a .dwo file.
-static void follow_skeleton(Dwarf_Die *top) {
-    uint8_t type;
-    Dwarf_Die split;
-    if (!dwarf_cu_info(top->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) &&
-        type == DW_UT_skeleton && split.addr)
-        *top = split;
-}
-
 bool debug_info_unit(struct debug_info *info, uint64_t address, Dwarf_Die *unit) {
     return find_range(info, &info->unit_ranges, address, unit);
 }
@@ -258,7 +242,7 @@ void debug_info_scopes(struct debug_info *info, uint64_t address, die_list *scop
     Dwarf_Die top, scope;
     if (!debug_info_unit(info, address, &top))
         return;
-    follow_skeleton(&top);
+    dwarf_file_follow_skeleton(info->file, &top);
     if (!find_range(info, &indexed_unit(info, &top)->functions, address, &scope))
         return;
     do
@@ -278,7 +262,7 @@ static bool search(struct debug_info *info, const struct map *table, uint64_t ke
             !top.addr || dwarf_dieoffset(&top) > SEARCH_BYTES_LIMIT;
         if (info->search_is_over)
             break;
-        follow_skeleton(&top);
+        dwarf_file_follow_skeleton(info->file, &top);
         if (!map_find(&info->units, (uintptr_t)top.addr, 0))
             index_unit(info, &top, NULL);
     }

@@ -1,7 +1,7 @@
 // Finds things in one file's DWARF. Each unit is indexed when it is first needed.
 #pragma once
 
-#include "program/elf/image.h"
+#include "program/elf/dwarf_file.h"
 
 #include <elfutils/libdw.h>
 
@@ -12,8 +12,8 @@ enum {
 struct debug_info;
 typedef ARRAY(Dwarf_Die) die_list;
 
-struct debug_info *debug_info_create(const struct image *image); // NULL when it cannot be read
-void debug_info_destroy(struct debug_info *info);                // accepts NULL
+struct debug_info *debug_info_create(struct dwarf_file *file); // borrows it; NULL without units
+void debug_info_destroy(struct debug_info *info);              // accepts NULL
 Dwarf *debug_info_dwarf(const struct debug_info *info);
 
 // The unit that has the lines of an address of code.

@@ -100,18 +100,22 @@ struct image *image_open(const char *path) {
     return descriptor < 0 ? NULL : image_adopt(descriptor);
 }
 
+struct image *image_of_bytes(void *bytes, size_t size) {
+    CLEANUP(image_cleanup) struct image *image = NEW(struct image);
+    image->descriptor = -1;
+    image->status.st_size = (off_t)size;
+    image->memory = bytes;
+    elf_version(EV_CURRENT);
+    image->elf = elf_memory(bytes, size);
+    return read_headers(image) ? TAKE(image) : NULL;
+}
+
 struct image *image_of_vdso(void) {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     if (!header)
         return NULL;
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    CLEANUP(image_cleanup) struct image *image = NEW(struct image);
-    image->descriptor = -1;
-    image->status.st_size = (off_t)size;
-    image->memory = memcpy(allocate(size, 1), header, size);
-    elf_version(EV_CURRENT);
-    image->elf = elf_memory((char *)image->memory, size);
-    return read_headers(image) ? TAKE(image) : NULL;
+    return image_of_bytes(memcpy(allocate(size, 1), header, size), size);
 }
 
 void image_destroy(struct image *image) {

@@ -9,8 +9,8 @@
 
 struct image {
     Elf *elf;
-    int descriptor;  // -1 for the vdso
-    uint8_t *memory; // the vdso's bytes
+    int descriptor;  // -1 for one in memory, such as the vdso
+    uint8_t *memory; // its bytes
     void *mapped;    // all of a large file, read-only; else NULL
     struct stat status;
     GElf_Ehdr header;
@@ -30,7 +30,8 @@ bool build_ids_match(const char *recorded, const char *found);
 // These give NULL for what is not sound ELF. The first takes over the descriptor either way.
 struct image *image_adopt(int descriptor);
 struct image *image_open(const char *path);
-struct image *image_of_vdso(void); // this process's own
+struct image *image_of_bytes(void *bytes, size_t size); // takes them over likewise
+struct image *image_of_vdso(void);                      // this process's own
 void image_destroy(struct image *image);
 DEFINE_CLEANUP(image)
 

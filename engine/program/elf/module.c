@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "program/elf/debug_file.h"
 #include "program/elf/debug_info.h"
+#include "program/elf/unpacking.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -31,6 +32,7 @@ static void module_destroy(struct module *module) {
     map_deinit(&module->sources);
     ARRAY_FREE(&module->unarchived);
     debug_info_destroy(module->debug_info);
+    dwarf_file_destroy(module->dwarf_file);
     symbols_deinit(&module->symbols);
     image_destroy(module->debug_image);
     image_destroy(module->image);
@@ -260,10 +262,17 @@ static bool has_dwarf(const struct image *image) {
                      image_section(image, ".zdebug_info", NULL));
 }
 
+static struct debug_search search_for(struct module *module) {
+    return (struct debug_search){module->root ?: "", module->path, module->set->downloads,
+                                 &module->why_not_downloaded};
+}
+
 const struct symbols *module_symbols(struct module *module) {
     if (!module->has_symbols && module_is_intact(module)) {
+        struct debug_search search = search_for(module);
         if (!has_dwarf(module->image))
-            module->debug_image = find_debug_file(module->image, module->root ?: "", module->path);
+            module->debug_image =
+                find_debug_file(&search, module->image) ?: unpack_mini_debug_info(module->image);
         symbols_load(&module->symbols, module->image, module->debug_image);
         module->has_symbols = true;
         for (runtime_table runtime = module->set->runtimes; *runtime; runtime++)
@@ -277,9 +286,14 @@ const struct symbols *module_symbols(struct module *module) {
 struct debug_info *module_debug_info(struct module *module) {
     if (!module_symbols(module))
         return NULL;
+    if (module->tried_debug_info)
+        return module->debug_info;
     const struct image *image = module->debug_image ?: module->image;
-    if (!module->tried_debug_info && has_dwarf(image) && module_is_intact(module))
-        module->debug_info = debug_info_create(image);
+    struct debug_search search = search_for(module);
+    if (has_dwarf(image) && module_is_intact(module))
+        module->dwarf_file = dwarf_file_create(image, &search);
+    if (module->dwarf_file && module->dwarf_file->dwarf)
+        module->debug_info = debug_info_create(module->dwarf_file);
     module->tried_debug_info = true;
     return module->debug_info;
 }
@@ -290,10 +304,26 @@ static const char *hint_for_open(struct module *module) {
     const GElf_Ehdr *header = &module->image->header;
     if (header->e_shnum && !image_section(module->image, ".text", NULL))
         return "its section table is damaged; rebuild or reinstall it";
+    bool has_info = module_debug_info(module);
+    if (module->why_not_downloaded)
+        return module->why_not_downloaded;
+    if (module->dwarf_file && module->dwarf_file->hint)
+        return module->dwarf_file->hint;
+    if (!has_info && module->debug_image && module->debug_image->memory)
+        return "it names only its functions (MiniDebugInfo); for lines, types and fields, install "
+               "its debug symbols or set DEBUGINFOD_URLS";
     if (!module->symbols.is_complete)
-        return "it is stripped; install its debug symbols, or build it with -g and do not strip it";
-    if (module_debug_info(module))
+        return image_section(module->image, ".gnu_debuglink", NULL)
+                   ? "it is stripped; install its debug symbols, or set MOBJ_DEBUG_PATH or "
+                     "DEBUGINFOD_URLS"
+                   : "it is stripped; install its debug symbols, or build it with -g and do not "
+                     "strip it";
+    if (has_info)
         return "";
+    if (!has_dwarf(module->image) && !module->debug_image &&
+        image_section(module->image, ".gnu_debuglink", NULL))
+        return "its debug information is in a file that was not found; install its debug symbols, "
+               "or set MOBJ_DEBUG_PATH or DEBUGINFOD_URLS";
     return has_dwarf(module->debug_image ?: module->image)
                ? "its debug information is damaged or of an unknown kind; rebuild it with -g"
                : "it has no debug information; build it with -g for lines, types and fields";

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "program/attachments.h"
+#include "program/elf/downloads.h"
 #include "program/elf/symbols.h"
 #include "program/program.h"
 
@@ -37,7 +38,9 @@ struct module {
     struct image *image, *debug_image;
     bool has_symbols, tried_debug_info;
     struct symbols symbols;
+    struct dwarf_file *dwarf_file;
     struct debug_info *debug_info;
+    const char *why_not_downloaded; // or NULL
 
     uint64_t row;
     struct map instructions; // address -> id in TABLE_INSTRUCTIONS
@@ -52,6 +55,7 @@ struct module_set {
     struct catalog *catalog;
     runtime_table runtimes;
     bool live, archiving;
+    enum download_wait downloads;
     struct map current; // by key: the module that a new mapping of the file gets
     ARRAY(struct module *) all;
     struct map build_ids; // by hash of path

@@ -183,7 +183,8 @@ void symbols_load(struct symbols *symbols, const struct image *image, const stru
     image_shed_pages(image);
     symbols->is_complete =
         read_table(symbols, image, ".symtab") || (debug && read_table(symbols, debug, ".symtab"));
-    if (!symbols->is_complete)
+    if (!symbols->is_complete ||
+        (debug && debug->memory)) // MiniDebugInfo leaves out what is exported
         read_table(symbols, image, ".dynsym");
     CLEANUP(map_deinit) struct map slots = {0};
     read_slots(image, ".rela.plt", &slots);

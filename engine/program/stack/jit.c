@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "program/elf/frames.h"
 #include "program/live_process.h"
+#include "program/stack/jitdump.h"
 #include "store/facts.h"
 
 #include <sys/utsname.h>
@@ -19,6 +20,8 @@ struct jit {
     char *path, *contained_path; // NULL when no file may be trusted
     FILE *file;
     off_t consumed;
+    FILE *dump;
+    uint64_t dump_consumed, dump_sought; // the second is the space's `code_changes` then
     uint64_t next_read;
     symbol_table symbols; // in order, never overlapping
     string_list names;
@@ -30,6 +33,7 @@ struct jit {
 static void jit_deinit(void *contents) {
     struct jit *jit = contents;
     fclose_pointed(&jit->file);
+    fclose_pointed(&jit->dump);
     ARRAY_FREE(&jit->symbols);
     ARRAY_FREE(&jit->unnamed);
     string_list_deinit(&jit->names);
@@ -89,20 +93,60 @@ static void add_symbol(symbol_table *table, struct symbol symbol) {
     table->count += 1 - (after - first);
 }
 
+static void add_named(struct jit *jit, struct symbol symbol, const char *name, size_t length) {
+    ARRAY_PUSH(&jit->names, copy_substring(name, length));
+    symbol.name = jit->names.items[jit->names.count - 1];
+    add_symbol(&jit->symbols, symbol);
+    jit->has_news = true;
+}
+
 static void parse_line(struct jit *jit, char *line) {
     struct symbol symbol = {.start = strtoull(line, &line, 16)};
     symbol.size = strtoull(line, &line, 16);
     size_t gap = strspn(line, " \t"), length = strcspn(line + gap, "\r\n");
     if (!gap || !length || symbol.start + symbol.size <= symbol.start)
         return;
-    ARRAY_PUSH(&jit->names, copy_substring(line + gap, length));
-    symbol.name = jit->names.items[jit->names.count - 1];
-    add_symbol(&jit->symbols, symbol);
-    jit->has_news = true;
+    add_named(jit, symbol, line + gap, length);
+}
+
+// A compiler announces its dump by mapping it as code. Only that very file is believed.
+static FILE *open_dump(const struct space *space) {
+    ARRAY_EACH(mapping, &space->mappings) {
+        const struct module *module = mapping->module;
+        if (!mapping->executable || !module || !is_jitdump_path(module->path))
+            continue;
+        AUTO_FREE char *contained = format_string("/proc/%u/root%s", space->pid, module->path);
+        FILE *file = (space->program->live ? open_map(space, contained) : NULL)
+                         ?: open_map(space, module->path);
+        struct stat status;
+        if (file && !fstat(fileno(file), &status) &&
+            (!module->inode || (uint32_t)status.st_ino == (uint32_t)module->inode))
+            return file;
+        fclose_pointed(&file);
+    }
+    return NULL;
+}
+
+static void read_dump(struct space *space, struct jit *jit) {
+    if (!jit->dump && jit->path && jit->dump_sought != space->code_changes)
+        jit->dump = open_dump(space);
+    jit->dump_sought = space->code_changes;
+    struct stat status;
+    struct dumped_code code;
+    if (!jit->dump || fstat(fileno(jit->dump), &status))
+        return;
+    while (jitdump_next(jit->dump, (uint64_t)status.st_size, &jit->dump_consumed, &code)) {
+        const struct symbol *old =
+            code.moved_from ? symbol_table_find(&jit->symbols, code.moved_from) : NULL;
+        const char *name = old ? old->name : code.name;
+        if (*name)
+            add_named(jit, (struct symbol){code.start, code.size}, name, strlen(name));
+    }
 }
 
 static void read_news(struct space *space, struct jit *jit) {
     jit->next_read = monotonic_now() + READ_PAUSE;
+    read_dump(space, jit);
     if (!jit->file)
         jit->file = open_map(space, jit->contained_path) ?: open_map(space, jit->path);
     struct stat status;
@@ -132,7 +176,7 @@ static struct instruction_row describe(struct catalog *catalog, const struct sym
     struct module_row module = {.path = JIT_MODULE};
     if (!symbol)
         module.hint =
-            "generated code is named from /tmp/perf-PID.map; run node with "
+            "generated code is named from /tmp/perf-PID.map or a jitdump; run node with "
             "--perf-basic-prof or python with -X perf; for java, run `jcmd PID Compiler.perfmap`";
     struct instruction_row row = {.module = catalog_intern_module(catalog, &module),
                                   .address = address};

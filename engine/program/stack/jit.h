@@ -1,4 +1,5 @@
-// Names for code that a process generates, from the /tmp/perf-PID.map that its runtime writes.
+// Names for code that a process generates, from the /tmp/perf-PID.map or the jitdump that its
+// runtime writes.
 #pragma once
 
 #include "program/process/space.h"

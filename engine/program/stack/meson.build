@@ -3,6 +3,7 @@ engine_sources += files(
   'frame_rules.c',
   'instructions.c',
   'jit.c',
+  'jitdump.c',
   'kernel.c',
   'lost_frame.c',
   'machine_state.c',
