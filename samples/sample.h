@@ -1,6 +1,10 @@
 // What the samples share: options, clocks, and threads that are pinned to CPUs.
 #pragma once
 
+#ifndef _GNU_SOURCE // for pinning; so include this file first
+#define _GNU_SOURCE
+#endif
+
 #include <pthread.h>
 #include <sched.h>
 #include <stdbool.h>

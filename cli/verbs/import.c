@@ -21,7 +21,7 @@ static struct error *run_import(struct call *call) {
 
 static const struct option_spec options[] = {
     {"output", "FILE", "the experiment to write", 'o'},
-    {"force", NULL, "replace the file if it exists"},
+    {"force", NULL, "replace the file if it exists", 'f'},
     {0},
 };
 

@@ -1,6 +1,7 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,7 +22,10 @@ struct error *error_usage(const char *format, ...) {
 struct error *error_errno(const char *format, ...) {
     int code = errno;
     AUTO_FREE char *context = FORMATTED(format);
-    return error_create(ERROR_FAILURE, code, format_string("%s: %s", context, strerror(code)));
+    bool needs_remedy = code == EMFILE && !strstr(context, "ulimit -n");
+    return error_create(ERROR_FAILURE, code,
+                        format_string("%s: %s%s", context, strerror(code),
+                                      needs_remedy ? "; raise the limit with `ulimit -n`" : ""));
 }
 
 struct error *error_prefix(struct error *error, const char *format, ...) {

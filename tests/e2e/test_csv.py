@@ -96,6 +96,25 @@ def test_times_whose_fractions_are_all_zero_get_a_warning():
     assert "read as seconds" in done.stderr
 
 
+@pytest.mark.parametrize("written, nanoseconds", [
+    ("1.25E+00", 1250000000), ("1.2345678912e1", 12345678912), ("2.5e-05", 25000), ("5E-9", 5),
+    ("1.25E+02", 125), (".5", 500000000), ("7.", 7000000000), ("1.5e-99999999999", 0)])
+def test_times_in_scientific_notation(written, nanoseconds):
+    file = imported(f"time,addr\n{written},1\n")
+    assert mobj_json("sql", file, "SELECT TSTAMP FROM events")["rows"] == [[nanoseconds]]
+
+
+@pytest.mark.parametrize("text, is_doubted", [
+    ("addr\n1\n00401000\n", True), ("tid,ip\n1,0000000000401000\n", True),
+    ('addr\n"00401000"\n', True), ("addr\n 00401000 \n", True),
+    ("addr,tid\n0,007\n0x00401000,010\n00000008,1\n", False)])
+def test_an_address_padded_with_zeros_gets_a_warning(text, is_doubted):
+    Path("run.mobj").write_text("replaced by -f")
+    done = mobj("import", "-", "-f", "-o", "run.mobj", input=text)
+    assert ("401000 is ambiguous" in done.stderr) == is_doubted
+    assert ("401000 is ambiguous" in mobj("info", "run.mobj").stdout) == is_doubted
+
+
 def test_nothing_is_overwritten_without_force_or_by_a_failure():
     before = Path(imported(CLEAN)).read_bytes()
     assert "--force" in mobj("import", "-", "-o", "run.mobj", input="addr\n1\n", status=1).stderr

@@ -26,7 +26,8 @@ struct csv_import {
     bool has_part_seconds; // some fraction is not zero
     uint64_t largest_seconds;
     uint64_t smallest_whole_time;
-    char apart[128]; // keeps what the sink's thread writes off the lines above
+    char *doubtful_address; // a warning about the first
+    char apart[128];        // keeps what the sink's thread writes off the lines above
     struct csv_events events;
 };
 
@@ -36,6 +37,7 @@ static void csv_import_destroy(struct csv_import *import) {
     csv_reader_deinit(&import->reader);
     csv_header_deinit(&import->header);
     csv_events_deinit(&import->events);
+    free(import->doubtful_address);
     free(import);
 }
 DEFINE_CLEANUP(csv_import)
@@ -145,6 +147,21 @@ __attribute__((noinline)) static struct error *read_field(struct csv_import *imp
     return problem ? cell_error(import, index, problem) : NULL;
 }
 
+// Tools pad hexadecimal addresses with zeros, and seldom decimal ones.
+__attribute__((noinline)) static void doubt_padded_address(struct csv_import *import, size_t index,
+                                                           unsigned field, uint64_t number) {
+    bool is_address =
+        field == COLUMN_VADDR || field == COLUMN_PADDR || field == COLUMN_PC || field == FIELD_SOBJ;
+    struct csv_cell cell = import->row.cells[index];
+    if (!is_address || number < 10 || !isdigit((unsigned char)cell.bytes[1]) ||
+        import->doubtful_address)
+        return;
+    import->doubtful_address = format_string(
+        "line %" PRIu64 ": the %s %.*s is ambiguous, and was read as the decimal %" PRIu64
+        "; if the column is hexadecimal, put 0x before each cell and import it again",
+        import->row.line, csv_fields[field].names[0], (int)cell.length, cell.bytes, number);
+}
+
 static struct error *read_fields(struct csv_import *import, struct field_values *values) {
     uint64_t known = 0;
     for (size_t i = 0, count = import->header.column_count; i < count; i++) {
@@ -156,6 +173,8 @@ static struct error *read_fields(struct csv_import *import, struct field_values 
                 continue;
             TRY(read_field(import, index, &csv_fields[field], &values->of[field]));
         }
+        if (import->row.cells[index].bytes[0] == '0')
+            doubt_padded_address(import, index, field, values->of[field]);
         known |= UINT64_C(1) << field;
     }
     values->known = known;
@@ -204,6 +223,10 @@ struct error *csv_import(const struct import_source *source, struct writer *writ
     if (import->time_is_seconds && !import->has_part_seconds)
         ARRAY_PUSH(&summary->warnings, copy_string("times such as 100.0 were read as seconds; if "
                                                    "they are ns, write them without the .0"));
+    if (import->doubtful_address) {
+        fact_add_note(catalog, "%s", import->doubtful_address);
+        ARRAY_PUSH(&summary->warnings, TAKE(import->doubtful_address));
+    }
     csv_events_finish(&import->events);
     if (cell_of(&import->header, COLUMN_VADDR) == SIZE_MAX)
         fact_set_text(catalog, FACT_WHY_NO_VADDR, "the CSV file had no vaddr or addr column");

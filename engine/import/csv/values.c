@@ -1,7 +1,5 @@
 #include "import/csv/fields.h"
 
-#include "base/clock.h"
-
 #include <ctype.h>
 #include <string.h>
 
@@ -91,6 +89,33 @@ static const char *read_number(struct csv_cell cell, char delimiter, uint64_t *v
     return *value < EXACT_IN_A_DOUBLE ? NULL : ruined;
 }
 
+// Reads the likes of e-05, if that is what follows.
+static bool read_exponent(const char **at, const char *end, int64_t *exponent) {
+    *exponent = 0;
+    if (*at == end || (**at | 0x20) != 'e')
+        return true;
+    ++*at;
+    bool is_negative = *at < end && **at == '-';
+    *at += *at < end && (is_negative || **at == '+');
+    const char *first = *at;
+    uint64_t size;
+    if (!read_digits(at, end, &size) || *at == first)
+        return false;
+    *exponent = (is_negative ? -1 : 1) * (int64_t)min_u64(size, INT32_MAX);
+    return true;
+}
+
+// The first `count` digits of a number that may hold a decimal mark, made up with zeros.
+static bool read_leading_digits(const char *at, const char *end, int64_t count, uint64_t *value) {
+    for (*value = 0; count > 0; count--) {
+        at += at < end && !isdigit((unsigned char)*at);
+        if (__builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, at < end ? *at++ - '0' : 0, value))
+            return false;
+    }
+    return true;
+}
+
 const char *csv_read_time(struct csv_cell cell, char delimiter, struct time_cell *time) {
     const char *at = cell.bytes, *end = at + cell.length;
     *time = (struct time_cell){0};
@@ -101,26 +126,20 @@ const char *csv_read_time(struct csv_cell cell, char delimiter, struct time_cell
     bool has_mark = is_decimal_mark(*at, delimiter);
     if (!has_mark && !(at > cell.bytes && is_scientific(at, end)))
         return read_number(cell, delimiter, &time->value);
-    uint64_t fraction = 0, scale = SECOND;
+    int64_t whole_digits = at - cell.bytes, fraction_digits = 0, exponent;
     for (at += has_mark; at < end && isdigit((unsigned char)*at); at++)
-        fraction += (uint64_t)(*at - '0') * (scale /= 10);
-    if (__builtin_mul_overflow(time->value, SECOND, &time->value) ||
-        __builtin_add_overflow(time->value, fraction, &time->value))
-        return "is too many seconds; a time with a fraction is in seconds, and one without in ns";
-    time->has_fraction = true;
-    // Small fractions of a second are often written as 2.5e-05, with no digit lost.
-    if (end - at > 2 && (at[0] | 0x20) == 'e' && at[1] == '-') {
-        uint64_t exponent;
-        at += 2;
-        if (!read_digits(&at, end, &exponent))
-            return too_large;
-        for (; exponent && time->value; exponent--)
-            time->value /= 10;
-    }
-    if (at == end && cell.length > 1)
-        return NULL;
-    return at < end && (*at | 0x20) == 'e' ? ruined
-                                           : "is not a time; write ns, or seconds with a fraction";
+        fraction_digits++;
+    const char *digits_end = at;
+    if (!read_exponent(&at, end, &exponent) || at != end || !(whole_digits + fraction_digits))
+        return "is not a time; write ns, or seconds with a fraction";
+    if (exponent > fraction_digits)
+        return ruined;
+    // 1.25E+01 is 12.5, and so seconds; 1.25E+02 is the whole number 125.
+    time->has_fraction = exponent < fraction_digits || at == digits_end;
+    int64_t kept = whole_digits + exponent + (time->has_fraction ? 9 : 0);
+    return read_leading_digits(cell.bytes, digits_end, kept, &time->value)
+               ? NULL
+               : "is too many seconds; a time with a fraction is in seconds, and one without in ns";
 }
 
 struct word {
