@@ -7,6 +7,7 @@
 #include "query/objects/objects.h"
 #include "query/run/scan.h"
 #include "store/facts.h"
+#include "store/geometry.h"
 
 #include <ctype.h>
 
@@ -51,13 +52,13 @@ struct error *answer_findings(const struct request *request, json_t **answer) {
 struct error *answer_summary(const struct request *request, json_t **answer) {
     struct analysis *analysis = request->analysis;
     struct time_range range = recorded_time_range(analysis);
-    *answer = json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "version",
-                        MOBJ_VERSION, "files", json_names(request->site->files), "arguments",
-                        json_names(&request->site->arguments), "filter",
-                        json_lines(request->site->filter), "from", json_count(range.from), "to",
-                        json_count(range.to), "has", contents_to_json(analysis), "objects",
-                        marked_objects(analysis_objects(analysis)), "metrics",
-                        metrics_to_json(analysis), "tokens", tokens_to_json());
+    *answer = json_pack(
+        "{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "version", MOBJ_VERSION, "files",
+        json_names(request->site->files), "arguments", json_names(&request->site->arguments),
+        "filter", json_lines(request->site->filter), "from", json_count(range.from), "to",
+        json_count(range.to), "has", contents_to_json(analysis), "objects",
+        marked_objects(analysis_objects(analysis)), "metrics", metrics_to_json(analysis), "tokens",
+        tokens_to_json(), "line_size", json_count(catalog_line_size(analysis_catalog(analysis))));
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "expr/tokens.h"
 #include "query/filter.h"
 #include "store/facts.h"
+#include "store/geometry.h"
 
 #include <string.h>
 
@@ -14,16 +15,6 @@ static const char *memory_key_of(struct analysis *analysis) {
     struct column_summary addresses =
         experiment_column(analysis_experiment(analysis), COLUMN_VADDR);
     return addresses.known && addresses.max >= KERNEL_START ? MEMORY_WITH_KERNEL : "BACKING";
-}
-
-static uint64_t recorded_line_size(const struct catalog *catalog) {
-    for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_CACHES); id++) {
-        const struct cache_row *cache = catalog_cache(catalog, id);
-        if (cache->level == 1 &&
-            (cache->line_size == 32 || cache->line_size == 64 || cache->line_size == 128))
-            return cache->line_size;
-    }
-    return 64;
 }
 
 static void index_threads(struct survey *survey) {
@@ -115,7 +106,7 @@ struct error *survey_init(struct survey *survey, struct analysis *analysis,
         .diagnosis = diagnosis,
         .memory_key = memory_key_of(analysis),
         .range = recorded_time_range(analysis),
-        .line_size = recorded_line_size(analysis_catalog(analysis)),
+        .line_size = catalog_line_size(analysis_catalog(analysis)),
     };
     index_threads(survey);
     return add_up(survey);

@@ -7,6 +7,7 @@ engine_sources += files(
   'event.c',
   'experiment.c',
   'facts.c',
+  'geometry.c',
   'output_file.c',
   'schema.c',
   'stored_chunk.c',

@@ -2,13 +2,11 @@
 
 #include "base/map.h"
 #include "query/notes.h"
+#include "store/geometry.h"
 
 #include <ctype.h>
 #include <string.h>
 
-enum {
-    DEFAULT_LINE_SIZE = 64
-};
 enum {
     KEY_FIELD,
     KEY_VARIABLE,
@@ -84,9 +82,7 @@ static bool is_subject(const struct catalog *catalog, const struct subject *subj
 // Cache lines fall where they really did if every instance began at one offset in its line.
 static void place_in_lines(struct layout *view, const struct catalog *catalog,
                            const struct subject *subject) {
-    view->line_size = catalog_cache(catalog, 1)->line_size;
-    if (view->line_size == 0 || view->line_size > 4096)
-        view->line_size = DEFAULT_LINE_SIZE;
+    view->line_size = catalog_line_size(catalog);
     for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_BLOCKS); id++) {
         const struct block_row *block = catalog_block(catalog, id);
         if (subject->is_variable ? !is_subject(catalog, subject, block->variable)

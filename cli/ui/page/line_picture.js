@@ -4,6 +4,7 @@ import { anyOf, threadClause } from './filter.js';
 import { propose } from './filter_bar.js';
 import { measure } from './format.js';
 import { tooltipOf } from './overlays.js';
+import { summary } from './recording.js';
 import { makeSelectable } from './selection.js';
 import { swatch } from './widgets.js';
 
@@ -12,7 +13,6 @@ import { swatch } from './widgets.js';
  *   threadName: string, reads: boolean, writes: boolean, cost: number}} Access
  */
 
-export const LINE_BYTES = 64;
 const TICK_BYTES = 8;
 
 /** Joins the accesses that are alike in `keyOf`. */
@@ -55,7 +55,7 @@ function lanesOf(/** @type {Access[]} */ accesses) {
 function place(row, { offset, size }) {
   return {
     'grid-row': row,
-    'grid-column': `${offset + 2} / span ${Math.min(size, LINE_BYTES - offset)}`,
+    'grid-column': `${offset + 2} / span ${Math.min(size, summary.line_size - offset)}`,
   };
 }
 
@@ -109,7 +109,7 @@ export function linePicture(accesses, metric) {
     class: 'bytes',
     role: 'listbox',
     'aria-label': 'Bytes by threads',
-    style: { '--bytes': LINE_BYTES },
+    style: { '--bytes': summary.line_size },
   });
   let row = 1;
   /** @param {string} text @param {string} style */
@@ -119,7 +119,7 @@ export function linePicture(accesses, metric) {
     );
 
   caption('Byte', 'faint');
-  for (let offset = 0; offset < LINE_BYTES; offset += TICK_BYTES) {
+  for (let offset = 0; offset < summary.line_size; offset += TICK_BYTES) {
     picture.append(
       h('div', { class: 'tick', style: place(row, { offset, size: TICK_BYTES }) }, String(offset)),
     );
@@ -134,7 +134,7 @@ export function linePicture(accesses, metric) {
     row++;
     if (!index) caption('Field', 'faint');
     picture.append(
-      ...lane.map((access, at) => member(access, lane[at + 1]?.offset ?? LINE_BYTES, row)),
+      ...lane.map((access, at) => member(access, lane[at + 1]?.offset ?? summary.line_size, row)),
     );
   });
 

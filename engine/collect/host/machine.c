@@ -3,6 +3,7 @@
 #include "base/small_files.h"
 #include "perf/cpu_list.h"
 #include "store/facts.h"
+#include "store/geometry.h"
 
 #include <hwloc.h>
 #include <string.h>
@@ -87,6 +88,7 @@ void machine_describe(struct catalog *catalog) {
     if (procfs_read(choices, sizeof choices, "/sys/kernel/mm/transparent_hugepage/enabled") &&
         sscanf(strchrnul(choices, '['), "[%15[a-z]", setting) == 1)
         fact_set_text(catalog, FACT_HUGE_PAGES, setting);
+    fact_set_number(catalog, FACT_PAGE_SIZE, (uint64_t)getpagesize());
     fact_set_number(catalog, FACT_VIRTUAL_MACHINE, machine_is_virtual());
 }
 

@@ -1,5 +1,6 @@
 // Stride: a loop uses little of each line, and the line is gone before the loop is back for more.
 #include "diagnose/access/rules.h"
+#include "store/geometry.h"
 
 #include <inttypes.h>
 
@@ -19,7 +20,8 @@ struct strain {                      // what one pass of the loop overflows
 static struct strain strain_of(const struct walk_case *subject) {
     const struct walk *walk = subject->walk;
     const struct caches *caches = subject->caches;
-    uint64_t page = walk->page_size ?: SMALL_PAGE, rows = walk->footprint / walk->stride;
+    uint64_t page = walk->page_size ?: catalog_page_size(subject->survey->catalog),
+             rows = walk->footprint / walk->stride;
     // Without the loop's bound, only a walk that never comes back to its lines can be judged.
     uint64_t turns = walk->turns ?: walk->has_one_column ? rows : 0;
     turns = min_u64(turns, rows + rows / 4);
@@ -40,7 +42,8 @@ static void describe_sets(const struct walk_case *subject, const struct strain *
                           struct finding *finding) {
     const struct walk *walk = subject->walk;
     const struct caches *caches = subject->caches;
-    uint64_t page = walk->page_size ?: SMALL_PAGE, power = walk->stride & -walk->stride;
+    uint64_t page = walk->page_size ?: catalog_page_size(subject->survey->catalog),
+             power = walk->stride & -walk->stride;
     uint64_t first = sets_reached(&caches->first, walk->stride, page);
     uint64_t second = sets_reached(&caches->second, walk->stride, page);
     bool tells = strain->crowded && caches->are_known;
@@ -85,7 +88,8 @@ static void advise(const struct walk_case *subject, const struct strain *strain,
                     strain->outgrows_cache || strain->outgrows_tlb ? "It also helps to pad"
                                                                    : "Or pad",
                     subject->survey->line_size);
-    if (strain->outgrows_tlb && subject->walk->stride >= SMALL_PAGE / 2)
+    if (strain->outgrows_tlb &&
+        subject->walk->stride >= catalog_page_size(subject->survey->catalog) / 2)
         advise_huge_pages(subject, finding);
 }
 

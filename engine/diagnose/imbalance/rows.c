@@ -5,6 +5,7 @@
 #include "expr/formula.h"
 #include "labels/names.h"
 #include "query/objects/objects.h"
+#include "store/geometry.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -275,7 +276,7 @@ struct error *find_crowded_cache_set(struct survey *survey) {
     for (uint64_t id = 1; id <= catalog_last_id(survey->catalog, TABLE_CACHES); id++) {
         const struct cache_row *cache = catalog_cache(survey->catalog, id);
         if (cache->level != 1 || __builtin_popcountll(cache->sets) != 1 ||
-            cache->sets > 4096 / survey->line_size || !cache->ways ||
+            cache->sets > catalog_page_size(survey->catalog) / survey->line_size || !cache->ways ||
             !survey_has_memory_time(survey))
             continue;
         AUTO_FREE char *set = format_string("(VADDR>>%d)&0x%" PRIx64,

@@ -2,6 +2,8 @@
 
 #include "base/embedded.h"
 #include "query/objects/rc_files.h"
+#include "store/facts.h"
+#include "store/geometry.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -29,14 +31,14 @@ static uint64_t set_count(const struct cache_row *cache) {
 
 // A cache whose ways are no larger than a page is indexed alike by both addresses, and the virtual
 // one needs no privilege. Returns NULL when the geometry is not known.
-static char *set_expression(const struct cache_row *cache) {
+static char *set_expression(const struct cache_row *cache, uint64_t page_size) {
     if (!is_recorded(cache->line_size) || !set_count(cache))
         return NULL;
     uint64_t sets = set_count(cache), line = cache->line_size;
     bool is_binary = __builtin_popcountll(sets) == 1 && __builtin_popcountll(line) == 1;
     if (!is_binary)
         return format_string("PADDR/%" PRIu64 "%%%" PRIu64, line, sets);
-    return format_string("(%s>>%d)&0x%" PRIx64, sets <= 4096 / line ? "VADDR" : "PADDR",
+    return format_string("(%s>>%d)&0x%" PRIx64, sets <= page_size / line ? "VADDR" : "PADDR",
                          __builtin_ctzll(line), sets - 1);
 }
 
@@ -45,7 +47,7 @@ static char *level_expression(const struct catalog *catalog, uint64_t expid, uin
     for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_CACHES); id++) {
         const struct cache_row *cache = catalog_cache(catalog, id);
         if (cache->experiment == expid && cache->level == level)
-            return set_expression(cache);
+            return set_expression(cache, fact_number(catalog, expid, FACT_PAGE_SIZE, 4096));
     }
     return NULL;
 }

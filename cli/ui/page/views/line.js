@@ -6,10 +6,10 @@ import { anyOf, narrowedTo } from '../filter.js';
 import { applyEntry } from '../filter_bar.js';
 import { count, hex, threadName } from '../format.js';
 import { grid, metricCells, metricHeading, ranking } from '../grid.js';
-import { LINE_BYTES, linePicture } from '../line_picture.js';
+import { linePicture } from '../line_picture.js';
 import { keepRows, proposeRows } from '../object_table.js';
 import { askCostliest } from './object.js';
-import { findObject, firstRecorded } from '../recording.js';
+import { findObject, firstRecorded, summary } from '../recording.js';
 import { noteOptions } from '../state.js';
 import { body, foot, head, nothingFound } from '../widgets.js';
 
@@ -29,7 +29,7 @@ const TABLE_KEYS = [...PICTURE_KEYS, 'ACCESS_KIND', 'LEAF', 'SOURCE_LINE'];
 function accessOf({ keys: [address, thread, size, reads, writes], labels: [field, name], values }) {
   return {
     address: address ?? '',
-    offset: Number(BigInt(address ?? 0) % BigInt(LINE_BYTES)),
+    offset: Number(BigInt(address ?? 0) % BigInt(summary.line_size)),
     size: Number(size) || 1,
     field: field ?? '',
     thread,
@@ -42,7 +42,7 @@ function accessOf({ keys: [address, thread, size, reads, writes], labels: [field
 
 /** The address of a line's first byte. @param {Row} row */
 function startOf(row) {
-  return hex(BigInt(row.keys[0] ?? 0) * BigInt(LINE_BYTES));
+  return hex(BigInt(row.keys[0] ?? 0) * BigInt(summary.line_size));
 }
 
 /** @param {Table} table */
@@ -128,7 +128,8 @@ async function lineDetail(
 
 /** @type {import('../types.js').View} */
 export async function lineView(context) {
-  const by = findObject('VA_Line')?.built_in ? 'VA_Line' : 'VADDR>>6';
+  const shift = Math.log2(summary.line_size);
+  const by = shift === 6 && findObject('VA_Line')?.built_in ? 'VA_Line' : `VADDR>>${shift}`;
   const all = await askCostliest(context, by, firstRecorded('mem'), LINES);
   const table = keepRows(all, (row) => row.keys[0] !== null && row.values[0]);
   const { rows } = table;
