@@ -9,6 +9,7 @@
 
 #define AGENT_REGISTERS 33 // indexed by perf's numbers, PERF_REG_X86_* or PERF_REG_ARM64_*
 #define AGENT_NAME_BYTES 16
+#define SAMPLE_SIGNAL 33
 #define AGENT_SLICE (100 * MILLISECOND)
 
 enum agent_message_kind {

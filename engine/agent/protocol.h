@@ -21,7 +21,6 @@ enum feature {
 };
 
 enum {
-    SAMPLE_SIGNAL = 33,
     LANE_COUNT = 16,
     LANE_BYTES = 2 << 20,
     SAMPLE_STACK_BYTES = 32768,

@@ -24,29 +24,45 @@ static bool command_runs(const struct recording *recording) {
     return recording->launch.pid && !recording->launch.has_ended;
 }
 
+static void pass_to_command(const struct recording *recording,
+                            const struct signalfd_siginfo *signal) {
+    if (command_runs(recording) && signal->ssi_pid != (uint32_t)recording->launch.pid)
+        kill(recording->launch.pid, (int)signal->ssi_signo);
+}
+
 // What the terminal sends has reached the command too, which may well go on, as a shell does.
 static void handle_stop_signal(struct recording *recording, const struct signalfd_siginfo *signal) {
     bool from_terminal = signal->ssi_code == SI_KERNEL && signal->ssi_signo != SIGHUP;
     if (command_runs(recording) && from_terminal)
         return;
-    if (command_runs(recording) && signal->ssi_pid != (uint32_t)recording->launch.pid)
-        kill(recording->launch.pid, (int)signal->ssi_signo);
+    pass_to_command(recording, signal);
     uint64_t grace = command_runs(recording) && !recording->was_asked_to_stop ? SHUTDOWN_TIME : 0;
     recording->end_at = min_u64(recording->end_at, monotonic_now() + grace);
     recording->was_asked_to_stop = true;
+}
+
+static void toggle(struct recording *recording) {
+    if (!recording->pipeline)
+        return;
+    set_paused(recording, !recording->is_paused);
+    recording->options.tell(recording->is_paused ? "paused" : "recording");
 }
 
 static void handle_signals(struct recording *recording) {
     struct signalfd_siginfo signal;
     while (read(recording->signals, &signal, sizeof signal) == sizeof signal) {
         int number = (int)signal.ssi_signo;
-        if (number == recording->options.toggle_signal && recording->pipeline) {
-            set_paused(recording, !recording->is_paused);
-            recording->options.tell(recording->is_paused ? "paused" : "recording");
+        bool is_shared = number != SIGCHLD && launch_shares_signal(&recording->launch, number);
+        if (number == recording->options.toggle_signal) {
+            toggle(recording);
         } else if (number == SIGCHLD) {
             launch_reap(&recording->launch, false);
+        } else if (is_shared || number == SIGPIPE || number == SIGXFSZ) {
+            continue; // the command's affair, or that of a write which has failed
         } else if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT) {
             handle_stop_signal(recording, &signal);
+        } else {
+            pass_to_command(recording, &signal);
         }
     }
 }

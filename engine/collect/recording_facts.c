@@ -102,6 +102,29 @@ struct error *recording_prepare_commit(void *context, uint64_t horizon) {
     return writer_forget_before(naming->writer, horizon - kept);
 }
 
+static void note_outsiders(struct recording *recording, uint64_t images_with_agent) {
+    const struct recording_options *options = &recording->options;
+    struct catalog *catalog = writer_catalog(recording->output.writer);
+    bool ran_alone;
+    AUTO_FREE char *outsiders = agent_link_outsiders(recording->agent, &ran_alone);
+    if (outsiders)
+        recording_note(recording, true, "%s ran without mobj's agent, and so without%s%s%s: %s",
+                       ran_alone ? "the command" : "part of the command",
+                       recording->source == SOURCE_SIGNAL ? " --source signal" : "",
+                       options->heap ? " --heap" : "", options->sync != SYNC_OFF ? " --sync" : "",
+                       outsiders);
+    else if (!images_with_agent)
+        recording_note(recording, true,
+                       "no program loaded mobj's agent, so it saw nothing; it needs a dynamically "
+                       "linked program that is not setuid, and LD_PRELOAD left as it is");
+    if (images_with_agent && !ran_alone)
+        return;
+    if (options->heap)
+        fact_set_number(catalog, FACT_HEAP, 0);
+    if (options->sync != SYNC_OFF && recording->states != STATES_NONE)
+        fact_set_text(catalog, FACT_SYNC, "futex");
+}
+
 static void note_agents_totals(struct recording *recording) {
     struct agent_totals totals = agent_link_totals(recording->agent);
     recording->pipeline->writing->namer.naming.totals.lost +=
@@ -109,14 +132,15 @@ static void note_agents_totals(struct recording *recording) {
     if (recording->options.sync != SYNC_OFF)
         fact_set_number(writer_catalog(recording->output.writer), FACT_SYNC_THRESHOLD,
                         totals.sync_threshold);
-    if (!totals.images)
+    note_outsiders(recording, totals.images);
+    if (recording->source == SOURCE_SIGNAL && recording->launch.fatal_signal == SAMPLE_SIGNAL)
         recording_note(recording, true,
-                       "no program loaded mobj's agent, so it saw nothing; it needs a dynamically "
-                       "linked program that is not setuid, and LD_PRELOAD left as it is");
+                       "the command was killed by the signal source's own signal, whose handler it "
+                       "removed in a way that the agent cannot see; use --source clock");
     if (totals.threads_without_timer)
         recording_note(recording, true,
                        "%" PRIu64 " threads could not get a timer and were not sampled; raise "
-                       "`ulimit -i`",
+                       "`ulimit -i` or `ulimit -v`",
                        totals.threads_without_timer);
     if (totals.heap_gaps)
         recording_note(
@@ -151,8 +175,8 @@ static char *cause_of_missed_time(const struct recording *recording, uint64_t mi
                              "lower --rate",
                              show_duration(wishes->interrupt_cost).text);
     if (!wishes)
-        return copy_string("the signal source misses threads that end before the kernel's next "
-                           "tick, and programs that run without the agent");
+        return copy_string("the signal source misses threads that run only between the kernel's "
+                           "ticks, and programs that run without the agent");
     if (wishes->per_cpu)
         return copy_string("the timer came late, as it does when a virtual machine's host takes "
                            "its CPUs away, or while the kernel has interrupts off");

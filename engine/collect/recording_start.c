@@ -26,6 +26,7 @@ static struct error *take_signals(struct recording *recording) {
         if (action.sa_handler != SIG_IGN || taken[index] != SIGHUP) // as under nohup
             sigaddset(&signals, taken[index]);
     }
+    add_foreign_signals(&signals);
     if (recording->options.toggle_signal)
         sigaddset(&signals, recording->options.toggle_signal);
     inheritance_save(&recording->inheritance, &signals);

@@ -2,9 +2,9 @@
 
 #include "base/small_files.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -14,17 +14,20 @@
 #define NAME "signal-witness"
 
 enum {
-    PATIENCE_MILLISECONDS = 1000
+    PATIENCE_MILLISECONDS = 1000,
+    STAT_ARGUMENTS = 48, // the fields of /proc/self/stat that bound the command line
 };
 
 // So that a signal sent to mobj by its name does not pass for one to the group.
 static void take_own_name(void) {
-    char line[4096] = "";
-    procfs_read(line, sizeof line, "/proc/self/cmdline");
-    size_t length = sizeof line - 1;
-    while (length && !line[length - 1])
-        length--;
-    strncpy(program_invocation_name, NAME, length);
+    char line[1024];
+    procfs_read(line, sizeof line, "/proc/self/stat");
+    char *at = strrchr(line, ')');
+    for (int field = 2; at && field < STAT_ARGUMENTS; field++)
+        at = strchr(at + 1, ' ');
+    uintptr_t start = at ? strtoull(at, &at, 10) : 0, end = at ? strtoull(at, NULL, 10) : 0;
+    if (start && end > start)
+        strncpy((char *)start, NAME, end - start - 1);
     prctl(PR_SET_NAME, NAME);
 }
 

@@ -1,20 +1,21 @@
 """The agent never changes a program: each runs as it does alone, and is still profiled."""
 import os
+import re
 import resource
 
 import pytest
 from agent_support import EVERYTHING, SIGNAL, table
-from harness import MOBJ, as_ordinary_user, open_build, program, record, run
+from harness import MOBJ, as_ordinary_user, mobj, open_build, program, record, run, sample
 
 
 def corners(compiler="gcc"):
     return program("agent_corners.c", "-Wl,-z,now", compiler=compiler)
 
 
-def compare(*command, runner=run, mobj=MOBJ, **options):
+def compare(*command, runner=run, recorder=MOBJ, **options):
     native = runner(*command, **options)
     assert native.stdout.endswith("ok\n")
-    recorded = runner(mobj, "record", "-f", "-o", "run.mobj", *EVERYTHING, "--", *command, **options)
+    recorded = runner(recorder, "record", "-o", "run.mobj", *EVERYTHING, "--", *command, **options)
     assert recorded.stdout == native.stdout
     return recorded
 
@@ -26,7 +27,7 @@ def check_profile():
 @pytest.mark.parametrize("mode", ["guard", "small_stack", "signal_stacks", "reset_handlers",
                                   "own_limit", "mild_filter", "no_cycle_counter"])
 def test_the_program_runs_as_alone_and_is_sampled(mode):
-    compare(corners(), mode)
+    assert "without mobj's agent" not in compare(corners(), mode).stderr
     check_profile()
 
 
@@ -42,7 +43,7 @@ def test_mlockall_counts_only_the_programs_memory(who):
     limit = 8 << 20
     if os.geteuid() and resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] < limit:
         pytest.skip("ulimit -l is below 8 MiB")
-    done = compare(corners(), "locked", mobj=open_build() / "mobj",
+    done = compare(corners(), "locked", recorder=open_build() / "mobj",
                    runner=run if who == "this user" else as_ordinary_user,
                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (limit, limit)))
     assert "mlockall 0, some 1, few 1" in done.stdout
@@ -51,7 +52,7 @@ def test_mlockall_counts_only_the_programs_memory(who):
 
 @pytest.mark.parametrize("mode", ["harsh_filter", "strict_filter"])
 def test_the_agent_leaves_before_a_seccomp_filter_would_kill_for_it(mode):
-    compare(corners(), mode)
+    assert "under a seccomp filter" in compare(corners(), mode).stderr
 
 
 @pytest.mark.parametrize("mode", ["guard", "signal_stacks", "reset_handlers", "cancellation"])
@@ -71,3 +72,24 @@ def test_threads_shorter_than_a_tick_are_sampled_evenly():
     times = table("Function", "i.cpu")
     both = times["early"] + times["late"]
     assert 0.3 < times["early"] / both < 0.7 and 0.4e9 < both < 2e9, times
+
+
+@pytest.mark.parametrize("prefix, reason", [
+    ("env -i", "without LD_PRELOAD"), ("env -u MOBJ_AGENT", "without LD_PRELOAD or MOBJ_AGENT"),
+    ("unshare -pf", "another pid namespace"), ("unshare -i", "another IPC namespace")])
+def test_a_program_without_the_agent_is_named(prefix, reason):
+    if run(*prefix.split(), "/bin/true", status=None).returncode:
+        pytest.skip(f"{prefix} is not permitted here")
+    done = record(*prefix.split(), sample("global_lock"), "--seconds", 0.7,
+                  options=["--heap", "--sync"])
+    facts = mobj("info", "run.mobj").stdout
+    for text in done.stderr, facts:
+        assert re.search(f"the command ran without.*global_lock, which .*{reason}", text, re.S)
+    assert re.search("Heap +not recorded", facts) and re.search("Waits +futex", facts)
+
+
+def test_a_static_child_is_named_while_the_rest_is_followed():
+    done = record("sh", "-c", '"$0" guard; "$1" signal_stacks; "$0" guard', corners(),
+                  program("agent_corners.c", "-static"), options=["--heap"])
+    assert re.search("part of the command .*which is statically linked", done.stderr)
+    assert re.search("Heap +followed", mobj("info", "run.mobj").stdout)

@@ -6,6 +6,7 @@ import select
 import signal
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -202,3 +203,24 @@ def test_times_are_right_in_a_time_namespace(source, recorder, command):
     during = f"TSTAMP > 0 && TSTAMP < {info()['duration']}"
     assert total("cpu", during) > 30e6 and total("sync", during) > 0
     assert any(str(site).startswith("work") for site in rows("AllocSite", "mem"))
+
+
+@pytest.mark.parametrize("send", [os.killpg, os.kill])
+def test_a_signal_reaches_the_program_once_and_the_recording_goes_on(send):
+    numbers = [signal.SIGUSR1, signal.SIGALRM, signal.SIGRTMIN + 1]
+    if send == os.killpg:
+        numbers += [signal.SIGHUP, signal.SIGTERM, signal.SIGINT]
+    script = """import signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+print(flush=True)
+while (got := signal.sigwaitinfo(signal.valid_signals())).si_signo != signal.SIGRTMAX:
+    print(int(got.si_signo), got.si_pid, flush=True)"""
+    with recording(sys.executable, "-c", script) as recorder:
+        recorder.stdout.readline()
+        for number in numbers:
+            send(recorder.pid, number)
+            sender = os.getpid() if send == os.killpg else recorder.pid
+            assert recorder.stdout.readline() == f"{int(number)} {sender}\n"
+        os.kill(recorder.pid, signal.SIGRTMAX)  # which mobj takes after all the others
+        assert recorder.stdout.read() == "" and "goes on" not in recorder.finish()
+    assert info()["complete"] and info()["exit_status"] == 0

@@ -46,7 +46,7 @@ static void in_thread(void *(*body)(void *)) {
     pthread_join(thread, NULL);
 }
 
-static NOT_INLINED void call_on_stack(void (*function)(void), char *top) {
+static void switch_stack_and_call(void (*function)(void), char *top) {
 #ifdef __x86_64__
     __asm__ volatile("mov %%rsp, %%rbx\n mov %1, %%rsp\n call *%0\n mov %%rbx, %%rsp"
                      : "+D"(function), "+S"(top)
@@ -59,6 +59,9 @@ static NOT_INLINED void call_on_stack(void (*function)(void), char *top) {
                      : "x19", "x30", "memory");
 #endif
 }
+
+// Through a pointer, so that callers take it to use every register that a call may.
+static void (*volatile call_on_stack)(void (*)(void), char *) = switch_stack_and_call;
 
 static void run_fiber(void) {
     work_and_wait(NULL);
@@ -286,17 +289,56 @@ static void short_threads(void) {
         in_thread(serve);
 }
 
+static pthread_mutex_t guard_of_end = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t end_came = PTHREAD_COND_INITIALIZER;
+static bool has_ended;
+
+static NOT_INLINED void wait_deep(int depth) {
+    volatile char frame[512];
+    frame[0] = 0;
+    if (depth)
+        wait_deep(depth - 1);
+    pthread_mutex_lock(&guard_of_end);
+    while (!has_ended)
+        pthread_cond_wait(&end_came, &guard_of_end);
+    pthread_mutex_unlock(&guard_of_end);
+    frame[1] = frame[0];
+}
+
+static void *wait_for_the_end(void *unused) {
+    wait_deep(24);
+    return unused;
+}
+
+static void crowd(void) {
+    static pthread_t threads[2000];
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 1 << 18);
+    size_t count = 0;
+    while (count < 2000 && pthread_create(&threads[count], &small, wait_for_the_end, NULL) == 0)
+        count++;
+    for (int i = 0; i < 15; i++)
+        work();
+    pthread_mutex_lock(&guard_of_end);
+    has_ended = true;
+    pthread_cond_broadcast(&end_came);
+    pthread_mutex_unlock(&guard_of_end);
+    while (count)
+        pthread_join(threads[--count], NULL);
+}
+
 int main(int argc, char **argv) {
 #define MODE(name)                                                                                 \
     { #name, name }
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {MODE(guard),          MODE(small_stack),      MODE(signal_stacks),
-                 MODE(locked),         MODE(big_block),        MODE(own_limit),
-                 MODE(reset_handlers), MODE(mild_filter),      MODE(harsh_filter),
-                 MODE(strict_filter),  MODE(no_cycle_counter), MODE(cancellation),
-                 MODE(short_threads)};
+    } modes[] = {
+        MODE(guard),         MODE(small_stack),   MODE(signal_stacks),    MODE(locked),
+        MODE(big_block),     MODE(own_limit),     MODE(reset_handlers),   MODE(mild_filter),
+        MODE(harsh_filter),  MODE(strict_filter), MODE(no_cycle_counter), MODE(cancellation),
+        MODE(short_threads), MODE(crowd)};
     page = getpagesize();
     sem_init(&never, 0, 0);
     for (size_t i = 0; argc == 2 && i < sizeof modes / sizeof *modes; i++) {

@@ -148,3 +148,7 @@ struct agent_totals agent_link_totals(const struct agent_link *link) {
     totals.heap_gaps = link->heap ? heap_reader_gaps(link->heap) : 0;
     return totals;
 }
+
+char *agent_link_outsiders(struct agent_link *link, bool *ran_alone) {
+    return outsiders_describe(link->outsiders, ran_alone);
+}

@@ -7,6 +7,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,7 +28,8 @@ static char *installed_relative_path(void) {
 }
 
 static char *locate_library(void) {
-    AUTO_FREE char *binary = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *binary =
+        realpath("/proc/self/exe", NULL) ?: realpath((const char *)getauxval(AT_EXECFN), NULL);
     AUTO_FREE char *installed = installed_relative_path();
     const char *places[] = {"engine/agent/" LIBRARY_NAME, installed,
                             "../engine/agent/" LIBRARY_NAME}; // from build/tests

@@ -89,7 +89,7 @@ struct agent_totals {
     // CPU time, in ns, that samples stand for and that passed while paused. The real rate is
     // samples / sampled_time; the rest of the processes' CPU time (wait4) was missed.
     uint64_t sampled_time, paused_time;
-    uint64_t threads_without_timer; // timer_create failed: RLIMIT_SIGPENDING, or seccomp
+    uint64_t threads_without_timer; // for lack of a timer, or of room for a signal stack
     uint64_t waits, lost_waits;
     uint64_t sync_threshold; // ns, as calibrated or given
     uint64_t heap_gaps;      // times that a process's blocks were forgotten as the log overflowed
@@ -99,3 +99,7 @@ struct agent_totals {
 
 // For the thread that drains, or once that has ended.
 struct agent_totals agent_link_totals(const struct agent_link *link);
+
+// At the end: the processes that ran without the agent, as "gzip, which is setuid; ...", or NULL.
+// The caller frees it. `ran_alone` is whether those with it used next to no CPU time beside them.
+char *agent_link_outsiders(struct agent_link *link, bool *ran_alone);

@@ -19,7 +19,6 @@ struct outsiders;
 struct outsiders *outsiders_watch(struct outsider_search search);
 // For a process that had the agent and has turned it off. Any thread may call it.
 void outsiders_add(struct outsiders *outsiders, const char *name, const char *reason);
-// Ends the watch. Returns the likes of "gzip, which is setuid; ...", or NULL for none; the caller
-// frees it. `ran_alone` is whether those with the agent used next to no CPU time beside them.
+// Ends the watch, and answers agent_link_outsiders.
 char *outsiders_describe(struct outsiders *outsiders, bool *ran_alone);
 void outsiders_destroy(struct outsiders *outsiders); // accepts NULL
