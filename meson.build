@@ -12,6 +12,14 @@ add_project_arguments('-DMOBJ_VERSION="@0@"'.format(meson.project_version()),
   '-DMOBJ_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
   '-DMOBJ_AGENT_FOLDER="@0@"'.format(get_option('prefix') / agent_folder), language: 'c')
 
+assert(cc.get_define('__GLIBC_MINOR__', prefix: '#include <features.h>').to_int() >= 28,
+  'mobj needs glibc 2.28 or later')
+if not cc.has_header_symbol('unistd.h', 'gettid', args: '-D_GNU_SOURCE') or \
+   not cc.has_header_symbol('sys/syscall.h', 'SYS_pidfd_open')
+  add_project_arguments('-include', meson.current_source_dir() / 'engine/base/old_glibc.h',
+    language: 'c')
+endif
+
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
@@ -19,26 +27,29 @@ endif
 threads = dependency('threads')
 libraries = [
   threads,
-  dependency('sqlite3'),
-  dependency('libxxhash'),
-  dependency('libelf'),
-  dependency('libdw'),
-  dependency('libzstd'),
-  dependency('zlib'),
-  dependency('liblzma'),
-  dependency('hwloc'),
-  dependency('jansson'),
+  dependency('sqlite3', version: '>=3.34'),
+  dependency('libxxhash', version: '>=0.8'),
+  dependency('libelf', version: '>=0.179'),
+  dependency('libdw', version: '>=0.179'),
+  dependency('libzstd', version: '>=1.4'),
+  dependency('zlib', version: '>=1.2.11'),
+  dependency('liblzma', version: '>=5.2'),
+  dependency('hwloc', version: '>=2.1'),
+  dependency('jansson', version: '>=2.11'),
   cc.find_library('Zydis'),
   cc.find_library('iberty'),
   cc.find_library('m'),
+  cc.find_library('rt'),
 ]
 # These are loaded at their first use (engine/base/library.h), so only their headers are needed.
-capstone = dependency('capstone', include_type: 'system')
+capstone = dependency('capstone', version: '>=4.0', include_type: 'system')
 libraries += [capstone.partial_dependency(compile_args: true), cc.find_library('dl')]
+# Zydis has no pkg-config file, so its oldest usable release is known by a function.
+cc.has_header_symbol('Zydis/Zydis.h', 'ZydisDecoderDecodeFull', required: true) # 4.0
 cc.has_header('perfmon/pfmlib.h', required: true)
 cc.has_header('elfutils/debuginfod.h', required: true)
 cc.has_header('unicode/ucsdet.h', required: true)
-microhttpd = dependency('libmicrohttpd').partial_dependency(compile_args: true)
+microhttpd = dependency('libmicrohttpd', version: '>=0.9.71').partial_dependency(compile_args: true)
 
 includes = include_directories('.', 'engine')
 embed = find_program('tools/embed')
@@ -62,7 +73,7 @@ engine = declare_dependency(link_with: engine_library,
 
 mobj = executable('mobj', cli_sources,
   include_directories: ['cli', 'cli/export'],
-  dependencies: [engine, dependency('libedit'), dependency('libprotobuf-c'), microhttpd],
+  dependencies: [engine, dependency('libedit', version: '>=3.1'), dependency('libprotobuf-c', version: '>=1.3'), microhttpd],
   install: true)
 
 data_folder = get_option('datadir')

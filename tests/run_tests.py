@@ -7,6 +7,7 @@ import collections
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,8 @@ TIMEOUT = 1200
 PROPERTY_TESTS = {"test_expr", "test_query_property"}
 THREADED_TESTS = ("test_agent_link", "test_drain", "test_top_rows", "test_query",
                   "test_query_property", "test_store")
+# Too slow under an emulator, but for the last, which would see the emulator's mappings.
+NOT_EMULATED = {*PROPERTY_TESTS, "test_top_rows", "test_names"}
 SANITIZER_SETTINGS = {
     "MOBJ_SANITIZED": "1",
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
@@ -72,10 +75,10 @@ def tap(name, *command, **settings):
     return accounted(results, name, status, output)
 
 
-def pytest(build, prefix=(), **settings):
+def pytest(build, prefix=(), tests="tests/e2e", **settings):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "results.xml"
-        status, output = execute(*prefix, sys.executable, "-m", "pytest", "-q", "tests/e2e",
+        status, output = execute(*prefix, sys.executable, "-m", "pytest", "-q", tests,
                                  f"--junitxml={report}", "-p", "no:cacheprovider", "--tb=short",
                                  MOBJ_BUILD=str(ROOT / build), **settings)
         cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
@@ -93,7 +96,7 @@ def pytest(build, prefix=(), **settings):
 
 
 def sources(*patterns):
-    folders = ("cli", "engine", "grammar", "samples", "tests")
+    folders = ("cli", "engine", "grammar", "samples", "tests", "tools")
     return sorted(path.relative_to(ROOT) for folder in folders for pattern in patterns
                   for path in (ROOT / folder).rglob(pattern))
 
@@ -143,6 +146,10 @@ class Run:
             name: self.later(check, f"build-{name}, with no warnings", "meson", "compile", "-C",
                              f"build-{name}", *targets)
             for name, targets in [("asan", []), ("tsan", threaded)] if name in names}
+        for name in ["oldest", "aarch64"] if "platforms" in names else []:
+            if (ROOT / f"build-{name}").exists():
+                self.builds[name] = self.later(check, f"build-{name}, with no warnings", "meson",
+                                               "compile", "-C", f"build-{name}")
 
     def add(self, results):
         for outcome, name, detail in results:
@@ -165,7 +172,7 @@ class Run:
                    *sources("*.[ch]", "*.cc"))
         self.later(check, "layers", sys.executable, "tests/check_layers.py")
         self.later(check, "shellcheck", "shellcheck", "-x", "run", ".ci/run", "samples/demo",
-                   *ROOT.glob("tools/*"))
+                   *ROOT.glob("tools/*[!c]"))
         self.later(check, "flake8", sys.executable, "-m", "flake8", "tests")
         self.later(check, "eslint and tsc", "npm", "run", "--silent", "lint")
         self.later(tidy)
@@ -198,6 +205,18 @@ class Run:
                        ROOT / f"build-asan/tests/fuzz_{corpus.name}", *corpus.iterdir(),
                        **SANITIZER_SETTINGS)
         self.add(pytest("build-asan", prefix, **SANITIZER_SETTINGS))
+
+    def platforms(self):
+        sound = {name for name in ("oldest", "aarch64")
+                 if name in self.builds and not has_failure(self.builds[name].result())}
+        if "aarch64" in sound and shutil.which("qemu-aarch64"):
+            emulator = "qemu-aarch64", "-L", Path(os.environ["MOBJ_PLATFORMS"]) / "aarch64"
+            for source in sources("test_*.c"):
+                if source.stem not in NOT_EMULATED:
+                    self.later(tap, f"build-aarch64/{source.stem}", *emulator,
+                               ROOT / "build-aarch64/tests" / source.stem,
+                               CMOCKA_MESSAGE_OUTPUT="TAP")
+        self.add(pytest("build", tests="tests/platforms"))
 
 
 def main():

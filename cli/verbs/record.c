@@ -45,15 +45,20 @@ static const struct option_spec record_options[] = {
     {NULL},
 };
 
-static int signal_named(const char *text) {
-    uint64_t number;
-    if (parse_number(text, &number))
-        return number < NSIG ? (int)number : 0;
+// 0 for one that cannot be the toggle.
+static int toggle_signal_named(const char *text) {
+    static const struct {
+        const char *name;
+        int number;
+    } signals[] = {{"USR1", SIGUSR1}, {"USR2", SIGUSR2},     {"PROF", SIGPROF},
+                   {"ALRM", SIGALRM}, {"VTALRM", SIGVTALRM}, {"URG", SIGURG}};
+    uint64_t written;
+    int number = parse_number(text, &written) && written < NSIG ? (int)written : 0;
     const char *name = strncasecmp(text, "SIG", 3) == 0 ? text + 3 : text;
-    for (int signal = 1; signal < SIGRTMIN; signal++)
-        if (sigabbrev_np(signal) && strcasecmp(sigabbrev_np(signal), name) == 0)
-            return signal;
-    return 0;
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (number == signals[i].number || strcasecmp(signals[i].name, name) == 0)
+            return signals[i].number;
+    return number >= SIGRTMIN ? number : 0;
 }
 
 static struct error *read_toggle_signal(const struct call *call,
@@ -63,9 +68,8 @@ static struct error *read_toggle_signal(const struct call *call,
         options->toggle_signal = options->paused ? SIGUSR2 : 0;
         return NULL;
     }
-    int signal = options->toggle_signal = signal_named(text);
-    if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGPROF || signal == SIGALRM ||
-        signal == SIGVTALRM || signal == SIGURG || (signal >= SIGRTMIN && signal <= SIGRTMAX))
+    options->toggle_signal = toggle_signal_named(text);
+    if (options->toggle_signal)
         return NULL;
     return error_usage("--toggle-signal takes USR1, USR2, PROF, ALRM, VTALRM, URG or the number of "
                        "a real-time signal, not '%s'",

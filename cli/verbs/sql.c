@@ -8,7 +8,11 @@
 #include <string.h>
 
 static struct error *statement_error(sqlite3 *database, const char *sql) {
+#if SQLITE_VERSION_NUMBER >= 3038000
     int offset = sqlite3_error_offset(database);
+#else
+    int offset = -1;
+#endif
     if (sqlite3_errcode(database) != SQLITE_ERROR)
         return error_new("%s", sqlite3_errmsg(database));
     if (offset < 0 || (size_t)offset >= strlen(sql))
