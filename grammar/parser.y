@@ -150,7 +150,7 @@ static bool expects(const yypcontext_t *context, yysymbol_kind_t symbol) {
 static const char *what_is_expected(const yypcontext_t *context, const struct parsing *parsing) {
     yysymbol_kind_t found = yypcontext_token(context);
     if (expects(context, YYSYMBOL_NUMBER))
-        return found == YYSYMBOL_STRING ? "expected a value; quoted text goes only in FNAME() and DNAME()"
+        return found == YYSYMBOL_STRING ? "expected a value; quoted text goes only in FNAME(), DNAME() and SYSNAME()"
                                         : "expected a value: a number, a name or '('";
     if (expects(context, YYSYMBOL_NAME))
         return "expected the object's name, as in: Bank (PADDR&0xc0)>>6";

@@ -143,6 +143,14 @@ bool ends_with(const char *string, const char *suffix) {
     return length >= suffix_length && strcmp(string + length - suffix_length, suffix) == 0;
 }
 
+bool is_among(const char *word, const char *list) {
+    size_t length = strlen(word);
+    for (const char *at = list; length && *at && (at = strstr(at + 1, word));)
+        if (at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
+}
+
 const char *file_name_of(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;

@@ -38,6 +38,8 @@ bool starts_with_any(const char *string, const char *const *prefixes); // the li
 #define STARTS_WITH_ANY(string, ...)                                                               \
     starts_with_any(string, (const char *const[]){__VA_ARGS__, NULL})
 bool ends_with(const char *string, const char *suffix);
+// Whether `word` is in a list such as " read write ", which has a space on both sides of each.
+bool is_among(const char *word, const char *list);
 const char *file_name_of(const char *path);
 
 // Returned by value, so that a call can be an argument: printf("%s", show_count(n).text).

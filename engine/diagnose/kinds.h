@@ -13,7 +13,7 @@
 #define FINDING_KINDS(ROW) \
     ROW(stall, "stall", "Stall", find_stalls, .loss = LOSS_SERIAL) \
     ROW(lock_contention, "lock-contention", "Lock contention", find_lock_contention, \
-        .loss = LOSS_LOCKS, .is_all_waste = true) \
+        .loss = LOSS_LOCKS, .is_all_waste = true, .calls_futex = true) \
     ROW(spin, "spin", "Spinning", find_spinning, .loss = LOSS_SPINNING, .is_all_waste = true) \
     ROW(false_sharing, "false-sharing", "False sharing", find_sharing, .loss = LOSS_SHARING) \
     ROW(true_sharing, "true-sharing", "True sharing", find_sharing, \
@@ -22,6 +22,10 @@
     ROW(pointer_chase, "pointer-chase", "Pointer chasing", find_slow_access) \
     ROW(layout, "layout", "Layout", find_slow_access) \
     ROW(random_access, "random-access", "Random access", find_slow_access) \
+    ROW(kernel_lock, "kernel-lock", "Kernel lock", find_kernel_locks, .loss = LOSS_KERNEL) \
+    ROW(page_churn, "page-churn", "Page churn", find_page_churn, \
+        .loss = LOSS_KERNEL, .is_all_waste = true) \
+    ROW(system_call, "system-call", "System call", find_system_calls, .loss = LOSS_KERNEL) \
     ROW(imbalance, "imbalance", "Imbalance", find_imbalance, .loss = LOSS_IMBALANCE)
 // clang-format on
 
@@ -49,6 +53,7 @@ struct finding_kind {
     // For `mobj scale`, which measures the gain of a kind that has a loss.
     enum loss loss;
     bool is_all_waste; // the fix also saves what the finding's samples cost on one CPU
+    bool calls_futex;  // it explains the time in that system call
 };
 
 #define DECLARE_KIND(id, name, heading, rule, ...)                                                 \

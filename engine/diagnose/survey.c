@@ -36,8 +36,10 @@ static struct error *add_up_unsampled(struct survey *survey) {
     if (!survey->unsampled || !*survey->diagnosis->filter)
         return NULL;
     AUTO_TABLE struct table all = {0};
-    TRY(survey_ask(survey, (struct question){.by = {"IS_KERNEL"}, "cpu", .ignores_filter = true},
-                   &all));
+    TRY(survey_ask(
+        survey,
+        (struct question){.by = {"IS_KERNEL && !IS_ESTIMATED"}, "cpu", .ignores_filter = true},
+        &all));
     survey->unsampled *= fraction((double)survey->cpu, (double)total(&all, 0));
     for (size_t row = 0; row < all.row_count; row++)
         survey->sees_kernel |= key_or_zero(&all, row, 0);
@@ -49,12 +51,13 @@ enum { // the bits of SORT_OF_SAMPLE
     HAS_NO_ACCESS = 2,
     HAS_ACCESS = 4,
     IS_SPINNING = 8,
-    IS_IN_KERNEL = 16
+    IS_IN_KERNEL = 16,
+    IS_AN_ESTIMATE = 32
 };
 
 #define SORT_OF_SAMPLE                                                                             \
     "(KNOWN(VADDR) || KNOWN(PADDR)) | (KNOWN(REASON) && REASON == REASON_NO_ACCESS) << 1 | "       \
-    "(" TOUCHES_MEMORY ") << 2 | IS_SPIN << 3 | IS_KERNEL << 4"
+    "(" TOUCHES_MEMORY ") << 2 | " IN_OWN_SPIN " << 3 | IS_KERNEL << 4 | IS_ESTIMATED << 5"
 
 // Returns the share of the costs whose address is missing.
 static double divide_samples(struct survey *survey, const struct table *all) {
@@ -66,13 +69,13 @@ static double divide_samples(struct survey *survey, const struct table *all) {
         uint64_t sort = key_or_zero(all, row, 0);
         survey->diagnosis->with_address += sort & HAS_ADDRESS ? cell(all, row, 0) : 0;
         survey->without_access += sort & HAS_NO_ACCESS ? cell(all, row, 0) : 0;
-        survey->activities[sort & IS_IN_KERNEL  ? IN_KERNEL
-                           : sort & IS_SPINNING ? SPINNING
-                           : sort & HAS_ACCESS  ? ACCESSING
-                                                : COMPUTING] += cell(all, row, 1);
+        survey->activities[sort & IS_SPINNING    ? SPINNING
+                           : sort & IS_IN_KERNEL ? IN_KERNEL
+                           : sort & HAS_ACCESS   ? ACCESSING
+                                                 : COMPUTING] += cell(all, row, 1);
         missing += sort & (HAS_ADDRESS | HAS_NO_ACCESS | IS_IN_KERNEL) ? 0 : cell(all, row, cost);
+        survey->sees_kernel |= sort & IS_IN_KERNEL && !(sort & IS_AN_ESTIMATE);
     }
-    survey->sees_kernel = survey->activities[IN_KERNEL];
     return fraction((double)missing, (double)total(all, cost));
 }
 

@@ -35,6 +35,10 @@ enum activity { // of a thread on a CPU
 
 // Clauses.
 #define TOUCHES_MEMORY "KNOWN(IS_LOAD) && (IS_LOAD || IS_STORE)"
+// Files without system calls know a kernel lock only as spinning in the kernel.
+#define ON_KERNEL_LOCK                                                                             \
+    "(KNOWN(KERNEL_LOCK) || IS_KERNEL && IS_SPIN && !KNOWN(SYSCALL_ID) && KNOWN(STACK_ID))"
+#define IN_OWN_SPIN "(IS_SPIN && !" ON_KERNEL_LOCK ")" // which may poll by a system call
 #define LACKS_ADDRESS                                                                              \
     "!KNOWN(VADDR) && !KNOWN(PADDR) && !IS_KERNEL && !(KNOWN(REASON) && REASON == "                \
     "REASON_NO_ACCESS)"
@@ -59,6 +63,7 @@ struct survey {
     double waiting;  // the waits that are lost time, to which each kind adds those that it finds
     struct map thread_rows; // by THREAD_UID
     ARRAY(struct claim) claims;
+    uint64_t found_kernel_locks; // a bit for each enum kernel_lock that has a finding
 };
 
 MUST_CHECK struct error *survey_init(struct survey *survey, struct analysis *analysis,

@@ -186,6 +186,9 @@ static node_id bind_access_kind(struct binder *binder) {
 static node_id bind_lock(struct binder *binder) {
     struct graph *graph = binder->graph;
     node_id is_lock = graph_unary(graph, OP_KNOWN, column(binder, COLUMN_WAIT_KIND));
+    is_lock =
+        graph_binary(graph, OP_EITHER, is_lock,
+                     graph_with(graph, OP_EQUAL, column(binder, COLUMN_KIND), KIND_CONTENTION));
     is_lock = graph_binary(graph, OP_EITHER, is_lock, has_bit(binder, COLUMN_FLAGS, FLAG_SPIN));
     is_lock =
         graph_binary(graph, OP_EITHER, is_lock, has_bit(binder, COLUMN_ACCESS, ACCESS_ATOMIC));
@@ -193,11 +196,12 @@ static node_id bind_lock(struct binder *binder) {
 }
 
 static const uint64_t truth_bits[TOKEN_COUNT] = {
-    [TOKEN_IS_LOAD] = ACCESS_LOAD,      [TOKEN_IS_STORE] = ACCESS_STORE,
-    [TOKEN_IS_ATOMIC] = ACCESS_ATOMIC,  [TOKEN_IS_HITM] = OUTCOME_HITM,
-    [TOKEN_IS_REMOTE] = OUTCOME_REMOTE, [TOKEN_IS_TLB_MISS] = OUTCOME_TLB_MISS,
-    [TOKEN_IS_KERNEL] = FLAG_KERNEL,    [TOKEN_IS_SPIN] = FLAG_SPIN,
-    [TOKEN_IS_WAIT] = FLAG_WAIT,        [TOKEN_IS_BROADCAST] = FLAG_BROADCAST,
+    [TOKEN_IS_LOAD] = ACCESS_LOAD,         [TOKEN_IS_STORE] = ACCESS_STORE,
+    [TOKEN_IS_ATOMIC] = ACCESS_ATOMIC,     [TOKEN_IS_HITM] = OUTCOME_HITM,
+    [TOKEN_IS_REMOTE] = OUTCOME_REMOTE,    [TOKEN_IS_TLB_MISS] = OUTCOME_TLB_MISS,
+    [TOKEN_IS_KERNEL] = FLAG_KERNEL,       [TOKEN_IS_SPIN] = FLAG_SPIN,
+    [TOKEN_IS_WAIT] = FLAG_WAIT,           [TOKEN_IS_BROADCAST] = FLAG_BROADCAST,
+    [TOKEN_IS_ESTIMATED] = FLAG_ESTIMATED,
 };
 
 node_id token_bind(struct graph *graph, const struct experiment *experiment, enum token_id token) {

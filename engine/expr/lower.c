@@ -60,8 +60,15 @@ static struct error *lower_name(struct lowering *lowering, const struct syntax_n
     return NULL;
 }
 
+static const char *name_in(const struct catalog *catalog, enum catalog_table table, uint64_t id) {
+    if (table == TABLE_SYSCALLS)
+        return catalog_syscall(catalog, id)->name;
+    return table == TABLE_FUNCTIONS ? catalog_function(catalog, id)->name
+                                    : catalog_variable(catalog, id)->name;
+}
+
 static struct error *lower_matches(struct lowering *lowering, uint32_t argument,
-                                   enum catalog_table table, struct term *term) {
+                                   enum catalog_table table, const char *noun, struct term *term) {
     const struct syntax_node *string = syntax_at(lowering, argument);
     if (string->kind != SYNTAX_STRING)
         return LOWERING_ERROR(lowering, string->span, "expected a regular expression in quotes");
@@ -76,9 +83,7 @@ static struct error *lower_matches(struct lowering *lowering, uint32_t argument,
     size_t count = catalog ? catalog_last_id(catalog, table) + 1 : 1;
     uint8_t *truths = allocate(count, 1);
     for (uint64_t id = 1; id < count; id++)
-        truths[id] = pattern_matches(pattern, table == TABLE_FUNCTIONS
-                                                  ? catalog_function(catalog, id)->name
-                                                  : catalog_variable(catalog, id)->name);
+        truths[id] = pattern_matches(pattern, name_in(catalog, table, id));
     *term = (struct term){
         .type = TERM_MATCHES, .matches = lookup_create(NULL, truths, count), .table = table};
     if (catalog && !term->matches->range.max)
@@ -87,18 +92,23 @@ static struct error *lower_matches(struct lowering *lowering, uint32_t argument,
             source_message(
                 lowering->syntax->source, string->span,
                 "no sampled %s has such a name; the whole name must match, so try .* around it",
-                table == TABLE_FUNCTIONS ? "function" : "data object"));
+                noun));
     return NULL;
 }
 
 static struct error *call_fname(struct lowering *lowering, const uint32_t *arguments,
                                 struct term *term) {
-    return lower_matches(lowering, arguments[0], TABLE_FUNCTIONS, term);
+    return lower_matches(lowering, arguments[0], TABLE_FUNCTIONS, "function", term);
 }
 
 static struct error *call_dname(struct lowering *lowering, const uint32_t *arguments,
                                 struct term *term) {
-    return lower_matches(lowering, arguments[0], TABLE_VARIABLES, term);
+    return lower_matches(lowering, arguments[0], TABLE_VARIABLES, "data object", term);
+}
+
+static struct error *call_sysname(struct lowering *lowering, const uint32_t *arguments,
+                                  struct term *term) {
+    return lower_matches(lowering, arguments[0], TABLE_SYSCALLS, "system call", term);
 }
 
 static struct error *call_known(struct lowering *lowering, const uint32_t *arguments,
@@ -168,7 +178,7 @@ static const struct function {
     {"FNAME", "\"regex\"", 1, call_fname}, {"DNAME", "\"regex\"", 1, call_dname},
     {"KNOWN", "x", 1, call_known},         {"BITS", "x,hi,lo", 3, call_bits},
     {"PARITY", "x", 1, call_parity},       {"POPCOUNT", "x", 1, call_popcount},
-    {"OBJECT", "name", 1, call_object},
+    {"OBJECT", "name", 1, call_object},    {"SYSNAME", "\"regex\"", 1, call_sysname},
 };
 
 static struct error *call(struct lowering *lowering, const struct function *function,

@@ -8,7 +8,7 @@ struct error *lower_value(struct lowering *lowering, uint32_t index, node_id *va
     return LOWERING_ERROR(
         lowering, node->span, "%s",
         node->kind == SYNTAX_STRING
-            ? "expected a value; quoted text goes only in FNAME() and DNAME()"
+            ? "expected a value; quoted text goes only in FNAME(), DNAME() and SYSNAME()"
             : "this is a set, not a value; test it with IN, as in FNAME(\"main\") SOME IN STACK");
 }
 

@@ -207,6 +207,8 @@ static struct error *check_patterns(struct lowering *lowering, const struct set 
                 lowering, other->span, "%s",
                 member->table == TABLE_FUNCTIONS
                     ? "this holds no functions; test FNAME() against LEAF, SYMBOL or STACK"
+                : member->table == TABLE_SYSCALLS
+                    ? "this holds no system calls; test SYSNAME() against SYSCALL_ID"
                     : "this holds no data objects; test DNAME() against DOBJ");
     return NULL;
 }

@@ -3,6 +3,7 @@
 #include "isa/emit.h"
 #include "isa/lookahead.h"
 #include "isa/pattern.h"
+#include "isa/polling.h"
 
 #define RETURN_ADDRESS_SIZE 8
 
@@ -210,6 +211,8 @@ void isa_derive(struct isa_decoder *decoder, const struct isa_code *code,
     } else {
         derive_from_previous(decoder, code, &scene, access);
         mark_spin(&scene, access);
+        if (!scene.function->places[scene.place].spins)
+            mark_polling(&scene, access);
     }
     find_pattern(&scene, code, access);
 }

@@ -14,6 +14,9 @@ void function_destroy(struct function *function) {
         free(function->places[place].lifted);
         free(function->places[place].loop);
     }
+    ARRAY_EACH(loop, &function->idle_loops)
+        free(*loop);
+    ARRAY_FREE(&function->idle_loops);
     ARRAY_EACH(piece, &function->pieces)
         free(piece->bytes);
     ARRAY_FREE(&function->pieces);

@@ -17,6 +17,7 @@ struct place {
     uint32_t poll;                      // in a spin loop: the load that reads the lock
     uint8_t length, flow;
     bool pauses : 1, padding : 1, spins : 1;
+    bool is_examined : 1;  // for an idle loop
     bool fallen_into : 1;  // from the place before
     bool entered : 1;      // from unknown code: a piece's start, or code with no other way in
     bool table_target : 1; // an indirect jump of the function may come here
@@ -30,6 +31,7 @@ struct function {
     uint32_t count;          // 0 when the bytes could not be decoded
     uint64_t jump_registers; // a bit for each register that an indirect jump goes through
     bool jumps_through_table;
+    ARRAY(struct idle_loop *) idle_loops; // found on demand
     size_t *footprint; // of the cache that holds it, which grows as instructions are lifted
 };
 

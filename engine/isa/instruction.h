@@ -106,7 +106,12 @@ struct isa {
     const char *name;
     uint64_t register_mask;
     uint8_t ip, sp, frame_pointer, result; // slots; the last holds what a call returns
-    unsigned red_zone;                     // bytes below the stack pointer that a function may use
+    struct {
+        uint32_t instruction;   // its bytes
+        uint8_t length, number; // the slot of the call's number
+    } system_call;
+    uint8_t link;          // the slot of a call's return address, unless `calls_use_stack`
+    unsigned red_zone;     // bytes below the stack pointer that a function may use
     bool calls_use_stack;  // a call stores its return address, and a return loads it
     bool has_plain_tables; // jump tables hold addresses, or 32-bit offsets from their start
     void *(*open)(void);   // the library's state, passed back as `tool`

@@ -155,6 +155,15 @@ bool lookahead_poll(const struct scene *scene, uint32_t poll, struct found_addre
     return found;
 }
 
+void lookahead_along(const struct scene *scene, const struct way *way, struct step_ahead *steps) {
+    struct machine machine;
+    machine_init(&machine, scene->state);
+    for (unsigned i = 0; i < way->length; i++) {
+        steps[i].address = step(&machine, scene, way->places[i]).address;
+        steps[i].taken = machine.slots[SLOT_TAKEN];
+    }
+}
+
 struct found_address operand_address(const struct state *state, const struct isa_operand *operand,
                                      uint64_t pc) {
     struct emitter emitter = {0};

@@ -83,6 +83,21 @@ static void mark_loop(struct function *function, uint32_t pause, bool framed) {
     }
 }
 
+bool accesses_own_frame(struct function *function, const struct instruction *instruction) {
+    return is_local(function, instruction, has_frame(function));
+}
+
+unsigned last_shared_access(struct function *function, const struct way *way) {
+    for (unsigned index = way->length; index--;) {
+        const struct instruction *instruction = function_instruction(function, way->places[index]);
+        if (only_flows(function, way->places[index], NULL) && instruction->access & ACCESS_LOAD &&
+            (instruction->access == ACCESS_LOAD || instruction->access & ACCESS_ATOMIC) &&
+            !accesses_own_frame(function, instruction))
+            return index;
+    }
+    return way->length;
+}
+
 void mark_spin_loops(struct function *function) {
     for (uint32_t place = 0; place < function->count; place++)
         if (function->places[place].pauses)

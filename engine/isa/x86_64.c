@@ -169,6 +169,7 @@ const struct isa isa_x86_64 = {
     .sp = RSP,
     .frame_pointer = RBP,
     .result = RAX,
+    .system_call = {0x050f, 2, RAX},
     .red_zone = 128,
     .calls_use_stack = true,
     .has_plain_tables = true,

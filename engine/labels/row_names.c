@@ -64,6 +64,8 @@ static const char *plain_name(const struct catalog *catalog, enum catalog_table 
         return catalog_type(catalog, id)->name;
     case TABLE_FIELDS:
         return catalog_field(catalog, id)->name;
+    case TABLE_SYSCALLS:
+        return catalog_syscall(catalog, id)->name;
     case TABLE_REGIONS:
         return catalog_region(catalog, id)->name;
     case TABLE_VARIABLES:

@@ -1,32 +1,7 @@
 #include "locate/addresses.h"
 
+#include "locate/thread_code.h"
 #include "program/code.h"
-
-static bool function_at(void *space, uint64_t address, struct isa_function *function) {
-    struct code code;
-    if (!space_code(space, address, &code) || !code.is_function)
-        return false;
-    *function = (struct isa_function){.start = code.start,
-                                      .size = code.end - code.start,
-                                      .bytes = code.bytes,
-                                      .file = code.identity,
-                                      .file_address = code.link_start};
-    return true;
-}
-
-static size_t read_constant(void *space, uint64_t address, void *bytes, size_t size) {
-    while (size && !space_read_constant(space, address, bytes, size))
-        size /= 2;
-    return size;
-}
-
-static bool read_data(void *space, uint64_t address, void *bytes, size_t size) {
-    return space_holds(space, address) && space_read(space, address, bytes, size);
-}
-
-static struct isa_code code_of(const struct thread *thread) {
-    return (struct isa_code){thread_space(thread), function_at, read_constant, read_data};
-}
 
 // A wrong address is worse than none.
 static void pass_derived(struct locator *locator, enum entry_kind kind, struct thread *thread,
@@ -74,7 +49,7 @@ void locate_timed_sample(struct locator *locator, struct sighting *sighting) {
     const struct user_state *user = &sighting->stack.user;
     uint64_t stack_pointer = user->registers[locator->registers->stack_pointer];
     sighting->thread_pointer = thread_pointer(thread);
-    struct isa_code code = code_of(thread);
+    struct isa_code code = thread_code(thread);
     struct isa_sample sample = {.registers = user->registers,
                                 .thread_pointer = sighting->thread_pointer,
                                 .stack = user->stack ? user->stack - sighting->red_zone : NULL,
@@ -87,7 +62,7 @@ void locate_timed_sample(struct locator *locator, struct sighting *sighting) {
 static void classify(struct locator *locator, const struct thread *thread,
                      struct sighting *sighting) {
     struct event *event = &sighting->event;
-    struct isa_code code = code_of(thread);
+    struct isa_code code = thread_code(thread);
     struct isa_access access;
     isa_classify(locator->decoder, &code, event->values[COLUMN_PC],
                  &(struct isa_sample){sighting->stack.user.registers}, &access);

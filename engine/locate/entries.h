@@ -12,6 +12,7 @@ enum entry_kind {
     ENTRY_RESAMPLED,     // struct sighting: completes the sample of that thread and TSTAMP
     ENTRY_WAIT,          // struct sighting
     ENTRY_WAKE,          // struct sighting; see naming/wakes.h
+    ENTRY_KERNEL_EVENT,  // struct sighting: a KIND_FAULT or a KIND_CONTENTION
     ENTRY_SWITCH_SAMPLE, // struct sighting, with PERIOD
     ENTRY_SWITCH,        // struct context_switch
 

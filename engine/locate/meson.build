@@ -5,6 +5,7 @@ engine_sources += files(
   'locator.c',
   'perf_records.c',
   'registers.c',
+  'thread_code.c',
 )
 subdir('causes')
 subdir('naming')

@@ -91,8 +91,6 @@ struct runtime {
     const struct library_type *types;
     bool (*is_allocator)(const char *function); // it only allocates for its caller
     enum allocated_type (*allocated_type)(const char *function, const char *qualified);
-    bool (*spins)(const char *function);        // for code that is not decoded
-    bool (*enters_futex)(const char *function); // a kernel frame of that system call
     // The TID that a lock of its own making names as its owner, or 0.
     uint32_t (*lock_owner)(enum wait_kind kind, const struct lock_copy *lock);
 

@@ -1,6 +1,6 @@
 engine_sources += files(
   'cxx.c',
-  'kernel.c',
+  'library_locks.c',
   'libc.c',
   'openmp.c',
   'runtimes.c',
@@ -8,3 +8,4 @@ engine_sources += files(
 )
 subdir('go')
 subdir('java')
+subdir('kernel')

@@ -8,8 +8,7 @@
     ROW(rust)                                                                                      \
     ROW(openmp)                                                                                    \
     ROW(go)                                                                                        \
-    ROW(java)                                                                                      \
-    ROW(kernel)
+    ROW(java)
 
 #define DECLARE(name) extern const struct runtime name##_runtime;
 #define ADDRESS(name) &name##_runtime,

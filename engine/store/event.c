@@ -16,6 +16,8 @@ const struct value_name kind_names[KIND_COUNT] = {
     [KIND_PREEMPTED] = {"KIND_PREEMPTED", "preempted", KINDS_INTERVAL | KINDS_OFF_CPU},
     [KIND_WAKE] = {"KIND_WAKE", "wake-up"},
     [KIND_BLAME] = {"KIND_BLAME", "blame"},
+    [KIND_FAULT] = {"KIND_FAULT", "page fault"},
+    [KIND_CONTENTION] = {"KIND_CONTENTION", "kernel lock contention"},
 };
 
 const struct value_name pattern_names[PATTERN_COUNT] = {
@@ -61,6 +63,22 @@ const struct value_name level_names[LEVEL_COUNT] = {
     [LEVEL_IO] = {"LEVEL_IO", "I/O"},
     [LEVEL_UNCACHED] = {"LEVEL_UNCACHED", "uncached"},
     [LEVEL_L1_MISS] = {"LEVEL_L1_MISS", "L1 miss"},
+};
+
+const struct value_name kernel_lock_names[KERNEL_LOCK_COUNT] = {
+    [KERNEL_LOCK_OTHER] = {"KERNEL_LOCK_OTHER", "something else"},
+    [KERNEL_LOCK_ADDRESS_SPACE] = {"KERNEL_LOCK_ADDRESS_SPACE", "this process's address space"},
+    [KERNEL_LOCK_PAGE_POOL] = {"KERNEL_LOCK_PAGE_POOL", "the free pages"},
+    [KERNEL_LOCK_FILE_POSITION] = {"KERNEL_LOCK_FILE_POSITION", "one descriptor's position"},
+    [KERNEL_LOCK_DESCRIPTOR_TABLE] = {"KERNEL_LOCK_DESCRIPTOR_TABLE", "the descriptor table"},
+    [KERNEL_LOCK_PIPE] = {"KERNEL_LOCK_PIPE", "a pipe"},
+    [KERNEL_LOCK_FUTEX_BUCKET] = {"KERNEL_LOCK_FUTEX_BUCKET", "a futex bucket"},
+    [KERNEL_LOCK_FILE] = {"KERNEL_LOCK_FILE", "a file's contents"},
+    [KERNEL_LOCK_PATH] = {"KERNEL_LOCK_PATH", "a path or a folder"},
+    [KERNEL_LOCK_SOCKET] = {"KERNEL_LOCK_SOCKET", "a socket"},
+    [KERNEL_LOCK_EPOLL] = {"KERNEL_LOCK_EPOLL", "an epoll set"},
+    [KERNEL_LOCK_SCHEDULER] = {"KERNEL_LOCK_SCHEDULER", "a CPU's run queue"},
+    [KERNEL_LOCK_SIGNALS] = {"KERNEL_LOCK_SIGNALS", "this process's signals"},
 };
 
 #define HELD_LOCK (WAITS_IN_SYNC | WAITS_ON_LOCK | WAITS_IN_TURN)

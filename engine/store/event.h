@@ -45,19 +45,23 @@ enum column {
     COLUMN_PATTERN,         // enum access_pattern
     COLUMN_STRIDE,          // bytes from this access to the instruction's next, up or down
     COLUMN_TURNS,           // that a strided loop has left
+    COLUMN_SYSCALL,         // id in TABLE_SYSCALLS: the call that the thread is in, or a page fault
+    COLUMN_KERNEL_LOCK,     // enum kernel_lock: the one that it waits for, takes or releases
     COLUMN_COUNT
 };
 
 enum event_kind {
-    KIND_CLOCK,     // a sample of CPU time; with a memory ACCESS, its PERIOD counts in `mem`
-    KIND_MEMORY,    // a hardware or imported memory sample; WEIGHT * PERIOD counts in `mem`
-    KIND_COUNTER,   // a sample of any other event
-    KIND_READING,   // a counter read beside another's sample; not itself a sample
-    KIND_WAIT,      // an interval inside a traced lock call
-    KIND_BLOCKED,   // an interval asleep
-    KIND_PREEMPTED, // an interval runnable but off the CPU
-    KIND_WAKE,      // THREAD wakes another. VADDR and WAIT_KIND are those of the wait
-    KIND_BLAME,     // PERIOD ns of others' waiting, charged to THREAD and STACK. Likewise
+    KIND_CLOCK,      // a sample of CPU time; with a memory ACCESS, its PERIOD counts in `mem`
+    KIND_MEMORY,     // a hardware or imported memory sample; WEIGHT * PERIOD counts in `mem`
+    KIND_COUNTER,    // a sample of any other event
+    KIND_READING,    // a counter read beside another's sample; not itself a sample
+    KIND_WAIT,       // an interval inside a traced lock call
+    KIND_BLOCKED,    // an interval asleep
+    KIND_PREEMPTED,  // an interval runnable but off the CPU
+    KIND_WAKE,       // THREAD wakes another. VADDR and WAIT_KIND are those of the wait
+    KIND_BLAME,      // PERIOD ns of others' waiting, charged to THREAD and STACK. Likewise
+    KIND_FAULT,      // PERIOD page faults, the last of them at VADDR
+    KIND_CONTENTION, // PERIOD times that a kernel lock was found taken, the last of them at VADDR
     KIND_COUNT
 };
 
@@ -67,6 +71,7 @@ enum event_flag {
     // The interval counts as a wait: in `sync`, or in `idle` when it waits for work. Set on every
     // KIND_WAIT, and on a futex KIND_BLOCKED that no KIND_WAIT covers.
     FLAG_WAIT = 4,
+    FLAG_ESTIMATED = 8,   // PERIOD is kernel time that could not be sampled
     FLAG_BROADCAST = 256, // a wake-up by a call that wakes all who wait
 };
 
@@ -160,6 +165,23 @@ enum blame_state {
 
 #define COLUMN_BIT(column) (UINT64_C(1) << (column))
 
+enum kernel_lock {
+    KERNEL_LOCK_OTHER,
+    KERNEL_LOCK_ADDRESS_SPACE,
+    KERNEL_LOCK_PAGE_POOL,
+    KERNEL_LOCK_FILE_POSITION,
+    KERNEL_LOCK_DESCRIPTOR_TABLE,
+    KERNEL_LOCK_PIPE,
+    KERNEL_LOCK_FUTEX_BUCKET,
+    KERNEL_LOCK_FILE,
+    KERNEL_LOCK_PATH,
+    KERNEL_LOCK_SOCKET,
+    KERNEL_LOCK_EPOLL,
+    KERNEL_LOCK_SCHEDULER,
+    KERNEL_LOCK_SIGNALS,
+    KERNEL_LOCK_COUNT
+};
+
 struct event {
     uint64_t known; // a bit for each column
     uint64_t values[COLUMN_COUNT];
@@ -205,6 +227,7 @@ extern const struct value_name pattern_names[PATTERN_COUNT];
 extern const struct value_name reason_names[REASON_COUNT];
 extern const struct value_name level_names[LEVEL_COUNT];
 extern const struct value_name wait_kind_names[WAIT_KIND_COUNT];
+extern const struct value_name kernel_lock_names[KERNEL_LOCK_COUNT];
 extern const struct value_name seen_names[SEEN_COUNT];
 extern const struct value_name blame_state_names[BLAME_STATE_COUNT];
 

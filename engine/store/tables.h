@@ -30,6 +30,7 @@ enum catalog_table {
     TABLE_SITES,
     TABLE_DATA,
     TABLE_BLOCKS,
+    TABLE_SYSCALLS,
     TABLE_COUNT
 };
 
@@ -52,6 +53,10 @@ struct cache_row { // a data or unified cache
 struct counter_row {
     const char *name; // as a metric: lower case letters, digits and _
     const char *event;
+};
+
+struct syscall_row {
+    const char *name; // as in the kernel's headers, or in brackets, such as [page fault]
 };
 
 struct process_row {

@@ -46,3 +46,10 @@ struct isa_neighbours code_neighbours(const struct code_reader *reader, uint64_t
         isa_find_neighbours(reader->decoder, function, address, &neighbours);
     return neighbours;
 }
+
+enum awaited code_awaits(const struct code_reader *reader, uint64_t instruction) {
+    AUTO_TEXT struct text bytes = {0};
+    struct isa_function function;
+    uint64_t address = read_function(reader, instruction, &bytes, &function);
+    return address ? isa_awaited(reader->decoder, function, address) : AWAITED_WORK;
+}

@@ -2,7 +2,7 @@
 // changed and was not archived.
 #pragma once
 
-#include "isa/isa.h"
+#include "isa/awaited.h"
 #include "store/experiment.h"
 
 struct code_reader {
@@ -17,3 +17,4 @@ void code_reader_deinit(struct code_reader *reader);
 // Each opens a file. `instruction` is an id in TABLE_INSTRUCTIONS; see isa.h for the answers.
 bool code_stores_back(const struct code_reader *reader, uint64_t instruction);
 struct isa_neighbours code_neighbours(const struct code_reader *reader, uint64_t instruction);
+enum awaited code_awaits(const struct code_reader *reader, uint64_t instruction);

@@ -336,6 +336,10 @@ uint64_t reference_amount(const char *metric, const struct event *event) {
         return kind == KIND_PREEMPTED ? event_get(event, COLUMN_EVT_TIME, 0) * period : 0;
     if (!strcmp(metric, "blame"))
         return kind == KIND_BLAME ? period : 0;
+    if (!strcmp(metric, "faults"))
+        return kind == KIND_FAULT ? period : 0;
+    if (!strcmp(metric, "contentions"))
+        return kind == KIND_CONTENTION ? period : 0;
     if (!strcmp(metric, "wakes"))
         return kind == KIND_WAKE ? period : 0;
     uint64_t running = event_get(event, COLUMN_THREADS_RUNNING, 0);

@@ -1,6 +1,8 @@
 engine_sources += files(
   'changes.c',
   'clock.c',
+  'contentions.c',
+  'faults.c',
   'planned.c',
   'ring.c',
   'rings.c',

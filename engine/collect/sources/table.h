@@ -6,6 +6,8 @@
 // The first is opened first, so its refusal is the one that the user hears of.
 #define SOURCE_TYPES(ROW)                                                                          \
     ROW(changes)                                                                                   \
+    ROW(faults)                                                                                    \
+    ROW(contentions)                                                                               \
     ROW(clock)                                                                                     \
     ROW(fine_clock)                                                                                \
     ROW(switch_records)                                                                            \

@@ -45,6 +45,8 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
         pipeline->breakpoints =
             budget_add(budget, "breakpoints", BREAKPOINTS_SHARE, BREAKPOINTS_SAVED);
     }
+    writing.samples_by_signal = !options->sampler;
+    writing.lacks_kernel = options->sampler && !options->sampler->wishes.kernel;
     writing.polling = budget_add(budget, "polling", POLLING_SHARE, POLLING_SAVED);
     for (size_t lane = 0; lane < lane_count; lane++) {
         struct locating_options locating = {&pipeline->to_write, lane, pipeline->breakpoints,

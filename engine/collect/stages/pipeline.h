@@ -11,7 +11,7 @@
 struct pipeline_options {    // all borrowed
     struct sampler *sampler; // NULL for the signal source
     struct family *family;
-    struct writing_options writing; // but for `polling`
+    struct writing_options writing; // but for `polling`, and what the sampler tells
     double overhead;                // the budget, as a part of the program's CPU time
     // Called on the writing thread before each commit, with the TSTAMP that has been reached.
     struct error *(*before_commit)(void *context, uint64_t horizon);

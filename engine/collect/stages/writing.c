@@ -42,12 +42,16 @@ struct writing *writing_create(const struct writing_options *options) {
         .program = program_create(&(struct program_options){
             .catalog = catalog, .live = true, .runtimes = runtimes, .fetches_debug_files = true}),
         .registers = register_names_of(isa_host()),
+        .samples_by_signal = options->samples_by_signal,
+        .kernel_entries.isa = isa_host(),
         .live = {.context = writing,
                  .find_block = options->agent_follows_heap ? find_block : NULL,
                  .is_traced_futex = options->agent_traces_waits ? is_traced_futex : NULL,
                  .describe_page = describe_page}};
     if (options->states == STATES_NONE)
         return writing;
+    if (options->lacks_kernel)
+        kernel_time_init(&namer->naming.kernel_time);
     namer->intervals = intervals_create(&namer->naming, options->states);
     namer->intervals->own_pid = (uint32_t)getpid();
     namer->intervals->paused = options->paused;

@@ -12,6 +12,8 @@ struct writing_options {
     uint64_t start;           // the monotonic time of TSTAMP 0
     enum state_source states;
     bool samples_storms; // else the threads are polled while one lasts
+    bool samples_by_signal;
+    bool lacks_kernel; // perf events sample user mode alone
     bool agent_traces_waits, agent_follows_heap, paused;
 };
 

@@ -2,8 +2,6 @@
 
 #include "locate/naming/sleeps.h"
 
-#include <sys/syscall.h>
-
 enum { // for each call, of which there are about a hundred a second
     TURNS = 32,
     TURNS_WITH_STACK = 4,
@@ -107,7 +105,7 @@ static void describe(struct naming *naming, struct thread *thread,
                                        UINT64_C(1) << names->program_counter,
                               .stack = observation->stack_size ? observation->stack : NULL,
                               .stack_size = observation->stack_size};
-    sleep_describe_call(naming, thread, &user, observation->system_call == SYS_futex, event);
+    sleep_describe_call(naming, thread, &user, (uint64_t)observation->system_call, event);
 }
 
 static void explain(struct poller *poller, struct thread_state *state,

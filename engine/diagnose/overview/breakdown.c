@@ -82,8 +82,8 @@ struct error *break_time_down(struct survey *survey) {
         return NULL; // latencies overlap, so they divide no time
     add_activity(survey, "compute", COMPUTING, "!IS_KERNEL && !IS_SPIN && !(" TOUCHES_MEMORY ")");
     add_activity(survey, "memory", ACCESSING, "!IS_KERNEL && !IS_SPIN && " TOUCHES_MEMORY);
-    add_activity(survey, "kernel", IN_KERNEL, "IS_KERNEL");
-    add_activity(survey, "spin", SPINNING, "!IS_KERNEL && IS_SPIN");
+    add_activity(survey, "kernel", IN_KERNEL, "IS_KERNEL && !" IN_OWN_SPIN);
+    add_activity(survey, "spin", SPINNING, IN_OWN_SPIN);
     TRY(add_sleeps(survey));
     add_part(survey, "preempted", (double)survey->preempted, "KIND == KIND_PREEMPTED");
     add_part(survey, "unsampled", survey->unsampled, "FALSE");

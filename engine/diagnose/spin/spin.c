@@ -1,8 +1,10 @@
 // Spinning: threads that burn CPU time while they poll a lock or a flag.
 #include "diagnose/code_places.h"
 #include "diagnose/locations.h"
+#include "diagnose/spin/awaited.h"
 #include "diagnose/words.h"
 #include "expr/tokens.h"
+#include "runtimes/kernel/calls.h"
 
 #include <inttypes.h>
 
@@ -15,7 +17,9 @@ enum {
 struct spin {
     uint64_t looping, locked; // in the loop that polls; in the atomic instruction outside it
     uint64_t loop_samples, threads;
-    uint64_t traced; // inside pthread_spin_lock, by the clock on the wall
+    uint64_t traced;  // inside pthread_spin_lock, by the clock on the wall
+    const char *call; // the system call that takes most of the loop's time, or NULL
+    enum awaited awaited;
 };
 
 // Sources without a clock have only memory costs to go by.
@@ -41,32 +45,72 @@ static struct error *measure_spin(const struct survey *survey, const char *claus
             spin->loop_samples = cell(&parts, row, 1);
         }
     }
+    AUTO_TABLE struct table calls = {0};
+    TRY(survey_ask(survey, (struct question){clause, {"SYSCALL_ID"}, cost_metric(survey), 1},
+                   &calls));
+    if (calls.row_count && key_or_zero(&calls, 0, 0))
+        spin->call = catalog_syscall(survey->catalog, key_or_zero(&calls, 0, 0))->name;
     return NULL;
 }
 
-static void write_words(const struct survey *survey, struct finding *finding,
-                        const struct spin *spin, uint64_t stack) {
+static const struct {
+    const char *name, *advice;
+} awaited_words[AWAITED_COUNT] = {
+    [AWAITED_WORK] =
+        {"work", "Sleep until there is something to do, on a condition variable or a futex. If the "
+                 "work must be picked up within microseconds, spin for only that long first."},
+    [AWAITED_LOCK] = {"lock",
+                      "Take the lock less often: let each thread count or collect on its own, and "
+                      "merge once. For a single counter, one atomic add needs no lock."},
+    [AWAITED_BARRIER] =
+        {"barrier",
+         "The threads wait at a barrier for the slowest of them. Share the work out evenly, or in "
+         "small pieces that they take as they go, and meet less often. A barrier that sleeps, such "
+         "as pthread_barrier_wait, would free their CPUs meanwhile."},
+};
+
+static bool polls_by_call(const struct spin *spin) {
+    return spin->call && !call_yields(spin->call);
+}
+
+static void write_summary(const struct survey *survey, struct finding *finding,
+                          const struct spin *spin, uint64_t stack) {
     AUTO_FREE char *subject = finding->address.form ? finding_subject(finding, "word")
                                                     : copy_string("an address that is not known");
     AUTO_FREE char *place = code_phrase(survey->catalog, stack);
-    text_format(&finding->summary, "%s spin%s on %s%s%s: %s in the loop that waits",
-                show_counted(spin->threads, "thread").text, spin->threads == 1 ? "s" : "", subject,
-                place ? " in " : "", place ?: "",
-                show_duration(spin->looping ?: spin->traced).text);
-    if (spin->locked)
+    AUTO_FREE char *call = printable_copy(spin->call ?: "");
+    text_format(&finding->summary, "%s spin%s on ", show_counted(spin->threads, "thread").text,
+                spin->threads == 1 ? "s" : "");
+    if (polls_by_call(spin))
+        text_format(&finding->summary, "calls of `%s` that find nothing", call);
+    else
+        text_add(&finding->summary,
+                 spin->call && !finding->address.form ? "`sched_yield`" : subject);
+    text_format(&finding->summary, "%s%s: %s in the loop that waits", place ? " in " : "",
+                place ?: "", show_duration(spin->looping ?: spin->traced).text);
+    if (spin->locked && spin->awaited == AWAITED_LOCK)
         text_format(&finding->summary, ", and %s in the locked instruction that takes it",
                     show_duration(spin->locked).text);
     text_add(&finding->summary, ". The CPUs look busy, but do no work.");
-    if (!spin->locked && !spin->traced)
-        text_add(&finding->advice, "Sleep until there is something to do, on a condition variable "
-                                   "or a futex, or give up the CPU after a few turns of the loop.");
-    else
-        text_add(&finding->advice,
-                 "Take the lock less often: let each thread count or collect on its own, and merge "
-                 "once. For a single counter, one atomic add needs no lock.");
-    if (survey->preempted > survey->cpu / 4 && spin->looping > spin->locked)
-        text_add(&finding->advice, " Threads outnumber the free CPUs, so they spin while the one "
-                                   "that they wait for is off its CPU; a mutex would let it run.");
+}
+
+static void advise(const struct survey *survey, struct finding *finding, const struct spin *spin) {
+    struct text *advice = &finding->advice;
+    if (polls_by_call(spin)) {
+        text_add(advice, "Let the kernel wake the thread: give the call a timeout or let it block, "
+                         "or wait for the descriptor with poll or epoll first.");
+        return;
+    }
+    text_add(advice, awaited_words[spin->awaited].advice);
+    if (spin->call)
+        text_add(
+            advice,
+            " sched_yield does not sleep: it returns at once when no other thread needs the CPU.");
+    else if (survey->preempted > survey->cpu / 4 && spin->looping > spin->locked)
+        text_format(advice,
+                    " Threads outnumber the free CPUs, so they spin while the one that they wait "
+                    "for is off its CPU; %s would let it run.",
+                    spin->awaited == AWAITED_LOCK ? "a mutex" : "sleeping");
 }
 
 static struct error *judge_spin(struct survey *survey, const char *clause,
@@ -83,28 +127,35 @@ static struct error *judge_spin(struct survey *survey, const char *clause,
         return NULL;
     struct finding *finding = survey_add_finding(survey, &spin_kind, (double)time, clause);
     if (location)
-        TRY(survey_claim_lock(survey, finding, *location));
+        TRY(name_lock(survey, finding, *location));
     TRY(exhibit_code(survey, finding, "Where they spin", clause, cost_metric(survey), &stack));
-    write_words(survey, finding, &spin, stack);
+    spin.awaited = spin.traced ? AWAITED_LOCK : awaited_at(survey, stack, finding->object);
+    if (spin.awaited == AWAITED_WORK && spin.locked)
+        spin.awaited = AWAITED_LOCK;
+    // The line of a queue's index may be fought over as well, and that has a cure of its own.
+    if (location && (spin.awaited != AWAITED_WORK || spin.call))
+        ARRAY_PUSH(&survey->claims,
+                   (struct claim){*location, finding->address.number, finding->time});
+    write_summary(survey, finding, &spin, stack);
+    advise(survey, finding, &spin);
     finding->report_options = copy_string("--by Access,SourceLine --metrics cpu,samples");
     finding_add_value(finding, "spin_loop", TIME_VALUE(spin.looping));
     finding_add_value(finding, "locked_instruction", TIME_VALUE(spin.locked));
     finding_add_value(finding, "threads", COUNT_VALUE(spin.threads));
+    finding_add_value(finding, "awaits", text_value(copy_string(awaited_words[spin.awaited].name)));
+    finding_add_value(finding, "syscall", text_value(spin.call ? printable_copy(spin.call) : NULL));
     return NULL;
 }
 
-// A loop that only counts pauses polls nothing, so its function stands for it.
-static struct error *find_spins_without_address(struct survey *survey) {
+// `key` stands for the loop.
+static struct error *find_spins_by(struct survey *survey, const char *among, const char *key) {
     AUTO_TABLE struct table loops = {0};
-    TRY(survey_ask(
-        survey, (struct question){"IS_SPIN && !KNOWN(VADDR)", {"SYMBOL"}, cost_metric(survey), 2},
-        &loops));
+    TRY(survey_ask(survey, (struct question){among, {key}, cost_metric(survey), 2}, &loops));
     for (size_t row = 0; row < loops.row_count; row++) {
         AUTO_FREE char *clause =
             loops.rows[row].keys[0].known
-                ? format_string("IS_SPIN && !KNOWN(VADDR) && SYMBOL == %" PRIu64,
-                                key_or_zero(&loops, row, 0))
-                : copy_string("IS_SPIN && !KNOWN(VADDR) && !KNOWN(SYMBOL)");
+                ? format_string("%s && %s == %" PRIu64, among, key, key_or_zero(&loops, row, 0))
+                : format_string("%s && !KNOWN(%s)", among, key);
         TRY(judge_spin(survey, clause, NULL));
     }
     return NULL;
@@ -115,7 +166,8 @@ struct error *find_spinning(struct survey *survey) {
         return NULL;
     AUTO_TABLE struct table words = {0};
     TRY(survey_ask(survey,
-                   (struct question){"KNOWN(VADDR) && (IS_SPIN || WAIT_KIND == WAIT_SPIN_LOCK)",
+                   (struct question){"KNOWN(VADDR) && (" IN_OWN_SPIN
+                                     " || WAIT_KIND == WAIT_SPIN_LOCK)",
                                      {survey->memory_key, "BACKING_ADDR"},
                                      "events",
                                      FINDINGS_PER_KIND},
@@ -126,5 +178,10 @@ struct error *find_spinning(struct survey *survey) {
         if (!survey_is_claimed(survey, location))
             TRY(judge_spin(survey, clause, &location));
     }
-    return find_spins_without_address(survey);
+    // A loop that only counts pauses polls nothing, and one round a call may poll the kernel.
+    TRY(find_spins_by(survey, "IS_SPIN && !KNOWN(VADDR) && !IS_KERNEL && !KNOWN(SYSCALL_ID)",
+                      "SYMBOL"));
+    return find_spins_by(survey,
+                         "IS_SPIN && !KNOWN(VADDR) && KNOWN(SYSCALL_ID) && !KNOWN(KERNEL_LOCK)",
+                         "SYSCALL_ID");
 }

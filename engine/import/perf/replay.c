@@ -39,6 +39,7 @@ static void prepare_for_samples(struct perf_replay *replay) {
     perf_events_settle(features->events, features->catalog);
     locator_set_isa(&replay->locator, architecture ? isa_named(architecture) : NULL);
     replay->namer.naming.registers = replay->locator.registers;
+    replay->namer.naming.kernel_entries.isa = architecture ? isa_named(architecture) : NULL;
 }
 
 static uint64_t count_since_last(struct perf_replay *replay, struct perf_reading reading,

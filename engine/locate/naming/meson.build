@@ -1,5 +1,7 @@
 engine_sources += files(
   'intervals.c',
+  'kernel_entries.c',
+  'kernel_time.c',
   'lock_calls.c',
   'namer.c',
   'naming.c',

@@ -78,6 +78,9 @@ void namer_take(void *context, enum entry_kind kind, uint64_t time, void *payloa
     case ENTRY_RESAMPLED:
         name_resampled(naming, payload);
         break;
+    case ENTRY_KERNEL_EVENT:
+        name_kernel_event(naming, payload);
+        break;
     case ENTRY_WAIT:
         name_wait(naming, payload);
         break;
@@ -96,6 +99,7 @@ void namer_take(void *context, enum entry_kind kind, uint64_t time, void *payloa
     default:
         break;
     }
+    kernel_time_follow(&naming->kernel_time, kind, time, payload);
     if (namer->intervals)
         take_for_intervals(namer, kind, time, payload);
 }

@@ -5,6 +5,8 @@
 void naming_deinit(struct naming *naming) {
     map_deinit(&naming->awaited_stacks);
     map_deinit(&naming->futex_kinds);
+    kernel_time_deinit(&naming->kernel_time);
+    kernel_entries_deinit(&naming->kernel_entries);
     map_deinit(&naming->lock_calls);
     causes_deinit(&naming->causes);
     error_destroy(TAKE(naming->failure));

@@ -4,6 +4,8 @@
 #include "base/map.h"
 #include "locate/causes/causes.h"
 #include "locate/entries.h"
+#include "locate/naming/kernel_entries.h"
+#include "locate/naming/kernel_time.h"
 #include "locate/registers.h"
 #include "program/data/data.h"
 #include "store/writer.h"
@@ -31,6 +33,10 @@ struct naming {
     struct program *program;                // borrowed
     const struct register_names *registers; // NULL for an architecture without a decoder
     struct live_questions live;
+    // A signal is taken on the way out of the kernel, so a sample there stands for the time inside.
+    bool samples_by_signal;
+    struct kernel_time kernel_time;
+    struct kernel_entries kernel_entries;
 
     struct map futex_kinds;    // (space, address) -> the wait_kind that a stack has shown
     struct map lock_calls;     // a wait's stack -> what end_stack_at_lock_call made of it

@@ -2,7 +2,8 @@
 
 #include "locate/naming/lock_calls.h"
 #include "locate/naming/owners.h"
-#include "runtimes/runtimes.h"
+#include "locate/naming/sleeps.h"
+#include "runtimes/kernel/calls.h"
 
 // Each counter that was read beside the sample is charged where the sample is.
 static void write_readings(struct naming *naming, const struct sighting *sighting) {
@@ -29,24 +30,12 @@ static void write_sample(struct naming *naming, const struct sighting *sighting)
     naming_write(naming, event);
 }
 
-// Kernel code is not decoded, so its spin loops are told by name.
-static bool spins_in_kernel(const struct catalog *catalog, const struct event *event) {
-    const char *name = stack_leaf_function(catalog, event_get(event, COLUMN_STACK, 0))->name;
-    return ASK_RUNTIMES(runtimes, spins, name);
-}
-
-static bool is_in_kernel(const struct event *event) {
-    return event_get(event, COLUMN_FLAGS, 0) & FLAG_KERNEL;
-}
-
-static void name_sampled_stack(struct naming *naming, struct thread *thread,
-                               struct stack_sample *stack, struct event *event) {
+static void name_sampled_stack(struct thread *thread, struct stack_sample *stack,
+                               struct event *event) {
     stack->pc = event_get(event, COLUMN_PC, 0);
     if (!stack->pc && !stack->chain_length)
         return;
     thread_name_stack(thread, stack, event);
-    if (is_in_kernel(event) && spins_in_kernel(naming->catalog, event))
-        event_add_flag(event, FLAG_SPIN);
 }
 
 // The sample landed on a function's first instruction, after the call that accessed memory.
@@ -74,6 +63,55 @@ static void name_data(struct naming *naming, struct thread *thread, struct sight
     naming_name_data(naming, thread, clues, &sighting->event);
 }
 
+// Says why a sample is in the kernel. One at the way out takes on the time that was not sampled.
+static void explain_kernel(struct naming *naming, struct thread *thread,
+                           struct sighting *sighting) {
+    struct event *event = &sighting->event;
+    bool is_at_return = explain_sample(&naming->kernel_entries, naming->catalog, thread, sighting);
+    if (event->values[COLUMN_KIND] != KIND_CLOCK)
+        return;
+    uint64_t unsampled = kernel_time_at_sample(&naming->kernel_time, sighting, is_at_return);
+    if (unsampled) {
+        event_set(event, COLUMN_PERIOD, event_get(event, COLUMN_PERIOD, 0) + unsampled);
+        event_add_flag(event, FLAG_ESTIMATED);
+    }
+    if (unsampled || (is_at_return && naming->samples_by_signal))
+        event_add_flag(event, FLAG_KERNEL);
+}
+
+static void write_time_of_faults(struct naming *naming, const struct sighting *fault) {
+    uint64_t time = kernel_time_at_fault(&naming->kernel_time, fault);
+    struct event sample = fault->event;
+    if (!time)
+        return;
+    event_set(&sample, COLUMN_KIND, KIND_CLOCK);
+    event_set(&sample, COLUMN_PERIOD, time);
+    event_set(&sample, COLUMN_FLAGS, FLAG_KERNEL | FLAG_ESTIMATED);
+    event_set(&sample, COLUMN_REASON, REASON_KERNEL);
+    event_unset(&sample, COLUMN_VADDR);
+    event_unset(&sample, COLUMN_ORIGIN);
+    naming->totals.samples++;
+    naming->totals.cpu_time += time;
+    naming_write(naming, &sample);
+}
+
+void name_kernel_event(struct naming *naming, struct sighting *sighting) {
+    struct event *event = &sighting->event;
+    struct thread *thread = sighting_thread(sighting, naming->program);
+    bool in_user_code = !(event_get(event, COLUMN_FLAGS, 0) & FLAG_KERNEL);
+    if (in_user_code) {
+        thread_name_stack(thread, &sighting->stack, event);
+        event_set_call(event, naming->catalog, PAGE_FAULT);
+        write_time_of_faults(naming, sighting);
+    } else {
+        name_calling_stack(naming, thread, &sighting->stack, event);
+    }
+    if (event->values[COLUMN_KIND] == KIND_CONTENTION && !event_has(event, COLUMN_KERNEL_LOCK))
+        event_set(event, COLUMN_KERNEL_LOCK, KERNEL_LOCK_OTHER);
+    naming_name_data(naming, thread, (struct data_clues){.user = sighting->stack.user}, event);
+    naming_write(naming, event);
+}
+
 void name_sample(struct naming *naming, struct sighting *sighting) {
     struct event *event = &sighting->event;
     struct thread *thread = sighting_thread(sighting, naming->program);
@@ -84,7 +122,8 @@ void name_sample(struct naming *naming, struct sighting *sighting) {
     if (sighting->access.in_caller)
         name_callers_stack(naming, thread, &sighting->stack, event);
     else
-        name_sampled_stack(naming, thread, &sighting->stack, event);
+        name_sampled_stack(thread, &sighting->stack, event);
+    explain_kernel(naming, thread, sighting);
     if (sighting->is_incomplete) {
         map_insert(&naming->awaited_stacks, sighting->tid, sighting->time, NULL)->number =
             event_get(event, COLUMN_STACK, 0);

@@ -6,3 +6,4 @@
 void name_sample(struct naming *naming, struct sighting *sighting);
 void name_resampled(struct naming *naming, struct sighting *sighting);
 void name_wait(struct naming *naming, struct sighting *sighting);
+void name_kernel_event(struct naming *naming, struct sighting *sighting);

@@ -1,18 +1,14 @@
 #include "locate/naming/sleeps.h"
 
 #include "locate/naming/lock_calls.h"
-#include "runtimes/runtimes.h"
 
 #include <linux/futex.h>
+#include <string.h>
 
 enum {
     REMEMBERED_FUTEXES = 16384,
     FUTEX_LOCK_PI_2 = 13,
 };
-
-static uint64_t caller_of(const struct catalog *catalog, uint64_t stack) {
-    return catalog_stack(catalog, stack)->caller;
-}
 
 // glibc joins by waiting, without the private flag, for a word that holds the other thread's id.
 static bool is_join(const struct naming *naming, const struct thread *thread, uint32_t operation,
@@ -48,14 +44,35 @@ static bool is_waiting_command(uint32_t command) {
            command == FUTEX_LOCK_PI_2 || command == FUTEX_WAIT_REQUEUE_PI;
 }
 
+// The first word that futex_waitv waits for. Its list is nearly always on the stack.
+static uint64_t first_of_vector(const struct naming *naming, struct thread *thread,
+                                const struct user_state *user, uint64_t list) {
+    uint64_t place = list + sizeof(uint64_t), address = 0; // after the value that is expected
+    uint64_t offset = place - user->registers[naming->registers->stack_pointer];
+    if (user->stack && offset < user->stack_size && user->stack_size - offset >= sizeof address)
+        memcpy(&address, user->stack + offset, sizeof address);
+    else if (!space_read(thread_space(thread), place, &address, sizeof address))
+        return 0;
+    return address;
+}
+
 static void describe_futex(struct naming *naming, struct thread *thread,
                            const struct user_state *user, struct event *event) {
     const unsigned *arguments = naming->registers->arguments;
     const struct live_questions *live = &naming->live;
+    const char *call = call_of_event(naming->catalog, event);
     uint64_t address = user->registers[arguments[0]];
-    uint32_t operation = (uint32_t)user->registers[arguments[1]];
-    uint32_t expected = (uint32_t)user->registers[arguments[2]];
-    if (!is_waiting_command(operation & FUTEX_CMD_MASK))
+    uint32_t operation = FUTEX_WAIT_PRIVATE, expected = 0;
+    if (!strcmp(call, "futex")) {
+        operation = (uint32_t)user->registers[arguments[1]];
+        expected = (uint32_t)user->registers[arguments[2]];
+    } else if (!strcmp(call, "futex_waitv")) {
+        address = first_of_vector(naming, thread, user, address);
+    } else if (strcmp(call, "futex_wait") != 0) {
+        return;
+    }
+    if (!address || !is_waiting_command(operation & FUTEX_CMD_MASK) ||
+        event_has(event, COLUMN_KERNEL_LOCK))
         return;
     event_set(event, COLUMN_VADDR, address);
     event_set(event, COLUMN_ORIGIN, ORIGIN_LOCK);
@@ -68,21 +85,13 @@ static void describe_futex(struct naming *naming, struct thread *thread,
     naming_name_data(naming, thread, (struct data_clues){.user = *user}, event);
 }
 
-static bool is_kernel_frame(const struct catalog *catalog, uint64_t stack) {
-    return catalog_instruction(catalog, catalog_stack(catalog, stack)->instruction)->address >> 63;
-}
-
 // Every sleep ends in the scheduler, so the leaf that says something is the program's own.
 bool name_calling_stack(struct naming *naming, struct thread *thread,
                         const struct stack_sample *stack, struct event *event) {
     const struct catalog *catalog = naming->catalog;
     thread_name_stack(thread, stack, event);
-    bool in_futex = false;
-    uint64_t frame = event_get(event, COLUMN_STACK, 0);
-    for (; frame && is_kernel_frame(catalog, frame); frame = caller_of(catalog, frame)) {
-        const char *name = stack_leaf_function(catalog, frame)->name;
-        in_futex |= ASK_RUNTIMES(runtimes, enters_futex, name);
-    }
+    explain_entry(&naming->kernel_entries, naming->catalog, thread, &stack->user, NO_NUMBER, event);
+    uint64_t frame = user_part_of(catalog, event_get(event, COLUMN_STACK, 0));
     if (!frame && !stack->user.known) // a thread of the kernel's own
         return false;
     event_set_id(event, COLUMN_STACK, frame);
@@ -91,7 +100,7 @@ bool name_calling_stack(struct naming *naming, struct thread *thread,
         return false;
     }
     event_set(event, COLUMN_PC, stack->user.registers[naming->registers->program_counter]);
-    return in_futex;
+    return starts_with(call_of_event(catalog, event), "futex");
 }
 
 void sleep_describe_switch(struct naming *naming, struct thread *thread,
@@ -102,9 +111,10 @@ void sleep_describe_switch(struct naming *naming, struct thread *thread,
 }
 
 void sleep_describe_call(struct naming *naming, struct thread *thread,
-                         const struct user_state *user, bool in_futex, struct event *event) {
+                         const struct user_state *user, uint64_t number, struct event *event) {
     thread_stamp(thread, event);
     thread_name_stack(thread, &(struct stack_sample){.user = *user}, event);
-    if (in_futex)
-        describe_futex(naming, thread, user, event);
+    if (number != NO_NUMBER)
+        explain_entry(&naming->kernel_entries, naming->catalog, thread, user, number, event);
+    describe_futex(naming, thread, user, event);
 }

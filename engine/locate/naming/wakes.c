@@ -4,6 +4,7 @@
 #include "locate/naming/sleeps.h"
 
 #include <linux/futex.h>
+#include <string.h>
 
 static bool is_waking_command(uint32_t command) {
     return command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET || command == FUTEX_UNLOCK_PI;
@@ -47,7 +48,8 @@ void name_wake(struct naming *naming, struct sighting *sighting) {
     struct thread *thread = sighting_thread(sighting, naming->program);
     if (is_traced)
         name_traced_release(naming, thread, sighting);
-    else if (name_calling_stack(naming, thread, &sighting->stack, event))
+    else if (name_calling_stack(naming, thread, &sighting->stack, event) &&
+             !strcmp(call_of_event(naming->catalog, event), "futex"))
         describe_futex(naming, thread, &sighting->stack.user, event);
     naming_write(naming, event);
 }

@@ -34,6 +34,10 @@ static bool is_about_wakes(const struct shape *shape) {
     return shape->uses[TOKEN_WAITER_UID] || shape->uses[TOKEN_IS_BROADCAST];
 }
 
+static bool is_about_the_kernel(const struct shape *shape) {
+    return shape->uses[TOKEN_SYSCALL_ID] || shape->uses[TOKEN_KERNEL_LOCK];
+}
+
 static bool is_about_kinds(const struct shape *shape) {
     return shape_is(shape, TOKEN_KIND);
 }
@@ -51,6 +55,8 @@ static const char *special_metrics(const struct plan *plan) {
         return "wakes";
     if (has_key(plan, is_about_holders))
         return "blame,sync";
+    if (has_key(plan, is_about_the_kernel) && has_cpu)
+        return is_recorded(plan, "blocked") ? "cpu,blocked,threads" : "cpu,threads";
     if (has_key(plan, is_about_locks) && has_sync)
         return "sync,waits,longest,threads";
     if (has_key(plan, is_about_locks))
