@@ -60,16 +60,25 @@ subdir('rc')
 foreach layer : ['base', 'store', 'expr', 'isa', 'perf', 'program', 'runtimes', 'locate',
                  'collect', 'import', 'query',
                  'labels', 'views', 'diagnose', 'measure']
-  subdir('engine' / layer)
+  # The Python package only reads experiments.
+  if not get_option('python') or layer not in ['locate', 'collect', 'import', 'measure']
+    subdir('engine' / layer)
+  endif
 endforeach
-subdir('engine/agent')
-subdir('cli')
-subdir('samples')
 
 engine_library = static_library('engine', engine_sources,
   include_directories: includes, dependencies: libraries)
 engine = declare_dependency(link_with: engine_library,
   include_directories: includes, dependencies: libraries)
+subdir('engine/api')
+if get_option('python')
+  subdir('python')
+  subdir_done()
+endif
+
+subdir('engine/agent')
+subdir('cli')
+subdir('samples')
 
 mobj = executable('mobj', cli_sources,
   include_directories: ['cli', 'cli/export'],

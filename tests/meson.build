@@ -43,6 +43,8 @@ foreach name : [
     override_options: ['debug=true']) # some read their own debug information
 endforeach
 
+executable('test_api', 'unit/test_api.c', link_with: [api_library, support], dependencies: testing)
+
 foreach name : ['address_oracle_tool', 'dataset_tool', 'replay_tool']
   executable(name, 'bench' / name + '.c', link_with: support, dependencies: testing)
 endforeach

@@ -20,7 +20,7 @@ ROOT = Path(__file__).resolve().parents[1]
 TIMEOUT = 1200
 PROPERTY_TESTS = {"test_expr", "test_query_property"}
 THREADED_TESTS = ("test_agent_link", "test_drain", "test_top_rows", "test_query",
-                  "test_query_property", "test_store")
+                  "test_query_property", "test_store", "test_api")
 # Too slow under an emulator, but for the last, which would see the emulator's mappings.
 NOT_EMULATED = {*PROPERTY_TESTS, "test_top_rows", "test_names"}
 SANITIZER_SETTINGS = {
@@ -169,11 +169,13 @@ class Run:
 
     def lint(self):
         self.later(check, "clang-format", "clang-format", "--dry-run", "-Werror",
-                   *sources("*.[ch]", "*.cc"))
+                   *sources("*.[ch]", "*.cc"), "python/library.c")
         self.later(check, "layers", sys.executable, "tests/check_layers.py")
         self.later(check, "shellcheck", "shellcheck", "-x", "run", ".ci/run", "samples/demo",
                    *ROOT.glob("tools/*[!c]"))
-        self.later(check, "flake8", sys.executable, "-m", "flake8", "tests")
+        self.later(check, "flake8", sys.executable, "-m", "flake8", "tests", "python")
+        self.later(check, "mypy", sys.executable, "-m", "mypy", "--strict",
+                   "--cache-dir=build/mypy", "python/mobj")
         self.later(check, "eslint and tsc", "npm", "run", "--silent", "lint")
         self.later(tidy)
 

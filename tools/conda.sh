@@ -7,7 +7,7 @@ export MOBJ_CONDA=${MOBJ_CONDA:-${XDG_CACHE_HOME:-$HOME/.cache}/mobj/conda}
 # An item is NAME:PACKAGES.
 # shellcheck disable=SC2034 # ./run uses the lists
 {
-    DATAFRAMES="dataframes:python=3.12 pip meson-python mypy pandas polars pyarrow python-duckdb"
+    DATAFRAMES="dataframes:python=3.12 pip meson-python pandas polars pyarrow python-duckdb"
     TEST_ENVIRONMENTS=(
         "$DATAFRAMES"
         "spark:python=3.12 pyspark>=4 pyarrow pandas openjdk=21"

@@ -15,7 +15,7 @@ BUILD_NEEDS=(
 SANITIZER_NEEDS=(libcmocka-dev:cmocka.h clang:clang libclang-rt-dev)
 TEST_NEEDS=(
     "${SANITIZER_NEEDS[@]}" g++:g++ git:git clang-format:clang-format clang-tidy:clang-tidy
-    shellcheck:shellcheck flake8:flake8.py python3-pytest:pytest.py nodejs:node npm:npm
+    shellcheck:shellcheck flake8:flake8.py mypy:mypy.py python3-pytest:pytest.py nodejs:node npm:npm
 )
 # The tests that use these are skipped without them.
 TEST_WANTS=(

@@ -9,8 +9,6 @@
 #include "store/facts.h"
 #include "store/geometry.h"
 
-#include <ctype.h>
-
 static json_t *marked_objects(const struct objects *objects) {
     json_t *list = objects_to_json(objects);
     for (size_t index = 0; index < objects_count(objects); index++)
@@ -78,14 +76,9 @@ struct error *answer_check(const struct request *request, json_t **answer) {
 }
 
 static struct error *define_object(struct site *site, const char *name, const char *expression) {
-    for (const char *letter = name; *letter; letter++)
-        if (!isalnum((unsigned char)*letter) && *letter != '_')
-            return error_usage("an object's name has only letters, digits and _");
-    TRY(analysis_check(site->analysis, expression));
-    AUTO_FREE char *definition = format_string("%s %s", name, expression);
-    TRY(objects_define(analysis_objects(site->analysis), definition, "the page"));
+    TRY(objects_define_named(analysis_objects(site->analysis), name, expression, "the page"));
     ARRAY_PUSH(&site->arguments, copy_string("--define"));
-    ARRAY_PUSH(&site->arguments, TAKE(definition));
+    ARRAY_PUSH(&site->arguments, format_string("%s %s", name, expression));
     return NULL;
 }
 

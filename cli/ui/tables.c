@@ -13,13 +13,9 @@ enum {
 };
 
 static json_t *metric_to_json(const struct table_metric *metric) {
-    static const char *const forms[] = {
-        [METRIC_ADDITIVE] = "additive", [METRIC_INCLUSIVE] = "inclusive",
-        [METRIC_DISTINCT] = "distinct", [METRIC_MAXIMUM] = "maximum",
-        [METRIC_RATIO] = "ratio",
-    };
     return json_pack("{s:o, s:s, s:s, s:o}", "name", json_name(metric->name), "unit", metric->unit,
-                     "form", forms[metric->form], "total", json_metric(metric, metric->total));
+                     "form", metric_form_names[metric->form], "total",
+                     json_metric(metric, metric->total));
 }
 
 static json_t *row_to_json(const struct table *table, size_t index) {

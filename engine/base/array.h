@@ -58,8 +58,10 @@
 static inline void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) {
     if (wanted <= *capacity)
         return items;
-    *capacity = wanted > 2 * *capacity + 4 ? wanted : 2 * *capacity + 4;
-    return reallocate(items, *capacity, item_size);
+    size_t grown = wanted > 2 * *capacity + 4 ? wanted : 2 * *capacity + 4;
+    items = reallocate(items, grown, item_size);
+    *capacity = grown;
+    return items;
 }
 
 typedef ARRAY(uint64_t) number_list;

@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include "base/recovery.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +16,7 @@ void set_out_of_memory_handler(void (*handler)(void)) {
 _Noreturn void out_of_memory(void) {
     if (out_of_memory_handler)
         out_of_memory_handler();
+    recover();
     abort();
 }
 

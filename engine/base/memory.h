@@ -32,7 +32,8 @@
 
 #define NEW(type) ((type *)allocate(1, sizeof(type)))
 
-// The handler must not return. Without one, running out of memory aborts.
+// The handler must not return. Without one, running out of memory leaves for the caller of
+// run_with_recovery(), or else aborts.
 void set_out_of_memory_handler(void (*handler)(void));
 _Noreturn void out_of_memory(void);
 

@@ -4,6 +4,7 @@ engine_sources += files(
   'library.c',
   'map.c',
   'memory.c',
+  'recovery.c',
   'small_files.c',
   'templates.c',
   'text.c',

@@ -17,12 +17,18 @@ struct analysis {
     void *asker;
 };
 
+struct error *analysis_set_limits(struct analysis *analysis, unsigned threads,
+                                  uint64_t memory_limit) {
+    analysis->memory_limit = memory_limit;
+    if (!threads)
+        TRY(workers_default_count(&threads));
+    analysis->workers = min_u64(threads, WORKERS_LIMIT);
+    return NULL;
+}
+
 struct error *analysis_open(const struct analysis_options *options, struct analysis **out) {
     CLEANUP(analysis_cleanup) struct analysis *analysis = NEW(struct analysis);
-    analysis->memory_limit = options->memory_limit;
-    analysis->workers = min_u64(options->threads, WORKERS_LIMIT);
-    if (!analysis->workers)
-        TRY(workers_default_count(&analysis->workers));
+    TRY(analysis_set_limits(analysis, options->threads, options->memory_limit));
     TRY(experiment_open(options->paths, options->path_count, &analysis->experiment));
     TRY(objects_start(options->path_count ? analysis->experiment : NULL, options->definitions,
                       options->definition_count, !options->skip_startup_files, &analysis->warnings,

@@ -30,6 +30,9 @@ struct objects *analysis_objects(const struct analysis *analysis);
 struct names *analysis_names(const struct analysis *analysis);
 uint64_t analysis_memory_limit(const struct analysis *analysis);
 unsigned analysis_worker_count(const struct analysis *analysis);
+// As in the options, for the questions from now on.
+MUST_CHECK struct error *analysis_set_limits(struct analysis *analysis, unsigned threads,
+                                             uint64_t memory_limit);
 // Warnings about rc files and expressions, each once. Whoever shows them empties the list.
 string_list *analysis_warnings(struct analysis *analysis);
 

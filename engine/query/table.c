@@ -2,6 +2,12 @@
 
 #include <inttypes.h>
 
+const char *const metric_form_names[] = {
+    [METRIC_ADDITIVE] = "additive", [METRIC_INCLUSIVE] = "inclusive",
+    [METRIC_DISTINCT] = "distinct", [METRIC_MAXIMUM] = "maximum",
+    [METRIC_RATIO] = "ratio",
+};
+
 void table_deinit(struct table *table) {
     for (size_t i = 0; i < table->row_count; i++) {
         struct table_row *row = &table->rows[i];

@@ -17,6 +17,8 @@ enum metric_form {
     METRIC_RATIO,
 };
 
+extern const char *const metric_form_names[];
+
 union metric_value {
     uint64_t count;
     double ratio; // METRIC_RATIO; NaN where the divisor is 0

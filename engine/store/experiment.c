@@ -1,5 +1,6 @@
 #include "store/experiment.h"
 
+#include "base/recovery.h"
 #include "store/database.h"
 #include "store/experiment_private.h"
 #include "store/facts.h"
@@ -11,9 +12,9 @@ enum {
 };
 
 struct error *file_borrow_connection(struct experiment_file *file, sqlite3 **out) {
-    pthread_mutex_lock(&file->lock);
+    recoverable_lock(&file->lock);
     *out = file->idle.count ? file->idle.items[--file->idle.count] : NULL;
-    pthread_mutex_unlock(&file->lock);
+    recoverable_unlock(&file->lock);
     if (*out)
         return NULL;
     struct stat now;
@@ -28,10 +29,10 @@ struct error *file_borrow_connection(struct experiment_file *file, sqlite3 **out
 }
 
 void file_return_connection(struct experiment_file *file, sqlite3 *database) {
-    pthread_mutex_lock(&file->lock);
+    recoverable_lock(&file->lock);
     if (file->idle.count < file->idle_limit)
         ARRAY_PUSH(&file->idle, TAKE(database));
-    pthread_mutex_unlock(&file->lock);
+    recoverable_unlock(&file->lock);
     sqlite3_close(database);
 }
 

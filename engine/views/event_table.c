@@ -22,18 +22,25 @@ static size_t source_of(struct event_table *table, const char *expression) {
     return table->expressions.count - 1;
 }
 
-// A heading that is taken, whatever its case, gets underscores: DuckDB and Spark ignore case.
-static struct event_column *add_column(struct event_table *table, const char *heading,
-                                       const char *expression) {
+const char *add_unique_heading(string_list *headings, const char *heading,
+                               int (*compare)(const char *, const char *)) {
     struct text unique = {0};
     text_add_printable(&unique, heading);
-    for (size_t i = 0; i < table->columns.count; i++)
-        if (strcasecmp(table->columns.items[i].heading, text_string(&unique)) == 0) {
+    for (size_t i = 0; i < headings->count; i++)
+        if (compare(headings->items[i], text_string(&unique)) == 0) {
             text_add(&unique, "_");
             i = SIZE_MAX; // starts again
         }
+    ARRAY_PUSH(headings, text_take(&unique));
+    return headings->items[headings->count - 1];
+}
+
+// DuckDB and Spark ignore the case of headings.
+static struct event_column *add_column(struct event_table *table, const char *heading,
+                                       const char *expression) {
     ARRAY_PUSH(&table->columns,
-               (struct event_column){text_take(&unique), source_of(table, expression)});
+               (struct event_column){add_unique_heading(&table->headings, heading, strcasecmp),
+                                     source_of(table, expression)});
     return &table->columns.items[table->columns.count - 1];
 }
 
@@ -126,11 +133,11 @@ struct error *event_table_init(struct event_table *table, struct analysis *analy
 
 void event_table_deinit(struct event_table *table) {
     ARRAY_EACH(column, &table->columns) {
-        free(column->heading);
         label_cache_clear(&column->labels);
         labeler_cleanup(&column->labeler);
     }
     ARRAY_FREE(&table->columns);
+    string_list_deinit(&table->headings);
     string_list_deinit(&table->expressions);
     scan_cleanup(&table->scan);
 }

@@ -13,7 +13,7 @@ struct event_table_request {
 };
 
 struct event_column {
-    char *heading;
+    const char *heading;
     size_t source;             // among a batch's columns
     const struct token *token; // for a column that is one token, plain; else NULL
     struct labeler *labeler;   // for a column of labels; else NULL
@@ -24,7 +24,7 @@ struct event_column {
 struct event_table {
     struct analysis *analysis;
     ARRAY(struct event_column) columns;
-    string_list expressions;
+    string_list headings, expressions;
     size_t space_source;
     struct scan *scan; // gives the batches
 };
@@ -44,3 +44,7 @@ static inline size_t event_label(const struct event_table *table, struct event_c
                             column->is_by_space ? batch->columns[table->space_source].values[row]
                                                 : NO_SPACE);
 }
+
+// A heading that is taken, as `compare` sees it, gets underscores.
+const char *add_unique_heading(string_list *headings, const char *heading,
+                               int (*compare)(const char *, const char *));

@@ -1,6 +1,7 @@
 #include "query/groups/arena.h"
 
 #include "base/array.h"
+#include "base/recovery.h"
 #include "base/text.h"
 #include "query/groups/free_memory.h"
 
@@ -86,20 +87,20 @@ static struct error *add_slab(struct arena *arena, size_t wanted) {
 
 struct error *arena_take(struct arena *arena, size_t size, void **out) {
     size = round_up(size, CACHE_LINE);
-    pthread_mutex_lock(&arena->lock);
+    recoverable_lock(&arena->lock);
     struct error *error = size > arena->left ? add_slab(arena, size) : NULL;
     if (!error) {
         *out = arena->next;
         arena->next += size;
         arena->left -= size;
     }
-    pthread_mutex_unlock(&arena->lock);
+    recoverable_unlock(&arena->lock);
     return error;
 }
 
 struct error *arena_charge(struct arena *arena, uint64_t size) {
-    pthread_mutex_lock(&arena->lock);
+    recoverable_lock(&arena->lock);
     struct error *error = charge(arena, size);
-    pthread_mutex_unlock(&arena->lock);
+    recoverable_unlock(&arena->lock);
     return error;
 }

@@ -1,5 +1,6 @@
 #include "query/groups/groups.h"
 
+#include "base/recovery.h"
 #include "query/groups/slots.h"
 #include "query/groups/workers.h"
 
@@ -97,11 +98,11 @@ static struct error *drain(struct groups *groups, struct partition *partition, s
     uint64_t *start = spill->end - SEGMENT_SLOTS * words;
     size_t count = (spill->next - start) / words;
     spill->next = start;
-    pthread_mutex_lock(&partition->lock);
+    recoverable_lock(&partition->lock);
     struct error *error = slots_reserve(&partition->slots, store, count);
     if (!error)
         groups->loops->add_rows(groups->shape, &partition->slots, start, count);
-    pthread_mutex_unlock(&partition->lock);
+    recoverable_unlock(&partition->lock);
     return error;
 }
 

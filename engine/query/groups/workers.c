@@ -1,6 +1,7 @@
 #include "query/groups/workers.h"
 
 #include "base/array.h"
+#include "base/recovery.h"
 #include "base/text.h"
 
 #include <pthread.h>
@@ -17,6 +18,7 @@ struct crew {
     size_t tasks;
     atomic_size_t next;
     _Atomic(struct error *) error;
+    atomic_bool ran_out_of_memory;
     cpu_set_t allowed;
 };
 
@@ -27,22 +29,30 @@ struct helper {
     pthread_t thread;
 };
 
-static void work(struct crew *crew, unsigned worker) {
-    while (!atomic_load(&crew->error)) {
+static void take_tasks(void *context) {
+    const struct helper *helper = context;
+    struct crew *crew = helper->crew;
+    while (!atomic_load(&crew->error) && !atomic_load(&crew->ran_out_of_memory)) {
         size_t task = atomic_fetch_add(&crew->next, 1);
         if (task >= crew->tasks)
             return;
-        struct error *error = crew->run(crew->context, worker, task), *none = NULL;
+        struct error *error = crew->run(crew->context, helper->worker, task), *none = NULL;
         if (error && !atomic_compare_exchange_strong(&crew->error, &none, error))
             error_destroy(error);
     }
+}
+
+// No thread may leave workers_run() while others still work on its stack.
+static void work(struct helper *helper) {
+    if (!run_with_recovery(take_tasks, helper))
+        atomic_store(&helper->crew->ran_out_of_memory, true);
 }
 
 static void *helper_main(void *argument) {
     struct helper *helper = argument;
     if (helper->placed)
         sched_setaffinity(0, sizeof(cpu_set_t), &helper->crew->allowed);
-    work(helper->crew, helper->worker);
+    work(helper);
     return NULL;
 }
 
@@ -74,9 +84,11 @@ struct error *workers_run(unsigned workers, size_t tasks, worker_task *run, void
         if (!start_helper(&helpers[started]))
             break; // fewer threads do the same work
     }
-    work(&crew, 0);
+    work(&(struct helper){&crew});
     for (unsigned i = 0; i < started; i++)
         pthread_join(helpers[i].thread, NULL);
+    if (crew.ran_out_of_memory)
+        out_of_memory();
     return crew.error;
 }
 

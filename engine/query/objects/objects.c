@@ -245,6 +245,17 @@ struct error *objects_define(struct objects *objects, const char *definition, co
     return objects_define_at(objects, &source, whole(definition), origin);
 }
 
+struct error *objects_define_named(struct objects *objects, const char *name,
+                                   const char *expression, const char *origin) {
+    if (!is_name(name))
+        return error_usage("an object's name has only letters, digits and _, starts with no digit, "
+                           "and is no keyword");
+    CLEANUP(formula_cleanup) struct formula *alone = NULL;
+    TRY(objects_formula(objects, (struct expr_request){expression, ROLE_VALUE}, &alone));
+    AUTO_FREE char *definition = format_string("%s %s", name, expression);
+    return objects_define(objects, definition, origin);
+}
+
 void objects_mark_built_in(struct objects *objects) {
     ARRAY_EACH(object, &objects->all)
         (*object)->is_built_in = true;

@@ -57,6 +57,9 @@ MUST_CHECK struct error *objects_formula(struct objects *objects, struct expr_re
 MUST_CHECK struct error *objects_define(struct objects *objects, const char *definition,
                                         const char *origin);
 
+// The same from its parts, each of which must be just that.
+MUST_CHECK struct error *objects_define_named(struct objects *objects, const char *name,
+                                              const char *expression, const char *origin);
 // The same for a span of a file, so that an error points into it.
 MUST_CHECK struct error *objects_define_at(struct objects *objects, const struct source *source,
                                            struct span span, const char *origin);

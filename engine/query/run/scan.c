@@ -44,6 +44,10 @@ struct error *scan_open(struct analysis *analysis, const struct scan_request *re
     return NULL;
 }
 
+struct shape scan_shape(const struct scan *scan, size_t column) {
+    return expr_shape(scan->columns, column);
+}
+
 void scan_destroy(struct scan *scan) {
     for (struct lane *lane = scan->lanes; lane && lane < scan->lanes + scan->lane_count; lane++) {
         evaluator_cleanup(&lane->evaluator);

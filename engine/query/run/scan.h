@@ -30,6 +30,7 @@ struct scan;
 MUST_CHECK struct error *scan_open(struct analysis *analysis, const struct scan_request *request,
                                    struct scan **out);
 MUST_CHECK struct error *scan_next(struct scan *scan, struct scan_batch *batch); // 0 rows: the end
+struct shape scan_shape(const struct scan *scan, size_t column);
 void scan_destroy(struct scan *scan);
 DEFINE_CLEANUP(scan)
 
