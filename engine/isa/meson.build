@@ -22,6 +22,7 @@ engine_sources += files(
   'sweep.c',
   'system_call.c',
   'trail.c',
+  'trial.c',
   'turn.c',
   'update.c',
   'way_round.c',

@@ -44,7 +44,8 @@ static bool read_live(struct stage *stage, uint64_t address, unsigned size, uint
     return true;
 }
 
-static uint64_t read_memory(struct run *run, struct traced address, unsigned width) {
+static uint64_t read_memory(struct run *run, struct traced address, unsigned width,
+                            bool *is_made_up) {
     struct stage *stage = run->stage;
     uint64_t number;
     if (stage->state) {
@@ -52,9 +53,9 @@ static uint64_t read_memory(struct run *run, struct traced address, unsigned wid
         if (copy.known)
             return copy.value;
     }
-    if (!address.is_lost && read_live(stage, address.number, width / 8, &number))
+    if (!address.is_made_up && read_live(stage, address.number, width / 8, &number))
         return number;
-    run->result->has_guessed = true;
+    *is_made_up = run->result->has_guessed = true;
     return made_up(run, stage->is_frozen ? 0 : address.number, width);
 }
 
@@ -68,13 +69,18 @@ static struct traced load(struct run *run, struct traced address, unsigned width
     }
     bool has_moved = run->turn && run->result->addresses[run->turn - 1][run->access].number !=
                                       run->result->addresses[run->turn][run->access].number;
-    return (struct traced){read_memory(run, address, width),
-                           address.depth + (address.depth < UINT8_MAX), run->access,
-                           address.is_fresh || has_moved, address.is_lost};
+    struct traced value = address;
+    value.number = read_memory(run, address, width, &value.is_made_up);
+    value.depth += value.depth < UINT8_MAX;
+    value.loader = run->access;
+    value.is_fresh |= has_moved;
+    return value;
 }
 
 static void inherit(struct traced *value, const struct traced *from) {
     value->is_fresh |= from->is_fresh;
+    value->is_made_up |= from->is_made_up;
+    value->is_scrambled |= from->is_scrambled;
     value->is_lost |= from->is_lost;
     if (from->depth > value->depth) {
         value->depth = from->depth;
@@ -82,22 +88,37 @@ static void inherit(struct traced *value, const struct traced *from) {
     }
 }
 
+static bool scrambles(const struct run *run, const struct op *op) {
+    enum {
+        TABLE_BITS = 40,
+        FEW_BITS = 12
+    };
+    uint64_t mask = run->slots[op->b].number;
+    // A mask may also align a pointer, strip its tag, or pick a few bytes.
+    if (op->code == OP_AND)
+        return run->slots[op->b].is_made_up ||
+               (!(mask >> TABLE_BITS) && mask & 1 && mask >> FEW_BITS && mask != UINT32_MAX);
+    return op->code == OP_REMAINDER || op->code == OP_MULTIPLY_HIGH ||
+           op->code == OP_ROTATE_RIGHT ||
+           (op->code == OP_XOR && run->slots[op->a].is_made_up && run->slots[op->b].is_made_up);
+}
+
 static struct traced compute(struct run *run, const struct op *op) {
     const uint8_t from[] = {op->a, op->b, op->c};
     struct bits in[COUNT_OF(from)];
-    struct traced value = {0};
+    struct traced value = {.is_scrambled = scrambles(run, op)};
     for (size_t i = 0; i < COUNT_OF(from); i++) {
         in[i] = from[i] == SLOT_NONE ? NO_BITS : bits_of(run->slots[from[i]].number);
         struct traced source = run->slots[from[i]];
         if (i == 2) // a choice does not follow a pointer: think of a binary search
-            source.depth = 0;
+            source.depth = source.is_scrambled = 0;
         inherit(&value, &source);
     }
     struct bits result = bits_result(op, in);
     value.number = result.value;
     if (!bits_complete(result)) {
         value.number |= made_up(run, ~run->draws++, 64) & ~result.known;
-        value.is_lost = run->result->has_guessed = true;
+        value.is_lost = value.is_made_up = run->result->has_guessed = true;
     }
     return value;
 }
@@ -105,7 +126,9 @@ static struct traced compute(struct run *run, const struct op *op) {
 static void perform(struct run *run, const struct op *op) {
     struct traced *slots = run->slots;
     if (op->code == OP_STORE) {
-        struct traced value = op->b == SLOT_NONE ? (struct traced){.is_lost = true} : slots[op->b];
+        struct traced value = op->b == SLOT_NONE
+                                  ? (struct traced){.is_made_up = true, .is_lost = true}
+                                  : slots[op->b];
         run->stores[run->store_count++ % STORES_KEPT] = (struct store){slots[op->a].number, value};
         return;
     }
@@ -117,6 +140,8 @@ static void perform(struct run *run, const struct op *op) {
     slots[op->out] = op->code == OP_LOAD ? load(run, slots[op->a], op->width) : compute(run, op);
     if (op->out == SLOT_HERE)
         slots[SLOT_HERE].number += run->stage->function_start;
+    if (op->out == SLOT_TAKEN && op->constant)
+        run->result->jumps[run->turn][op->constant - 1] = slots[SLOT_TAKEN];
     if (op->out == SLOT_ADDRESS && op->constant) {
         run->access = (unsigned)op->constant - 1;
         run->result->addresses[run->turn][run->access] = slots[SLOT_ADDRESS];
@@ -127,9 +152,9 @@ void rehearse(struct stage *stage, uint64_t seed, struct rehearsal *rehearsal) {
     struct run run = {stage, rehearsal, seed};
     *rehearsal = (struct rehearsal){.has_guessed = !stage->state};
     for (unsigned slot = 0; slot < SLOT_HERE; slot++)
-        run.slots[slot].number = stage->state && stage->state->slots[slot].known
-                                     ? stage->state->slots[slot].value
-                                     : made_up(&run, slot + 1, 64);
+        run.slots[slot] = stage->state && stage->state->slots[slot].known
+                              ? (struct traced){stage->state->slots[slot].value}
+                              : (struct traced){made_up(&run, slot + 1, 64), .is_made_up = true};
     for (; run.turn < TURNS; run.turn++)
         ARRAY_EACH(op, &stage->turn->ops)
             perform(&run, op);

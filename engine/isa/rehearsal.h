@@ -12,10 +12,12 @@ enum {
 
 struct traced { // a number, and where it came from
     uint64_t number;
-    uint8_t depth;  // the longest chain of loads behind it
-    uint8_t loader; // the access at the end of that chain
-    bool is_fresh;  // loaded from another address in each turn
-    bool is_lost;   // the result of a call, or of an instruction that is not modelled
+    uint8_t depth;     // the longest chain of loads behind it
+    uint8_t loader;    // the access at the end of that chain
+    bool is_fresh;     // loaded from another address in each turn
+    bool is_scrambled; // by what hashes are made of, and cut down to a table's size with
+    bool is_made_up;
+    bool is_lost; // the result of a call, or of an instruction that is not modelled
 };
 
 struct data_read {
@@ -36,7 +38,8 @@ struct stage {
 
 struct rehearsal {
     struct traced addresses[TURNS][TURN_ACCESSES];
-    int64_t gaps[TURNS][TURN_TESTS]; // between the two sides of each comparison
+    int64_t gaps[TURNS][TURN_TESTS];        // between the two sides of each comparison
+    struct traced jumps[TURNS][TURN_TESTS]; // whether each branch would
     bool has_guessed;
 };
 

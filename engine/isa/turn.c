@@ -12,9 +12,10 @@ struct visit {
 
 struct search {
     struct function *function;
-    uint32_t accessor;
+    uint32_t start, accessor;
     uint32_t closed_from, closed_to; // an edge that may not be taken
     bool may_recur;
+    bool was_cut_short;
 };
 
 struct way { // ends with the accessor
@@ -40,15 +41,17 @@ static unsigned ways_on(const struct search *search, uint32_t from, uint32_t nex
 
 static void trace_back(const struct visit *visits, unsigned last, struct way *way) {
     way->length = visits[last].length + 1u;
-    way->places[visits[last].length] = visits[0].place;
     for (unsigned at = last; at; at = visits[at].parent)
         way->places[visits[at].length - 1] = visits[at].place;
 }
 
-static bool find_way(const struct search *search, struct way *way) {
-    struct visit visits[MAX_VISITS] = {{search->accessor}};
+static bool find_way(struct search *search, struct way *way) {
+    struct visit visits[MAX_VISITS] = {{search->start}};
     AUTO_FREE uint8_t *seen = allocate(search->function->count / 8 + 1, 1);
-    for (unsigned at = 0, count = 1; at < count && visits[at].length < MAX_LENGTH; at++) {
+    for (unsigned at = 0, count = 1; at < count; at++) {
+        search->was_cut_short = count == MAX_VISITS || visits[at].length == MAX_LENGTH;
+        if (visits[at].length == MAX_LENGTH)
+            break;
         uint32_t from = visits[at].place, next[2];
         for (unsigned i = 0, ways = ways_on(search, from, next); i < ways; i++) {
             uint32_t to = next[i];
@@ -56,6 +59,7 @@ static bool find_way(const struct search *search, struct way *way) {
                 continue;
             if (to == search->accessor) {
                 trace_back(visits, at, way);
+                way->places[way->length - 1] = to;
                 return true;
             }
             if (count < MAX_VISITS && !(seen[to / 8] >> to % 8 & 1))
@@ -80,11 +84,15 @@ static void add_copy(struct turn *turn, unsigned to, unsigned from) {
     ARRAY_PUSH(&turn->ops, (struct op){OP_COPY, 64, to, from, SLOT_NONE, SLOT_NONE});
 }
 
-static void mark_last_test(struct turn *turn) {
-    for (size_t i = turn->ops.count; i-- > 0 && turn->test_count < TURN_TESTS;) {
+static void mark_branch(struct turn *turn, size_t first_op, bool jumps) {
+    unsigned number = ++turn->test_count;
+    turn->jumps |= jumps << (number - 1);
+    for (size_t i = turn->ops.count; i-- > 0;) {
         struct op *op = &turn->ops.items[i];
+        if (i >= first_op && op->out == SLOT_TAKEN)
+            op->constant = number;
         if (op->code == OP_EQUAL) {
-            op->constant = op->constant ?: ++turn->test_count;
+            op->constant = op->constant ?: number;
             return;
         }
     }
@@ -106,8 +114,6 @@ static void add_instruction(struct turn *turn, struct function *function, uint32
         }
         ARRAY_PUSH(&turn->ops, op);
     }
-    if (place->flow == FLOW_BRANCH)
-        mark_last_test(turn);
 }
 
 static bool is_wanted(const struct op *op, const bool *live, bool keeps_stores) {
@@ -141,28 +147,48 @@ static void keep_what_matters(struct turn *turn) {
     turn->ops.items = reallocate(turn->ops.items, count, sizeof(struct op));
 }
 
+static void write_turn(struct function *function, const struct way *way, struct turn *turn) {
+    turn->lowest = turn->highest = function->places[way->places[0]].offset;
+    for (unsigned i = 0; i < way->length; i++) {
+        const struct place *place = &function->places[way->places[i]];
+        turn->lowest = place->offset < turn->lowest ? place->offset : turn->lowest;
+        turn->highest = place->offset > turn->highest ? place->offset : turn->highest;
+        size_t first_op = turn->ops.count;
+        bool falls_on = i + 1 < way->length && way->places[i + 1] == way->places[i] + 1;
+        if (place->flow != FLOW_CALL)
+            add_instruction(turn, function, way->places[i], i + 1 == way->length);
+        else if (falls_on) // code reads no other register that a call may have changed
+            add_copy(turn, function->isa->result, SLOT_NONE);
+        if (place->flow == FLOW_BRANCH && turn->test_count < TURN_TESTS)
+            mark_branch(turn, first_op, !falls_on);
+    }
+    keep_what_matters(turn);
+}
+
 bool turn_find(struct function *function, uint32_t accessor, unsigned detour, struct turn *turn) {
-    struct search search = {function, accessor, NO_PLACE, NO_PLACE};
+    struct search search = {function, accessor, accessor, NO_PLACE, NO_PLACE};
     struct way way;
     if (!find_way(&search, &way)) {
         turn->recurs = search.may_recur = true;
         if (!find_way(&search, &way))
             return false;
     }
-    if (detour && !take_detour(&search, detour, &way))
+    if (detour && !take_detour(&search, detour, &way)) {
+        turn->is_only_way = search.closed_from != NO_PLACE && !search.was_cut_short;
         return false;
-    turn->lowest = turn->highest = function->places[accessor].offset;
-    for (unsigned i = 0; i < way.length; i++) {
-        const struct place *place = &function->places[way.places[i]];
-        turn->lowest = place->offset < turn->lowest ? place->offset : turn->lowest;
-        turn->highest = place->offset > turn->highest ? place->offset : turn->highest;
-        // Code reads no other register that a call may have changed, or it would be wrong.
-        if (place->flow != FLOW_CALL)
-            add_instruction(turn, function, way.places[i], i + 1 == way.length);
-        else if (way.places[i + 1] == way.places[i] + 1)
-            add_copy(turn, function->isa->result, SLOT_NONE);
     }
-    keep_what_matters(turn);
+    write_turn(function, &way, turn);
+    return true;
+}
+
+bool turn_from_entry(struct function *function, uint32_t accessor, struct turn *turn) {
+    struct search search = {function, function_place_at(function, 0), accessor, NO_PLACE, NO_PLACE};
+    struct way way;
+    if (search.start == NO_PLACE || search.start == accessor || !find_way(&search, &way))
+        return false;
+    if (flow_is_modelled(function->places[search.start].flow))
+        add_instruction(turn, function, search.start, false);
+    write_turn(function, &way, turn);
     return true;
 }
 

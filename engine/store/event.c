@@ -27,6 +27,8 @@ const struct value_name pattern_names[PATTERN_COUNT] = {
     [PATTERN_STRIDED] = {"PATTERN_STRIDED", "strided"},
     [PATTERN_CHASE] = {"PATTERN_CHASE", "chasing pointers"},
     [PATTERN_GATHERED] = {"PATTERN_GATHERED", "gathered"},
+    [PATTERN_HASHED] = {"PATTERN_HASHED", "gathered by hash"},
+    [PATTERN_SHORT_RUN] = {"PATTERN_SHORT_RUN", "a short run"},
 };
 
 const struct value_name origin_names[ORIGIN_COUNT] = {

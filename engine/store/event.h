@@ -86,8 +86,10 @@ enum access_pattern { // how an instruction's address moves in its loop
     PATTERN_FIXED,
     PATTERN_SEQUENTIAL, // in even steps, of which the loop uses more than half
     PATTERN_STRIDED,
-    PATTERN_CHASE,    // it is what the last turn loaded
-    PATTERN_GATHERED, // it is loaded or computed anew in each turn
+    PATTERN_CHASE,     // it is what the last turn loaded
+    PATTERN_GATHERED,  // it is loaded or computed anew in each turn
+    PATTERN_HASHED,    // it is made by a hash, a mask or a remainder, at a step that is not known
+    PATTERN_SHORT_RUN, // sequential, but its loop is about to end
     PATTERN_COUNT
 };
 

@@ -27,6 +27,10 @@ def anywhere(size):
     return lambda n: 8 * chance.randrange(size // 8)
 
 
+def far():
+    return chance.randrange(20 * MIB)
+
+
 def matrix(rows, stride, turns=None, **columns):
     return walk("STRIDED", anywhere(rows * stride), loop_stride=stride,
                 loop_turns=lambda: 1 + chance.randrange(turns or rows), **columns)
@@ -39,9 +43,14 @@ SLOW = {
     "one column": ("stride", lambda: walk("STRIDED", lambda n: 256 * chance.randrange(MIB),
                                           loop_stride=256)),
     "a list": ("pointer-chase", lambda: walk("CHASE", anywhere(8 * MIB), loop_stride=2 * MIB)),
-    "a list, hops unknown": ("pointer-chase", lambda: walk("CHASE", anywhere(64 * MIB))),
-    "a table": ("random-access", lambda: walk("GATHERED", anywhere(64 * MIB), loop_stride=9 * MIB)),
-    "lookups by a call": ("random-access", lambda: walk("NO_LOOP", anywhere(64 * MIB))),
+    "a table of rows": ("stride", lambda: walk(
+        "GATHERED", anywhere(64 * MIB), loop_stride=8016, loop_turns=8000)),
+    "a list, hops unknown": ("pointer-chase", lambda: walk("CHASE", anywhere(128 * MIB))),
+    "a table": ("random-access", lambda: walk("GATHERED", anywhere(64 * MIB), loop_stride=far)),
+    "lookups by a call": ("random-access", lambda: walk("NO_LOOP", anywhere(128 * MIB))),
+    "a hash table": ("random-access", lambda: walk("HASHED", anywhere(32 * MIB))),
+    "a binary search": ("random-access", lambda: walk(
+        "GATHERED", anywhere(64 * MIB), loop_stride=lambda: 4 << chance.randrange(14))),
 }
 
 HARMLESS = {
@@ -57,10 +66,14 @@ HARMLESS = {
     "a short list": lambda: walk("CHASE", anywhere(512 * KIB), loop_stride=300 * KIB),
     "few nodes, far apart": lambda: walk("CHASE", lambda n: MIB * chance.randrange(2000),
                                          loop_stride=99 * MIB),
-    "sorted indices": lambda: walk("GATHERED", anywhere(256 * MIB), loop_stride=200),
+    "sorted indices": lambda: walk("GATHERED", anywhere(256 * MIB),
+                                   loop_stride=lambda: chance.randrange(400)),
     "small tables, far apart": lambda: walk(
-        "GATHERED", lambda n: n % 4 * 512 * MIB + anywhere(MIB)(n), loop_stride=MIB // 3),
-    "a table on huge pages": lambda: walk("GATHERED", anywhere(64 * MIB), loop_stride=9 * MIB,
+        "GATHERED", lambda n: n % 4 * 512 * MIB + anywhere(MIB)(n), loop_stride=far),
+    "a sweep by calls, too quick to follow": lambda: walk("NO_LOOP", anywhere(32 * MIB)),
+    "a sweep by calls that wraps round": lambda: walk(
+        "SHORT_RUN", lambda n: (n * 97 * MIB + anywhere(9 * MIB)(n)) % (256 * MIB)),
+    "a table on huge pages": lambda: walk("GATHERED", anywhere(64 * MIB), loop_stride=far,
                                           ea_pagesize=2 * MIB),
 }
 
@@ -78,20 +91,23 @@ def test_no_false_alarm(case):
 
 @pytest.mark.parametrize("size", [20 * MIB, 2048 * MIB])
 def test_the_footprint_is_estimated_from_few_samples(size):
-    evidence = first(walk("GATHERED", anywhere(size), 200, loop_stride=9 * MIB))["evidence"]
+    evidence = first(walk("GATHERED", anywhere(size), 200, loop_stride=far))["evidence"]
     assert evidence["footprint"] == pytest.approx(size, rel=0.05) and evidence["page_size"] == 4096
 
 
 def test_a_loop_that_cannot_be_judged_says_so():
-    for columns, what in ({}, "a loop's stride"), ({"loop_stride": 8000}, "a strided loop"):
-        result = diagnosis(walk("STRIDED", anywhere(64 * MIB), **columns))
+    for pattern, columns, what in [("STRIDED", {}, "a loop's stride"),
+                                   ("STRIDED", {"loop_stride": 8000}, "a strided loop"),
+                                   ("CHASE", {}, "a chain of pointers")]:
+        result = diagnosis(walk(pattern, anywhere(32 * MIB), **columns))
         assert not result["findings"] and what in [entry["what"] for entry in result["unjudged"]]
 
 
 PATTERNS = {
     "forwards": "sequential", "backwards": "sequential", "columns": "strided",
     "columns_of_grid": "strided", "list": "chasing pointers", "indices": "chasing pointers",
-    "tree": "chasing pointers", "gather": "gathered", "hashed": "gathered"}
+    "tree": "chasing pointers", "gather": "gathered", "hashed": "gathered",
+    "look_up": "gathered by hash"}
 
 
 @pytest.mark.parametrize("compiler, flags", [("gcc", "-O2"), ("gcc", "-O0"), ("clang", "-O3")])

@@ -97,6 +97,17 @@ CASE hashed(long count) {
     return (long)sum;
 }
 
+__attribute__((noinline)) static long look_up(uint64_t key) {
+    return cells[(key * 0x9e3779b97f4a7c15u >> 20) % COUNT];
+}
+
+CASE lookups(long count) {
+    long sum = random();
+    for (long i = 0; i < 100 * count; i++)
+        sum += look_up((uint64_t)sum) + i;
+    return sum;
+}
+
 static void make_data(void) {
     memset(cells, 1, sizeof cells);
     for (int i = 0; i < COUNT; i++)
@@ -109,7 +120,7 @@ static void make_data(void) {
 
 int main(int argc, char **argv) {
     long (*const cases[])(long) = {forwards, backwards, columns, columns_of_grid, list,
-                                   indices,  tree,      gather,  hashed};
+                                   indices,  tree,      gather,  hashed,          lookups};
     if (argc != 2)
         return 2;
     make_data();

@@ -83,6 +83,19 @@ TEST(an_index_that_is_loaded_or_returned_is_a_gather) {
     assert_motion(X86(returned, {[BX] = 2, [DI] = 0x10000}), PATTERN_GATHERED, 0);
 }
 
+TEST(a_probe_that_hits_is_a_lookup_and_no_stream) {
+    const char *code = "48 21 f2 "     // and %rsi,%rdx
+                       "*48 8b 04 d7 " // mov (%rdi,%rdx,8),%rax
+                       "^48 39 c8 "    // cmp %rcx,%rax
+                       "74 05 "        // je found
+                       "48 ff c2 "     // inc %rdx
+                       "eb f2 c3";     // jmp back; found: ret
+    assert_motion(X86(code, {[DI] = 0x10000, [AX] = 7, [CX] = 7, [SI] = 0xffff, [DX] = 3}),
+                  PATTERN_SHORT_RUN, 0);
+    assert_motion(X86(code, {[DI] = 0x10000, [AX] = 7, [CX] = 9, [SI] = 0xffff, [DX] = 3}),
+                  PATTERN_SEQUENTIAL, 8);
+}
+
 TEST(straight_code_is_in_no_loop) {
     assert_motion(X86("*48 8b 07 ^c3", {[DI] = 0x10000}), PATTERN_NO_LOOP, 0);
 }
@@ -114,6 +127,7 @@ int main(void) {
         cmocka_unit_test(a_field_of_a_node_belongs_to_the_chase),
         cmocka_unit_test(recursion_goes_round_too),
         cmocka_unit_test(an_index_that_is_loaded_or_returned_is_a_gather),
+        cmocka_unit_test(a_probe_that_hits_is_a_lookup_and_no_stream),
         cmocka_unit_test(straight_code_is_in_no_loop),
         cmocka_unit_test(aarch64_loops),
     };

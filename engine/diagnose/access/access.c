@@ -18,6 +18,15 @@ static struct error *judge_strided(const struct walk_case *subject) {
     return survey->diagnosis->findings.count > before ? NULL : judge_stride(subject);
 }
 
+// Whether its even steps are only the later probes of lookups that start anywhere.
+static bool continues_lookups(const walk_list *walks, const struct walk *walk) {
+    ARRAY_EACH(other, walks)
+        if (other->pattern == PATTERN_HASHED && walk->pattern == PATTERN_STRIDED &&
+            other->samples && other->instruction == walk->instruction)
+            return true;
+    return false;
+}
+
 struct error *find_slow_access(struct survey *survey) {
     if (!survey_has_memory_time(survey) || !survey_has(survey, COLUMN_PATTERN))
         return NULL;
@@ -29,14 +38,14 @@ struct error *find_slow_access(struct survey *survey) {
     ARRAY_EACH(walk, &walks) {
         bool is_explained; // lines that threads fight over are slow however they are walked
         TRY(memory_cost_is_explained(survey, walk->clause, walk->cost, &is_explained));
-        if (!walk->samples || is_explained)
+        if (!walk->samples || is_explained || continues_lookups(&walks, walk))
             continue;
         struct walk_case subject = {survey, &caches, walk,
                                     code_neighbours(&reader, walk->instruction)};
         if (!subject.neighbours.count)
             subject.neighbours =
                 (struct isa_neighbours){{{0, (unsigned)min_u64(walk->size ?: 8, UINT16_MAX)}}, 1};
-        TRY(walk->pattern == PATTERN_STRIDED ? judge_strided(&subject)
+        TRY(walk->is_even                    ? judge_strided(&subject)
             : walk->pattern == PATTERN_CHASE ? judge_chase(&subject)
                                              : judge_random_access(&subject));
     }

@@ -56,8 +56,9 @@ struct error *begin_walk_finding(const struct walk_case *subject, const struct f
     AUTO_FREE char *place = code_phrase(survey->catalog, stack);
     AUTO_CODE_PLACE struct code_place parts = code_place_of(survey->catalog, stack);
     text_format(&finding->summary, "%s%s%s",
-                walk->pattern == PATTERN_NO_LOOP ? "The code" : "The loop", place ? " in " : "",
-                place ?: "");
+                walk->pattern == PATTERN_NO_LOOP || walk->pattern == PATTERN_HASHED ? "The code"
+                                                                                    : "The loop",
+                place ? " in " : "", place ?: "");
     uint64_t instruction = catalog_stack(survey->catalog, stack)->instruction;
     AUTO_FREE char *outer =
         name_of_row(survey->catalog, TABLE_FUNCTIONS,
@@ -99,16 +100,21 @@ void advise_huge_pages(const struct walk_case *subject, struct finding *finding)
 // Other cores and programs use the last cache too, so it counts for half, and for no more than
 // this.
 #define MOST_OF_LAST_CACHE (UINT64_C(16) << 20)
+// A thread's samples lie this far apart in 80 MiB. A sweep of less may be too quick to show as one.
+#define LONG_LEAP (UINT64_C(24) << 20)
+#define OUT_OF_ORDER 1024 // bytes: the last steps of a binary search are short, yet they miss
 
 bool is_scattered(const struct walk_case *subject) {
     const struct walk *walk = subject->walk;
     uint64_t own = subject->caches->second.size;
     uint64_t all = max_u64(4 * own, min_u64(subject->caches->last.size / 2, MOST_OF_LAST_CACHE));
-    if (!walk->has_stride) // samples are far apart in time, so only a long sweep shows as one
-        return walk->footprint > all && !walk->is_sweep && walk->leap > own;
+    bool leaps = !walk->is_sweep && walk->leap > own;
+    if (!walk->has_stride)
+        return leaps && walk->footprint > all &&
+               (walk->pattern == PATTERN_HASHED || walk->leap > LONG_LEAP);
     // A chain of loads cannot overlap its misses, so it suffers from the shared cache already.
     return walk->footprint > (walk->pattern == PATTERN_CHASE ? 4 * own : all) &&
-           walk->stride > own / 4;
+           (walk->long_stride > own / 4 || (walk->long_stride >= OUT_OF_ORDER && leaps));
 }
 
 double part_of_lines_used(const struct walk_case *subject, uint64_t *used) {

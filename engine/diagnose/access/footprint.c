@@ -7,6 +7,8 @@ enum {
     LEAST_PAIRS = 4, // of samples on one line, to estimate from
 };
 
+#define MANY_PAIRS 0.03 // of the lines; the upper levels of a large tree give fewer
+
 uint64_t extent_of(const number_list *addresses) {
     AUTO_ARRAY number_list gaps = {0};
     for (size_t i = 1; i < addresses->count; i++)
@@ -28,7 +30,7 @@ uint64_t footprint_of(const number_list *addresses, uint64_t line_size) {
         twice += same == 2;
     }
     double extent = (double)extent_of(addresses);
-    return (uint64_t)(twice < LEAST_PAIRS
+    return (uint64_t)(twice < fmax(LEAST_PAIRS, MANY_PAIRS * seen)
                           ? extent
                           : fmin(extent, (seen + once * once / (2 * twice)) * (double)line_size));
 }

@@ -4,7 +4,9 @@
 #include "diagnose/data_keys.h"
 #include "query/run/scan.h"
 
+#include <complex.h>
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     WALKS_READ = 10,
@@ -12,10 +14,13 @@ enum {
     SAMPLES_KEPT = 4096,
     RUN = 64, // samples that are kept or dropped together, so that they keep their neighbours
     FEW_COLUMNS = 3,
+    STEPS_TRIED = 512,
+    SPEEDS = 32, // tried in each direction, up to one round between two samples
 };
 
 #define LEAST_SHARE 0.1
-#define ONE_WAY 0.7 // of the steps between samples
+#define STEADY 0.3 // the mean of the steps between samples, each taken as a turn of a circle
+#define BEYOND_CHANCE 3
 
 enum {
     TIME,
@@ -29,6 +34,7 @@ enum {
     STRIDE,
     TURNS,
     IS_LOAD,
+    IS_RESAMPLED,
     COLUMNS
 };
 
@@ -38,7 +44,7 @@ static const char *const columns[COLUMNS] = {
     [FIELD] = "DATA_FIELD+0",   [TYPE] = "DATA_TYPE+0",
     [SIZE] = "SIZE+0",          [PAGE_SIZE] = "EA_PAGESIZE+0",
     [STRIDE] = "LOOP_STRIDE+1", [TURNS] = "LOOP_TURNS+0",
-    [IS_LOAD] = "IS_LOAD+0"};
+    [IS_LOAD] = "IS_LOAD+0",    [IS_RESAMPLED] = "ORIGIN == ORIGIN_RESAMPLED"};
 
 struct sample {
     uint64_t of[COLUMNS]; // 0 where unknown
@@ -120,19 +126,49 @@ static uint64_t commonest(const sample_list *samples, unsigned column, uint64_t 
     return most * 16 >= samples->count ? best : 0;
 }
 
-static void measure_order(struct walk *walk, const sample_list *samples) {
+struct step {    // between two samples of one instruction in one thread
+    double turn; // the change of rank among the addresses, as a part of all
+    double time;
+};
+
+typedef ARRAY(struct step) step_list;
+
+// Samples are far apart in time, so a sweep may go round between two. But at the right speed its
+// steps all point one way, whereas random ones cancel out at every speed.
+static bool has_steady_speed(const step_list *steps, double usual_time) {
+    size_t count = min_u64(steps->count, STEPS_TRIED);
+    for (int speed = -SPEEDS; speed <= SPEEDS; speed++) {
+        double complex sum = 0;
+        for (const struct step *step = steps->items; step < steps->items + count; step++)
+            sum += cexp(2 * M_PI * I * (step->turn - speed * step->time / usual_time / SPEEDS));
+        if (cabs(sum) >= fmax(STEADY * (double)count, BEYOND_CHANCE * sqrt((double)count)))
+            return true;
+    }
+    return false;
+}
+
+static void measure_order(struct walk *walk, const sample_list *samples,
+                          const number_list *sorted) {
     AUTO_ARRAY number_list leaps = {0};
-    size_t rises = 0;
-    for (size_t i = 1; i < samples->count; i++) {
-        const uint64_t *before = samples->items[i - 1].of, *now = samples->items[i].of;
-        if (before[THREAD] != now[THREAD] || before[INSTRUCTION] != now[INSTRUCTION])
-            continue;
-        rises += now[ADDRESS] > before[ADDRESS];
-        ARRAY_PUSH(&leaps,
-                   max_u64(now[ADDRESS], before[ADDRESS]) - min_u64(now[ADDRESS], before[ADDRESS]));
+    AUTO_ARRAY number_list times = {0};
+    AUTO_ARRAY step_list steps = {0};
+    double last_place = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        const uint64_t *before = samples->items[i ? i - 1 : 0].of, *now = samples->items[i].of;
+        double place = (double)ARRAY_COUNT_LEADING(address, sorted, *address < now[ADDRESS]) /
+                       (double)sorted->count;
+        if (before[THREAD] == now[THREAD] && before[INSTRUCTION] == now[INSTRUCTION] &&
+            before[ADDRESS] != now[ADDRESS]) {
+            ARRAY_PUSH(&steps,
+                       (struct step){place - last_place, (double)(now[TIME] - before[TIME])});
+            ARRAY_PUSH(&times, now[TIME] - before[TIME]);
+            ARRAY_PUSH(&leaps, max_u64(now[ADDRESS], before[ADDRESS]) -
+                                   min_u64(now[ADDRESS], before[ADDRESS]));
+        }
+        last_place = place;
     }
     walk->leap = quantile(&leaps, 0.5);
-    walk->is_sweep = (double)max_u64(rises, leaps.count - rises) >= ONE_WAY * (double)leaps.count;
+    walk->is_sweep = has_steady_speed(&steps, (double)max_u64(quantile(&times, 0.25), 1));
 }
 
 static bool has_one_column(const struct walk *walk, const sample_list *samples) {
@@ -143,7 +179,24 @@ static bool has_one_column(const struct walk *walk, const sample_list *samples) 
     return offsets.count <= FEW_COLUMNS;
 }
 
-static void measure(const struct survey *survey, struct walk *walk, const sample_list *samples) {
+// Samples that were resampled together have one address, or those of successive turns.
+static void keep_independent(const struct walk *walk, sample_list *samples) {
+    CLEANUP(map_deinit) struct map seen = {0};
+    uint64_t reach = walk->is_even ? RUN * min_u64(walk->stride, UINT32_MAX) : 0, last = 0;
+    size_t kept = 0;
+    ARRAY_EACH(sample, samples) {
+        uint64_t address = sample->of[ADDRESS];
+        bool is_new;
+        map_insert(&seen, address, 0, &is_new);
+        if (!kept || !sample->of[IS_RESAMPLED] ||
+            (is_new && max_u64(address, last) - min_u64(address, last) > reach))
+            samples->items[kept++] = *sample;
+        last = address;
+    }
+    samples->count = kept;
+}
+
+static void measure(const struct survey *survey, struct walk *walk, sample_list *samples) {
     walk->samples = samples->count;
     walk->instruction = commonest(samples, INSTRUCTION, 0);
     walk->field = commonest(samples, FIELD, walk->instruction);
@@ -153,24 +206,25 @@ static void measure(const struct survey *survey, struct walk *walk, const sample
     uint64_t stride = quantile_of(samples, STRIDE, 0.5);
     walk->has_stride = stride;
     walk->stride = stride - walk->has_stride;
+    walk->long_stride = stride ? quantile_of(samples, STRIDE, 0.75) - 1 : 0;
+    walk->is_even = walk->pattern == PATTERN_STRIDED ||
+                    (walk->pattern == PATTERN_GATHERED && walk->stride >= survey->line_size &&
+                     quantile_of(samples, STRIDE, 0.25) - 1 == walk->long_stride);
     walk->turns = quantile_of(samples, TURNS, 0.98); // of the turns left, which run down to none
     walk->has_one_column = walk->stride && has_one_column(walk, samples);
-    measure_order(walk, samples);
-    AUTO_ARRAY number_list addresses = {0};
     size_t loads = 0;
-    ARRAY_EACH(sample, samples) {
+    ARRAY_EACH(sample, samples)
         loads += sample->of[IS_LOAD];
-        // Samples that were resampled together have one address.
-        if (sample == samples->items || sample->of[ADDRESS] != sample[-1].of[ADDRESS] ||
-            walk->leap == 0)
-            ARRAY_PUSH(&addresses, sample->of[ADDRESS]);
-    }
     walk->only_stores = loads < samples->count / 16;
+    keep_independent(walk, samples);
+    AUTO_ARRAY number_list addresses = {0};
+    ARRAY_EACH(sample, samples)
+        ARRAY_PUSH(&addresses, sample->of[ADDRESS]);
     ARRAY_SORT(&addresses, compare_numbers);
+    measure_order(walk, samples, &addresses);
     walk->start = addresses.items[0];
-    walk->footprint = walk->pattern == PATTERN_STRIDED
-                          ? extent_of(&addresses)
-                          : footprint_of(&addresses, survey->line_size);
+    walk->footprint =
+        walk->is_even ? extent_of(&addresses) : footprint_of(&addresses, survey->line_size);
 }
 
 enum {

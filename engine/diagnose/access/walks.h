@@ -17,11 +17,13 @@ struct walk {
     uint64_t type;               // of most of the data
     uint64_t start, footprint;   // bytes
     uint64_t page_size;
+    bool is_even; // strided, or gathered in equal steps, as through a table of rows
     bool has_stride;
-    uint64_t stride; // the median
-    uint64_t turns;  // of the whole loop
-    uint64_t leap;   // the median distance between a thread's samples
-    bool is_sweep;   // those mostly go one way
+    uint64_t stride;      // the median
+    uint64_t long_stride; // a quarter are longer, and those are the ones that cost
+    uint64_t turns;       // of the whole loop
+    uint64_t leap;        // the median distance between a thread's samples
+    bool is_sweep;        // each of those says where the next will be
     bool only_stores;
     bool has_one_column; // the addresses are few, but for multiples of the stride
 };

@@ -22,7 +22,7 @@ enum {
 
 struct spot {
     struct frame_row place;
-    uint64_t data, cost;
+    uint64_t data, cost, by_pattern[PATTERN_COUNT];
     size_t row;        // its costliest
     number_list codes; // instructions, or their addresses where there are no stacks
 };
@@ -69,6 +69,8 @@ static void gather_spots(const struct survey *survey, const struct table *table,
             ARRAY_PUSH(&spot->codes, code);
         }
         spot->cost += cell(table, row, 0);
+        if (table->rows[row].keys[PATTERN].known)
+            spot->by_pattern[key_or_zero(table, row, PATTERN)] += cell(table, row, 0);
     }
     ARRAY_SORT(spots, compare_spots);
 }
@@ -83,6 +85,13 @@ static char *spot_filter(const struct survey *survey, const struct spot *spot) {
     AUTO_FREE char *data = data_clause(spot->data, true);
     text_format(&clause, ") && %s", data);
     return survey_filter(survey, clause.bytes);
+}
+
+static const char *main_pattern(const struct spot *spot) {
+    for (size_t pattern = 0; pattern < PATTERN_COUNT; pattern++)
+        if (spot->by_pattern[pattern] > spot->cost / 2)
+            return pattern_names[pattern].label;
+    return NULL;
 }
 
 struct error *find_hot_spots(struct survey *survey) {
@@ -103,7 +112,6 @@ struct error *find_hot_spots(struct survey *survey) {
         double time = survey->cpu ? (double)spot->cost : time_of_memory_cost(survey, spot->cost);
         if (i && time < LEAST_SHARE * survey->busy)
             break;
-        struct key pattern = table.rows[spot->row].keys[PATTERN];
         ARRAY_PUSH(&survey->diagnosis->hot,
                    (struct hot_spot){
                        .data = data_name(survey->catalog, spot->data),
@@ -111,7 +119,7 @@ struct error *find_hot_spots(struct survey *survey) {
                                                            spot->place.function)
                                              : format_string("0x%" PRIx64, spot->codes.items[0]),
                        .source = name_of_row(survey->catalog, TABLE_LINES, spot->place.line),
-                       .pattern = pattern.known ? pattern_names[pattern.value].label : NULL,
+                       .pattern = main_pattern(spot),
                        .filter = spot_filter(survey, spot),
                        .time = time});
     }
