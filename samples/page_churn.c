@@ -10,23 +10,33 @@ enum {
 };
 
 static long steps[WORKERS];
+static _Thread_local volatile uint64_t result;
 
-__attribute__((noinline)) static uint64_t evaluate(char *kept, long step) {
-    char *scratch = kept ? kept : malloc(SCRATCH_BYTES);
-    memset(scratch, (int)step, SCRATCH_BYTES);
+__attribute__((noinline)) static uint64_t add_up(const volatile char *scratch) {
     uint64_t sum = 0;
     for (size_t at = 0; at < SCRATCH_BYTES; at += 64)
-        sum += ((volatile unsigned char *)scratch)[at];
-    if (!kept)
-        free(scratch);
+        sum += (unsigned char)scratch[at];
     return sum;
+}
+
+__attribute__((noinline)) static uint64_t evaluate(long step) {
+    char *scratch = malloc(SCRATCH_BYTES);
+    memset(scratch, (int)step, SCRATCH_BYTES);
+    uint64_t sum = add_up(scratch);
+    free(scratch);
+    return sum;
+}
+
+__attribute__((noinline)) static uint64_t evaluate_in(char *scratch, long step) {
+    memset(scratch, (int)step, SCRATCH_BYTES);
+    return add_up(scratch);
 }
 
 static void *work(void *index) {
     char *kept = fixed ? malloc(SCRATCH_BYTES) : NULL;
     long count = 0;
     for (double end = now() + seconds; now() < end; count++)
-        evaluate(kept, count);
+        result = fixed ? evaluate_in(kept, count) : evaluate(count);
     steps[*(long *)index] = count;
     free(kept);
     return NULL;

@@ -53,6 +53,10 @@ const char *public_name_of(const char *function) {
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         name += starts_with(name, prefixes[i]) ? strlen(prefixes[i]) : 0;
     const char *bare = name + strspn(name, "_");
+    static const char *const tuned[] = {"memset", "memcpy", "memmove", "memcmp", "strlen"};
+    for (size_t i = 0; i < COUNT_OF(tuned); i++) // as in __memset_avx2_unaligned
+        if (starts_with(bare, tuned[i]) && bare[strlen(tuned[i])] == '_')
+            return tuned[i];
     bool is_internal = starts_with(bare, "cxa_") || starts_with(bare, "Unwind_");
     return !is_internal && library_lock_in(bare) ? bare : name;
 }

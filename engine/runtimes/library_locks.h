@@ -14,8 +14,8 @@ struct library_lock {
 // The lock inside a function that the user called, or NULL.
 const struct library_lock *library_lock_in(const char *function);
 
-// The name by which a program calls a function of libc: `malloc` for __GI___libc_malloc. It points
-// into `function`.
+// The name by which a program calls a function of libc: `malloc` for __GI___libc_malloc. It may
+// point into `function`.
 const char *public_name_of(const char *function);
 
 // Whether a function's name says that it takes a lock and no more, as port::Mutex::Lock,

@@ -50,6 +50,10 @@ def check_evidence(file, finding):
         assert total("mem") >= evidence["mem"]
     elif "footprint" in evidence:
         assert total("mem") == evidence["mem"]
+    elif "estimated" in evidence:
+        assert total("cpu") == evidence["cpu"]
+    elif finding["kind"] == "kernel-lock":
+        assert total("cpu,blocked") == sum(map(evidence.get, ["spinning", "taking", "asleep"]))
     elif finding["kind"] == "spin":
         assert total("cpu", "IS_SPIN") == evidence["spin_loop"]
         assert total("cpu", "IS_ATOMIC && !IS_SPIN") == evidence["locked_instruction"]

@@ -1,12 +1,15 @@
 // Programs whose cost lies in the kernel, or in polling: kernel_cases CASE THREADS SECONDS.
+// Prints its own count of faults, and its CPU time.
 #include "sample.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <malloc.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -17,7 +20,10 @@
 
 enum {
     REGION_BYTES = 256 << 10,
-    PAGE_BYTES = 4096
+    PAGE_BYTES = 4096,
+    ONCE_BYTES = 128 << 20,
+    PRIVATE_32_BITS = 0x82,
+    NOT_OFFERED = 77,
 };
 
 static _Alignas(128) atomic_bool stop;
@@ -164,6 +170,58 @@ CASE always_ready(void) {
         result++;
 }
 
+CASE touch_once(void) {
+    volatile char *region =
+        mmap(NULL, ONCE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise((void *)region, ONCE_BYTES, MADV_NOHUGEPAGE);
+    for (size_t at = 0; at < ONCE_BYTES && !stop; at += PAGE_BYTES)
+        region[at] = 1;
+}
+
+// The calls of futex2, by their numbers, which old headers lack.
+CASE wait_in_vector(void) {
+    struct {
+        uint64_t expected, address;
+        uint32_t flags, reserved;
+    } waiter = {0, (uintptr_t)&word, PRIVATE_32_BITS};
+    exit(syscall(449, &waiter, 1, 0, NULL, 0) < 0 && errno == ENOSYS ? NOT_OFFERED : 1);
+}
+
+CASE wait_by_futex2(void) {
+    exit(syscall(455, &word, 0, UINT32_MAX, PRIVATE_32_BITS, NULL, 0) < 0 && errno == ENOSYS
+             ? NOT_OFFERED
+             : 1);
+}
+
+CASE tell_the_time(void) {
+    struct tm parts;
+    for (time_t moment = 0; !stop; moment += 1000)
+        result += localtime_r(&moment, &parts)->tm_hour;
+}
+
+CASE allocate_blocks(void) {
+    void *live[64] = {0};
+    for (size_t turn = 0; !stop; turn++) {
+        free(live[turn % 64]);
+        live[turn % 64] = malloc(1100 + turn * 37 % 1024);
+    }
+}
+
+static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
+
+CASE db_mutex_lock(void) {
+    check(-pthread_mutex_lock(&guard));
+}
+
+CASE append_to_log(void) {
+    UNTIL_STOPPED {
+        db_mutex_lock();
+        sleep_for(0.001);
+        pthread_mutex_unlock(&guard);
+        sleep_for(0.0001);
+    }
+}
+
 #define NAMED(name)                                                                                \
     { #name, name }
 
@@ -189,6 +247,12 @@ static const struct named_case {
     NAMED(keep_in_step),
     NAMED(compute_until_stopped),
     NAMED(always_ready),
+    NAMED(touch_once),
+    NAMED(wait_in_vector),
+    NAMED(wait_by_futex2),
+    NAMED(tell_the_time),
+    NAMED(allocate_blocks),
+    NAMED(append_to_log),
 };
 
 static const struct named_case *chosen;
@@ -199,6 +263,7 @@ static void *run(void *index) {
 }
 
 int main(int argc, char **argv) {
+    mallopt(M_ARENA_MAX, 1);
     check(file = memfd_create("file", 0));
     check(pipe2(ends, O_NONBLOCK));
     for (size_t i = 0; argc == 4 && i < sizeof cases / sizeof *cases; i++) {
@@ -209,6 +274,10 @@ int main(int argc, char **argv) {
             start_thread(run, &count, "worker");
         sleep_for(strtod(argv[3], NULL));
         stop = true;
+        struct rusage usage;
+        getrusage(RUSAGE_SELF, &usage);
+        printf("{\"faults\": %ld, \"cpu\": %.0f}\n", usage.ru_minflt + usage.ru_majflt,
+               read_clock(CLOCK_PROCESS_CPUTIME_ID) * 1e9);
         return 0;
     }
     fputs("usage: kernel_cases CASE THREADS SECONDS\n", stderr);

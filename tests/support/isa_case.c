@@ -55,23 +55,64 @@ static struct image assemble(const struct isa_case *source) {
     return image;
 }
 
-struct isa_access derive_case(const char *architecture, const struct isa_case *isa_case) {
-    const struct isa *isa = isa_named(architecture);
-    struct image image = assemble(isa_case);
-    struct isa_case copy = *isa_case;
-    copy.registers[isa->ip] = CODE_START + image.ip;
-    struct isa_sample sample = {copy.registers, copy.thread_pointer};
-    if (copy.stack[0] | copy.stack[1] | copy.stack[2] | copy.stack[3]) {
-        sample.stack = (const uint8_t *)copy.stack;
+// Borrows the case, and sets its IP.
+static struct isa_sample sample_of(const struct isa *isa, const struct image *image,
+                                   struct isa_case *isa_case) {
+    isa_case->registers[isa->ip] = CODE_START + image->ip;
+    struct isa_sample sample = {isa_case->registers, isa_case->thread_pointer};
+    if (isa_case->stack[0] | isa_case->stack[1] | isa_case->stack[2] | isa_case->stack[3]) {
+        sample.stack = (const uint8_t *)isa_case->stack;
         sample.stack_address = STACK_START;
-        sample.stack_size = sizeof copy.stack;
+        sample.stack_size = sizeof isa_case->stack;
     }
-    struct isa_decoder *decoder = isa_decoder_create(isa);
+    return sample;
+}
+
+static struct isa_access derive_with(struct isa_decoder *decoder, const struct isa *isa,
+                                     struct isa_case isa_case) {
+    struct image image = assemble(&isa_case);
+    struct isa_sample sample = sample_of(isa, &image, &isa_case);
     struct isa_access access;
     isa_derive(decoder, &(struct isa_code){&image, function_at, read_constant}, &sample, &access);
-    isa_decoder_destroy(decoder);
     assert_int_equal(access.pc, CODE_START + (image.pc == SIZE_MAX ? image.ip : image.pc));
     return access;
+}
+
+struct isa_access derive_case_after(const char *architecture, const struct isa_case *earlier,
+                                    const struct isa_case *isa_case) {
+    const struct isa *isa = isa_named(architecture);
+    struct isa_decoder *decoder = isa_decoder_create(isa);
+    if (earlier)
+        derive_with(decoder, isa, *earlier);
+    struct isa_access access = derive_with(decoder, isa, *isa_case);
+    isa_decoder_destroy(decoder);
+    return access;
+}
+
+struct isa_access derive_case(const char *architecture, const struct isa_case *isa_case) {
+    return derive_case_after(architecture, NULL, isa_case);
+}
+
+struct call_case system_call_case(const char *architecture, const struct isa_case *isa_case) {
+    const struct isa *isa = isa_named(architecture);
+    struct isa_case copy = *isa_case;
+    struct image image = assemble(&copy);
+    struct isa_sample sample = sample_of(isa, &image, &copy);
+    struct isa_code code = {&image, function_at, read_constant};
+    struct isa_decoder *decoder = isa_decoder_create(isa);
+    struct call_case found = {.polled = isa_polled_round_call(decoder, &code, &sample)};
+    found.is_after_call = isa_find_system_call(decoder, &code, &sample, &found.call);
+    isa_decoder_destroy(decoder);
+    return found;
+}
+
+enum awaited awaited_case(const char *architecture, const char *code) {
+    struct image image = assemble(&(struct isa_case){code});
+    struct isa_decoder *decoder = isa_decoder_create(isa_named(architecture));
+    enum awaited awaited = isa_awaited(
+        decoder, (struct isa_function){CODE_START, image.size, image.bytes}, CODE_START + image.pc);
+    isa_decoder_destroy(decoder);
+    return awaited;
 }
 
 bool stores_back_case(const char *architecture, const char *code) {

@@ -1,7 +1,8 @@
 // A sample in a few lines of machine code, for the decoder's tests.
 #pragma once
 
-#include "isa/isa.h"
+#include "isa/awaited.h"
+#include "isa/system_call.h"
 
 #define CODE_START 0x400000
 #define TABLE_START 0x500000
@@ -20,6 +21,19 @@ struct isa_case {
 
 // Fails the test unless the access's PC is the one that the case marks.
 struct isa_access derive_case(const char *architecture, const struct isa_case *isa_case);
+// The same, after the decoder has seen the `earlier` sample, which may be NULL, of the same code.
+struct isa_access derive_case_after(const char *architecture, const struct isa_case *earlier,
+                                    const struct isa_case *isa_case);
+
+struct call_case {
+    bool is_after_call;
+    struct isa_system_call call;
+    uint64_t polled;
+};
+
+struct call_case system_call_case(const char *architecture, const struct isa_case *isa_case);
+// What the loop round the instruction that `*` marks waits for.
+enum awaited awaited_case(const char *architecture, const char *code);
 // What isa_stores_back says of the instruction that `*` marks.
 bool stores_back_case(const char *architecture, const char *code);
 

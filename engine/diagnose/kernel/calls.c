@@ -90,6 +90,10 @@ struct error *exhibit_calls(const struct survey *survey, struct finding *finding
     return NULL;
 }
 
+bool is_plain_call_name(const char *call) {
+    return *call && !call[strspn(call, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+}
+
 char *without_found_locks(const struct survey *survey, const char *clause) {
     AUTO_TEXT struct text rest = {0};
     text_add(&rest, clause);

@@ -20,6 +20,8 @@ MUST_CHECK struct error *exhibit_calls(const struct survey *survey, struct findi
 // `read, called by fetch at fetch.c:9`. The caller frees it.
 char *calling_phrase(const struct catalog *catalog, struct calling calling);
 
+// Whether it can go into a filter and into sentences as it is.
+bool is_plain_call_name(const char *call);
 // `clause`, less the events of the kernel-lock findings so far. The caller frees it.
 char *without_found_locks(const struct survey *survey, const char *clause);
 MUST_CHECK struct error *cpu_time_of(const struct survey *survey, const char *clause,

@@ -68,6 +68,20 @@ static void write_words(const struct survey *survey, struct finding *finding, en
     text_add(&finding->advice, kernel_lock_words(lock)->advice);
 }
 
+// The call gets no finding of its own, though it may cost much without the lock too.
+static struct error *tell_of_whole_call(const struct survey *survey, struct finding *finding,
+                                        const char *call) {
+    if (!call || !is_plain_call_name(call))
+        return NULL;
+    AUTO_FREE char *clause = format_string("SYSCALL_ID IN SYSNAME(\"%s\")", call);
+    uint64_t time;
+    TRY(cpu_time_of(survey, clause, &time));
+    if ((double)time > finding->time)
+        text_format(&finding->summary, " In all, `%s` takes %s of CPU time.", call,
+                    show_duration(time).text);
+    return NULL;
+}
+
 static struct error *judge(struct survey *survey, enum kernel_lock lock, const char *clause) {
     struct lock_time time;
     TRY(measure(survey, clause, &time));
@@ -84,6 +98,7 @@ static struct error *judge(struct survey *survey, enum kernel_lock lock, const c
     if (lock == KERNEL_LOCK_OTHER)
         exhibit_stack(survey, finding, "stack", "The costliest stack", top.stack);
     write_words(survey, finding, lock, &time, top);
+    TRY(tell_of_whole_call(survey, finding, top.call));
     finding->report_options = copy_string("--by Syscall,Function --metrics cpu,blocked");
     finding_add_value(finding, "syscall", text_value(top.call ? printable_copy(top.call) : NULL));
     finding_add_value(finding, "spinning", TIME_VALUE(time.spinning));

@@ -1,6 +1,7 @@
 // Time that goes to page faults, and to mapping and unmapping memory.
 #include "diagnose/code_places.h"
 #include "diagnose/kernel/calls.h"
+#include "diagnose/words.h"
 #include "labels/names.h"
 #include "runtimes/kernel/calls.h"
 
@@ -157,7 +158,7 @@ static struct error *write_words(const struct survey *survey, struct finding *fi
                 place);
     if (paging->faults)
         text_format(&finding->summary, " There are about %s page faults.",
-                    show_count(paging->faults).text);
+                    show_count(roughly(paging->faults)).text);
     if (paging->repeats)
         return tell_of_churn(survey, finding, paging);
     text_add(&finding->advice,

@@ -3,9 +3,6 @@
 #include "diagnose/words.h"
 #include "runtimes/kernel/calls.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 #define LEAST_SHARE 0.2            // of CPU time
 #define LEAST_SHARE_AMONG_MANY 0.1 // when all calls together take
 #define SHARE_OF_MANY 0.5
@@ -44,11 +41,6 @@ static struct error *judge(struct survey *survey, const char *call, uint64_t tim
     return tell_if_estimated(survey, finding, clause);
 }
 
-// It goes into a filter and into sentences as it is.
-static bool is_plain_name(const char *call) {
-    return *call && !call[strspn(call, "abcdefghijklmnopqrstuvwxyz0123456789_")];
-}
-
 struct error *find_system_calls(struct survey *survey) {
     if (!survey->cpu || !survey_has(survey, COLUMN_SYSCALL))
         return NULL;
@@ -66,7 +58,7 @@ struct error *find_system_calls(struct survey *survey) {
         uint64_t time = cell(&calls, row, 0);
         if (!keeps_a_cpu_busy(survey, time) || is_explained_by_waits(survey, call))
             continue;
-        if (!is_plain_name(call))
+        if (!is_plain_call_name(call))
             survey_add_unjudged(survey, "system calls", (double)time,
                                 "Their numbers could not be told from the code that makes them.",
                                 "Record as root.");

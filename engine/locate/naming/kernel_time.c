@@ -9,6 +9,7 @@
 enum {
     // Older time is left unsampled, since one sample cannot say what the thread did so long before.
     MOST_PERIODS_OWED = 100,
+    DEAREST_FAULT = 4, // times the measured cost
     TRIAL_PAGES = 64,
     TRIALS = 3,
 };
@@ -98,9 +99,13 @@ void kernel_time_follow(struct kernel_time *estimate, enum entry_kind kind, uint
     }
 }
 
+static uint64_t period_of(const struct thread_time *thread) {
+    return thread->period ?: MILLISECOND;
+}
+
 // A period of it may only be waiting for its tick.
 static uint64_t owed_by(struct thread_time *thread) {
-    int64_t period = (int64_t)(thread->period ?: MILLISECOND);
+    int64_t period = (int64_t)period_of(thread);
     if (thread->unsampled > MOST_PERIODS_OWED * period)
         thread->unsampled = MOST_PERIODS_OWED * period;
     return thread->unsampled > period ? (uint64_t)(thread->unsampled - period) : 0;
@@ -127,9 +132,12 @@ uint64_t kernel_time_at_fault(struct kernel_time *estimate, const struct sightin
     struct thread_time *thread = thread_of(estimate, fault->tid);
     run_until(estimate, thread, fault->time);
     thread->in_faults += estimate->fault_cost * event_get(&fault->event, COLUMN_PERIOD, 1);
-    if (thread->in_faults < (thread->period ?: MILLISECOND))
+    if (thread->in_faults < period_of(thread))
         return 0;
-    uint64_t charged = min_u64(thread->in_faults, owed_by(thread));
+    // Faults may cost more than the measured ones did. They get what no call has taken for long.
+    uint64_t owed = owed_by(thread), kept = MOST_PERIODS_OWED / 2 * period_of(thread);
+    uint64_t unclaimed = min_u64(owed - min_u64(owed, kept), DEAREST_FAULT * thread->in_faults);
+    uint64_t charged = max_u64(min_u64(thread->in_faults, owed), unclaimed);
     thread->in_faults = 0;
     thread->unsampled -= (int64_t)charged;
     return charged;
