@@ -222,6 +222,15 @@ void wait_end(struct wait *wait);
 // Tells the recorder that sleeps on a futex inside this lock are already accounted for.
 void mark_traced(const volatile void *lock, size_t lock_size);
 void release_waiter(void);
+// How many waits or holds of this length one stands for; 0 to leave it out.
+uint32_t choose_period(uint64_t length);
+
+// releases.c
+
+void count_waiter_in(const volatile void *lock, uint64_t now);
+void count_waiter_out(struct agent_wait *wait, uint64_t now); // sets its `release`
+// For a release inside a call that goes on to wait. `call` is the return address.
+void note_release(enum agent_wait_kind kind, const volatile void *lock, void *call);
 
 // heap_log.c. Log a block after it is had and before it is given back, so that the entries of an
 // address's successive owners are in order.

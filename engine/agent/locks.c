@@ -157,6 +157,7 @@ EXPORT_SINCE(sem_clockwait, 30);
 EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier) {
     if (!tracing())
         return next.pthread_barrier_wait(barrier);
+    note_release(AGENT_WAIT_BARRIER, barrier, __builtin_return_address(0)); // it may be the last
     return TIMED(AGENT_WAIT_BARRIER, barrier, sizeof *barrier, next.pthread_barrier_wait(barrier));
 }
 
@@ -164,6 +165,7 @@ EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier) {
 
 #define TIME_CONDITION(condition, mutex, call)                                                     \
     (tracing() ? (mark_traced(mutex, sizeof *(mutex)),                                             \
+                  note_release(AGENT_WAIT_MUTEX, mutex, __builtin_return_address(0)),              \
                   TIMED(AGENT_WAIT_CONDITION, condition, sizeof *(condition), call))               \
                : (call))
 

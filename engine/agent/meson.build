@@ -7,7 +7,7 @@
 agent_versions = meson.current_source_dir() / 'versions.map'
 agent_library = shared_library('mobj-agent',
   'address_space.c', 'allocators.c', 'callers.c', 'clock.c', 'frame_rule.c', 'heap_log.c',
-  'locked_memory.c', 'locks.c', 'next.c', 'operators.c', 'process.c', 'raw_calls.c', 'sampler.c',
+  'locked_memory.c', 'locks.c', 'next.c', 'operators.c', 'process.c', 'raw_calls.c', 'releases.c', 'sampler.c',
   'seccomp.c', 'send.c', 'signal_stack.c', 'stack.c', 'threads.c', 'waits.c',
   include_directories: includes,
   c_args: ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-fno-stack-protector', '-fno-plt',

@@ -13,8 +13,9 @@
 #define AGENT_SLICE (100 * MILLISECOND)
 
 enum agent_message_kind {
-    AGENT_SAMPLE, // `sample` and `state`; `data` is the stack
-    AGENT_WAIT,   // `wait` and `state`; `data` is the stack. One slice: `time` is its end
+    AGENT_SAMPLE,  // `sample` and `state`; `data` is the stack
+    AGENT_WAIT,    // `wait` and `state`; `data` is the stack. One slice: `time` is its end
+    AGENT_RELEASE, // likewise, for a call that may end others' waits; `wait.release` is its own
 
     // These stand in for perf's records, and come only with the signal source.
     AGENT_EXEC,    // `task.name`: a new program image, whose mappings follow
@@ -54,6 +55,12 @@ struct agent_sample {
     char name[AGENT_NAME_BYTES];
 };
 
+struct agent_release {
+    uint64_t time; // 0 for none
+    uint64_t call; // its return address
+    uint32_t tid, wakes_all;
+};
+
 // `state` is the caller's at the lock call, so its instruction pointer is a return address.
 struct agent_wait {
     uint64_t lock;
@@ -61,6 +68,7 @@ struct agent_wait {
     uint64_t slice_start; // TSTAMP. EVT_TIME is time - slice_start, WAIT_TIME is time - began
     uint32_t kind;        // enum wait_kind
     uint32_t period;      // PERIOD: above 1 when short waits are being sampled
+    struct agent_release release; // the last of the lock's during the wait
 };
 
 struct agent_task {

@@ -23,6 +23,9 @@ void find_next_functions(void) {
     next.pthread_cond_wait = current_version(next.pthread_cond_wait, "pthread_cond_wait");
     next.pthread_cond_timedwait =
         current_version(next.pthread_cond_timedwait, "pthread_cond_timedwait");
+    next.pthread_cond_signal = current_version(next.pthread_cond_signal, "pthread_cond_signal");
+    next.pthread_cond_broadcast =
+        current_version(next.pthread_cond_broadcast, "pthread_cond_broadcast");
     forget_lookup_errors();
 }
 

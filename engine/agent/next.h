@@ -41,6 +41,8 @@ int pthread_clockjoin_np(pthread_t, void **, clockid_t, const struct timespec *)
     X(pthread_spin_lock) X(pthread_spin_trylock)                                                   \
     X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait)                       \
     X(sem_wait) X(sem_trywait) X(sem_timedwait) X(sem_clockwait) X(pthread_barrier_wait)           \
+    X(pthread_mutex_unlock) X(pthread_rwlock_unlock) X(pthread_spin_unlock) X(sem_post)            \
+    X(pthread_cond_signal) X(pthread_cond_broadcast)                                               \
     X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np)                                \
     X(pthread_create) X(thrd_create) X(pthread_cancel) X(dlclose) X(_exit)                         \
     X(sigaltstack) X(setrlimit) X(prlimit) X(mlockall) X(setns) X(prctl) X(syscall)                \

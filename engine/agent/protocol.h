@@ -66,6 +66,7 @@ enum {
     WAIT_MESSAGE_BYTES = 16384,
     TRACED_LOCK_COUNT = 1 << 16,
     LOCK_SIZE_SHIFT = 52,
+    RELEASE_NOTE_COUNT = 4096,
 };
 
 struct waiter {
@@ -78,10 +79,19 @@ union wait_message {
     uint8_t bytes[WAIT_MESSAGE_BYTES];
 };
 
+// For the locks whose addresses hash alike, in any process.
+struct release_note {
+    _Alignas(64) _Atomic uint32_t waiters;
+    _Atomic uint64_t held_since; // the last release, or the first wait
+    volatile uint64_t lock;
+    volatile struct agent_release last;
+};
+
 struct wait_board {
     _Atomic uint32_t waiters_used; // a high-water mark
     struct waiter waiters[WAITER_COUNT];
     _Atomic uint64_t traced_locks[TRACED_LOCK_COUNT]; // address | size << LOCK_SIZE_SHIFT
+    struct release_note notes[RELEASE_NOTE_COUNT];
     union wait_message messages[WAITER_COUNT];
 };
 

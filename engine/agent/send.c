@@ -11,8 +11,9 @@ void begin_message(struct agent_message *message, enum agent_message_kind kind) 
     message->pid = agent.pid;
     message->tid = this_thread.tid;
     // A sample may come while the program has forbidden itself the cycle counter, unseen.
-    message->time =
-        kind == AGENT_WAIT ? agent_now() : time_from_kernel(CLOCK_MONOTONIC) - agent.clock_offset;
+    message->time = kind == AGENT_WAIT || kind == AGENT_RELEASE
+                        ? agent_now()
+                        : time_from_kernel(CLOCK_MONOTONIC) - agent.clock_offset;
     message->state.cpu = sched_getcpu();
     message->state.thread_pointer = thread_pointer();
 }

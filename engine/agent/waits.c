@@ -44,9 +44,8 @@ static struct agent_message *message_of(const struct waiter *waiter) {
     return &agent.board->messages[waiter - agent.board->waiters].message;
 }
 
-// How many waits this one stands for; 0 to leave it out. A short one is kept with a chance in
-// proportion to its length, so that sums are right on average.
-static uint32_t choose_period(uint64_t length) {
+// A short one is kept with a chance in proportion to its length, so that sums are right on average.
+uint32_t choose_period(uint64_t length) {
     const struct channel *channel = agent.channel;
     if (channel->paused || length < channel->wait_threshold)
         return 0;
@@ -70,6 +69,7 @@ static void finish_wait(void *context) {
     atomic_store_explicit(&waiter->began, 0, memory_order_relaxed);
     atomic_thread_fence(memory_order_release); // withdrawn before the message changes
     message->time = agent_now();
+    count_waiter_out(&message->wait, message->time);
     message->wait.period = choose_period(message->time - message->wait.began);
     size_t size = message->data_size < WAIT_STACK_BYTES ? message->data_size : WAIT_STACK_BYTES;
     if (message->wait.period && !send_message(message, message->data, size))
@@ -112,6 +112,7 @@ void wait_begin(struct wait *wait, enum agent_wait_kind kind, const volatile voi
     begin_message(message, AGENT_WAIT);
     message->wait = (struct agent_wait){
         .lock = (uintptr_t)lock, .began = message->time, .kind = kind, .period = 1};
+    count_waiter_in(lock, message->time);
     message->state.known = capture_registers(message->state.registers);
     uintptr_t pointer = (uintptr_t)message->state.registers[REGISTER_SP];
     size_t size = readable_stack_bytes(pointer, WAIT_STACK_BYTES);

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "collect/host/machine.h"
 #include "collect/recording_private.h"
+#include "collect/sources/table.h"
 #include "program/archive.h"
 #include "store/facts.h"
 
@@ -74,6 +75,12 @@ void recording_set_first_facts(struct recording *recording) {
                       recording->states == STATES_POLLED ? "polling" : "switches");
     if (options->sync != SYNC_OFF || recording->states != STATES_NONE)
         fact_set_text(catalog, FACT_SYNC, options->sync != SYNC_OFF ? "agent" : "futex");
+    const struct source *wakings =
+        recording->sampler ? sources_find(&recording->sampler->sources, &wakings_source) : NULL;
+    if (wakings && wakings->descriptors.count)
+        fact_set_text(catalog, FACT_WAKERS, "kernel");
+    else if (options->sync != SYNC_OFF)
+        fact_set_text(catalog, FACT_WAKERS, "agent");
     if (options->heap)
         fact_set_number(catalog, FACT_HEAP, 1);
     struct obstacle frames = obstacle_to_frames(&recording->permissions);

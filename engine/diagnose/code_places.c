@@ -2,7 +2,6 @@
 
 #include "labels/names.h"
 #include "runtimes/runtimes.h"
-#include "views/costs.h"
 
 #include <string.h>
 
@@ -35,6 +34,19 @@ struct frame_row own_frame_of(const struct catalog *catalog, uint64_t instructio
     return *frame;
 }
 
+bool is_own_frame(const struct catalog *catalog, const struct stack_frame *frame) {
+    return !is_in_runtime(catalog, frame) && !is_in_system_header(catalog, frame);
+}
+
+void own_frames(const struct catalog *catalog, uint64_t stack, frame_list *frames) {
+    stack_frames(catalog, stack, frames);
+    size_t kept = 0;
+    ARRAY_EACH(frame, frames)
+        if (is_own_frame(catalog, frame))
+            frames->items[kept++] = *frame;
+    frames->count = kept;
+}
+
 bool is_thread_start(const struct catalog *catalog, uint64_t stack) {
     AUTO_ARRAY frame_list frames = {0};
     stack_frames(catalog, stack, &frames);
@@ -53,7 +65,7 @@ struct code_place code_place_of(const struct catalog *catalog, uint64_t stack) {
     if (!frames.count)
         return (struct code_place){0};
     const struct stack_frame *own = frames.items, *end = frames.items + frames.count;
-    while (own < end && (is_in_runtime(catalog, own) || is_in_system_header(catalog, own)))
+    while (own < end && !is_own_frame(catalog, own))
         own++;
     if (own == end)
         own = frames.items;
@@ -132,8 +144,14 @@ static struct error *exhibit_addresses(const struct survey *survey, struct findi
 
 struct error *exhibit_code(const struct survey *survey, struct finding *finding, const char *title,
                            const char *clause, const char *metric, uint64_t *top) {
+    return exhibit_code_as(survey, finding, "code", title, clause, metric, top);
+}
+
+struct error *exhibit_code_as(const struct survey *survey, struct finding *finding,
+                              const char *name, const char *title, const char *clause,
+                              const char *metric, uint64_t *top) {
     *top = 0;
-    finding_begin_exhibit(finding, "code", title, code_columns);
+    finding_begin_exhibit(finding, name, title, code_columns);
     if (!survey_has(survey, COLUMN_STACK))
         return exhibit_addresses(survey, finding, clause, metric);
     AUTO_TABLE struct table stacks = {0};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "diagnose/survey.h"
+#include "views/stack_frames.h"
 
 // Where the user would look: a stack's first frame outside system headers and runtime libraries.
 struct code_place {
@@ -18,6 +19,10 @@ char *code_phrase(const struct catalog *catalog, uint64_t stack);
 // An instruction's innermost frame that was not inlined from a system header.
 struct frame_row own_frame_of(const struct catalog *catalog, uint64_t instruction);
 
+bool is_own_frame(const struct catalog *catalog, const struct stack_frame *frame);
+// Replaces the list with the stack's frames in the user's code, innermost first.
+void own_frames(const struct catalog *catalog, uint64_t stack, frame_list *frames);
+
 // Whether the stack is that of a thread which has not reached the program's code yet.
 bool is_thread_start(const struct catalog *catalog, uint64_t stack);
 
@@ -26,5 +31,8 @@ bool is_thread_start(const struct catalog *catalog, uint64_t stack);
 MUST_CHECK struct error *exhibit_code(const struct survey *survey, struct finding *finding,
                                       const char *title, const char *clause, const char *metric,
                                       uint64_t *top);
+MUST_CHECK struct error *exhibit_code_as(const struct survey *survey, struct finding *finding,
+                                         const char *name, const char *title, const char *clause,
+                                         const char *metric, uint64_t *top);
 void exhibit_stack(const struct survey *survey, struct finding *finding, const char *name,
                    const char *title, uint64_t stack);

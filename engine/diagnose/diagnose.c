@@ -6,6 +6,7 @@
 #include "diagnose/overview/hot.h"
 #include "diagnose/own_waits.h"
 #include "diagnose/survey.h"
+#include "diagnose/waiting/deadlock.h"
 #include "store/facts.h"
 
 #include <string.h>
@@ -67,6 +68,7 @@ struct error *diagnose(struct analysis *analysis, const struct diagnose_request 
     TRY(survey_init(&survey, analysis, request, diagnosis));
     TRY(add_up_lock_waits(&survey));
     note_sample_counts(&survey);
+    TRY(report_deadlocks(&survey));
     TRY(run_rules(&survey));
     ARRAY_EACH(finding, &diagnosis->findings)
         add_heap_origin(&survey, finding);

@@ -12,8 +12,12 @@
 // clang-format off
 #define FINDING_KINDS(ROW) \
     ROW(stall, "stall", "Stall", find_stalls, .loss = LOSS_SERIAL) \
+    ROW(wake_storm, "wake-storm", "Wake-up storm", find_wake_storms, \
+        .loss = LOSS_KERNEL, .is_all_waste = true, .calls_futex = true) \
     ROW(lock_contention, "lock-contention", "Lock contention", find_lock_contention, \
         .loss = LOSS_LOCKS, .is_all_waste = true, .calls_futex = true) \
+    ROW(serial, "serial", "Serial stage", find_serial_stage, .loss = LOSS_SERIAL) \
+    ROW(blocked, "blocked", "Blocked", find_blocked, .loss = LOSS_SLEEP, .calls_futex = true) \
     ROW(spin, "spin", "Spinning", find_spinning, .loss = LOSS_SPINNING, .is_all_waste = true) \
     ROW(false_sharing, "false-sharing", "False sharing", find_sharing, .loss = LOSS_SHARING) \
     ROW(true_sharing, "true-sharing", "True sharing", find_sharing, \

@@ -64,6 +64,7 @@ struct survey {
     struct map thread_rows; // by THREAD_UID
     ARRAY(struct claim) claims;
     uint64_t found_kernel_locks; // a bit for each enum kernel_lock that has a finding
+    uint64_t serial_thread;      // the THREAD_UID of a serial stage that has a finding, or 0
 };
 
 MUST_CHECK struct error *survey_init(struct survey *survey, struct analysis *analysis,

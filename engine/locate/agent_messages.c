@@ -33,6 +33,39 @@ static void take_sample(struct locator *locator, const struct agent_message *mes
                             message->sample.name);
 }
 
+static void describe_release(const struct agent_wait *wait, uint64_t start, struct event *event) {
+    event_set(event, COLUMN_KIND, KIND_WAKE);
+    event_set(event, COLUMN_TSTAMP, time_since(start, wait->release.time));
+    event_set(event, COLUMN_PERIOD, wait->period);
+    event_set(event, COLUMN_PC, wait->release.call);
+    event_set(event, COLUMN_VADDR, wait->lock);
+    event_set(event, COLUMN_ORIGIN, ORIGIN_LOCK);
+    event_set(event, COLUMN_WAIT_KIND, wait->kind);
+    if (wait->release.wakes_all)
+        event_add_flag(event, FLAG_BROADCAST);
+}
+
+static void take_release(struct locator *locator, const struct agent_message *message,
+                         uint64_t start) {
+    struct sighting sighting;
+    sighting_of_message(message, KIND_WAKE, time_since(start, message->time), &sighting);
+    describe_release(&message->wait, start, &sighting.event);
+    locator_pass(locator, ENTRY_WAKE, sighting.time, &sighting);
+}
+
+// With the slice in which the wait's last release falls.
+static void take_note(struct locator *locator, const struct agent_message *message,
+                      uint64_t start) {
+    const struct agent_wait *wait = &message->wait;
+    if (wait->release.time > message->time || wait->release.time <= wait->slice_start)
+        return;
+    struct sighting sighting;
+    sighting_init(&sighting, message->pid, message->tid, time_since(start, message->time));
+    describe_release(wait, start, &sighting.event);
+    event_set(&sighting.event, COLUMN_HOLDER, wait->release.tid);
+    locator_pass(locator, ENTRY_WAKE, sighting.time, &sighting);
+}
+
 static void take_wait(struct locator *locator, const struct agent_message *message,
                       uint64_t start) {
     const struct agent_wait *wait = &message->wait;
@@ -96,7 +129,11 @@ void locate_agent_message(struct locator *locator, const struct agent_message *m
         take_sample(locator, message, time);
         break;
     case AGENT_WAIT:
+        take_note(locator, message, start);
         take_wait(locator, message, start);
+        break;
+    case AGENT_RELEASE:
+        take_release(locator, message, start);
         break;
     case AGENT_EXEC:
         take_task(locator, TASK_EXEC, message, time);

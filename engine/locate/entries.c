@@ -10,6 +10,7 @@ const struct entry_traits entry_traits[ENTRY_KIND_COUNT] = {
     [ENTRY_WAIT] = {PAYLOAD_SIGHTING, .is_expendable = true},
     [ENTRY_WAKE] = {PAYLOAD_SIGHTING, .is_expendable = true},
     [ENTRY_KERNEL_EVENT] = {PAYLOAD_SIGHTING, .is_expendable = true},
+    [ENTRY_OUTER_ID] = {PAYLOAD_PLAIN, sizeof(struct outer_id), .is_expendable = true},
     [ENTRY_SWITCH_SAMPLE] = {PAYLOAD_SIGHTING, .is_expendable = true},
     [ENTRY_SWITCH] = {PAYLOAD_PLAIN, sizeof(struct context_switch), .is_expendable = true},
 };

@@ -13,6 +13,7 @@ enum entry_kind {
     ENTRY_WAIT,          // struct sighting
     ENTRY_WAKE,          // struct sighting; see naming/wakes.h
     ENTRY_KERNEL_EVENT,  // struct sighting: a KIND_FAULT or a KIND_CONTENTION
+    ENTRY_OUTER_ID,      // struct outer_id
     ENTRY_SWITCH_SAMPLE, // struct sighting, with PERIOD
     ENTRY_SWITCH,        // struct context_switch
 
@@ -75,6 +76,13 @@ struct context_switch {
     uint64_t cpu; // or NO_NUMBER
     bool is_out, is_preemption;
 };
+
+// In a container, a thread has another id for the kernel's tracepoints than for all else.
+struct outer_id {
+    uint32_t tid, outer;
+};
+
+#define OUTER_ID (UINT64_C(1) << 32) // marks such an id as a wake-up's WAITER
 
 struct counter_reading {
     uint64_t counter, count; // id in TABLE_COUNTERS, and what it counted since the sample before

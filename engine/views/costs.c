@@ -93,22 +93,6 @@ int cost_compare(const struct cost *left, const struct cost *right) {
     return 0;
 }
 
-void add_own_frames(const struct catalog *catalog, uint64_t stack, frame_list *frames) {
-    uint64_t instruction = catalog_stack(catalog, stack)->instruction;
-    uint64_t id = catalog_instruction(catalog, instruction)->frame;
-    do {
-        const struct frame_row *frame = catalog_frame(catalog, id);
-        ARRAY_PUSH(frames, (struct stack_frame){frame->function, frame->line, instruction});
-        id = frame->inlined_into;
-    } while (id);
-}
-
-void stack_frames(const struct catalog *catalog, uint64_t stack, frame_list *frames) {
-    frames->count = 0;
-    for (; stack; stack = catalog_stack(catalog, stack)->caller)
-        add_own_frames(catalog, stack, frames);
-}
-
 // Whether `name` is the function's name as a table shows it, or without some of its scope, its
 // parameters, or both.
 static bool is_short_for(const char *full, const char *name) {

@@ -1,7 +1,8 @@
-// What the views of code share: the cost of each stack, a stack's frames, and functions by name.
+// What the views of code share: the cost of each stack, and functions by name.
 #pragma once
 
 #include "query/query.h"
+#include "views/stack_frames.h"
 
 enum {
     VIEW_METRICS_LIMIT = 6
@@ -23,17 +24,6 @@ MUST_CHECK struct error *stack_costs(struct analysis *analysis, const struct que
 bool row_has_cost(const struct table *table, size_t row);
 void cost_add(struct cost *sum, const struct table *table, size_t row);
 int cost_compare(const struct cost *left, const struct cost *right); // the costlier first
-
-struct stack_frame {
-    uint64_t function, line, instruction;
-};
-
-typedef ARRAY(struct stack_frame) frame_list;
-
-// Replaces the list with a stack's frames, innermost first, the inlined ones too.
-void stack_frames(const struct catalog *catalog, uint64_t stack, frame_list *frames);
-// Appends those of its last instruction alone.
-void add_own_frames(const struct catalog *catalog, uint64_t stack, frame_list *frames);
 
 struct function_set {
     bool *has; // by function id

@@ -18,6 +18,7 @@ engine_sources += files(
   'packing/proposal.c',
   'packing/usage.c',
   'source.c',
+  'stack_frames.c',
   'thread_spans.c',
   'thread_state.c',
   'timeline.c',

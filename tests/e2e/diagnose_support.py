@@ -61,12 +61,20 @@ def check_evidence(file, finding):
         waiters = f"THREAD_UID != {evidence.get('cause_thread', 0)}"
         metrics = "sync,idle" if finding["address"] else "blocked"
         assert total(metrics, waiters) <= evidence["waited"] <= total(metrics)
+    elif finding["kind"] == "serial":
+        assert total("cpu") >= evidence["alone"] > 0
+    elif finding["kind"] == "blocked":
+        assert total("blocked") == evidence["blocked"]
+    elif finding["kind"] == "wake-storm":
+        assert total("wakes") >= evidence["wakes"] and total("cpu") >= evidence["futile"]
     elif "row_share" in evidence:
         whole = total(evidence["metric"], scope="TRUE")
         assert total(evidence["metric"]) <= (evidence["row_share"] + 1e-6) * whole
         assert total(evidence["metric"]) == pytest.approx(evidence["row_share"] * whole, rel=0.5)
     elif finding["kind"] == "imbalance":
         assert total("sync", "WAIT_KIND == WAIT_BARRIER") == evidence["sync"]
+    elif finding["kind"] in ("page-churn", "kernel-lock", "system-call"):
+        assert total("events") > 0
     else:
         assert total("sync") == evidence["sync"]
 

@@ -101,6 +101,7 @@ static void wait_for(uint64_t thread, double from, double to, uint64_t lock) {
 
 static void wake(uint64_t waker, uint64_t waiter, double time, uint64_t weight) {
     struct event event = event_of(KIND_WAKE, waker, time, UNLOCK);
+    event_set(&event, COLUMN_VADDR, 4); // it takes the address of the sleep that it meets
     event_set(&event, COLUMN_WAITER, waiter);
     event_set(&event, COLUMN_PERIOD, weight);
     assert_ok(causes_add(&causes, writer, &event));
@@ -206,6 +207,15 @@ TEST(joins_and_sleeps_that_time_out_are_nobodys_fault) {
     assert_int_equal(sum("wakes", ""), 2);
 }
 
+TEST(a_signal_that_breaks_off_a_wait_is_no_release) {
+    struct event signal = event_of(KIND_WAKE, CAT, 900, OTHER);
+    event_set(&signal, COLUMN_WAITER, ANN);
+    assert_ok(causes_add(&causes, writer, &signal));
+    add_interval(owned_by(BOB, wait_of(ANN, 0, FIRST, WAIT_MUTEX)), 0, 900);
+    assert_blame("THRID == 2", 900);
+    assert_time("sync", "HOLDER_UID == 101", 900, 0);
+}
+
 TEST(a_sampled_wake_up_stands_for_others_but_never_for_more_than_was_waited) {
     for (int turn = 0; turn < 100; turn++) {
         if (turn % 10 == 9)
@@ -219,14 +229,36 @@ TEST(a_sampled_wake_up_stands_for_others_but_never_for_more_than_was_waited) {
     assert_blame("THRID == 4", 50);
 }
 
+TEST(in_a_storm_a_wake_up_gives_a_lumped_sleep_its_lock_and_holder) {
+    for (int turn = 0; turn < 100; turn++) {
+        struct event wake = event_of(KIND_WAKE, turn < 30 ? BOB : CAT, turn + 0.5, UNLOCK);
+        event_set(&wake, COLUMN_WAITER, ANN);
+        event_set(&wake, COLUMN_VADDR, FIRST);
+        event_set(&wake, COLUMN_PERIOD, 10);
+        if (turn % 10 == 3)
+            assert_ok(causes_add(&causes, writer, &wake));
+        struct event estimate = wait_of(ANN, turn, FIRST, WAIT_MUTEX);
+        event_set(&estimate, COLUMN_KIND, KIND_WAIT);
+        event_set(&estimate, COLUMN_PERIOD, 25);
+        if (turn % 25 == 3)
+            add_interval(estimate, turn, turn + 0.5);
+        else
+            causes_see_lumped(&causes, ANN, KIND_BLOCKED, NULL, at(turn), at(turn + 0.5));
+    }
+    assert_blame("THRID == 2 && VADDR == 0x1000", 15);
+    assert_blame("THRID == 3", 35);
+}
+
 TEST(a_traced_release_serves_the_waits_on_its_lock) {
     sleep_in(BOB, 0, 20, DISK);
     struct event release = event_of(KIND_WAKE, BOB, 20, UNLOCK);
     event_set(&release, COLUMN_VADDR, FIRST);
-    assert_ok(causes_add(&causes, writer, &release));
+    causes_see_release(&causes, &release);
     struct event call = wait_of(ANN, 5, FIRST, WAIT_MUTEX);
     event_set(&call, COLUMN_KIND, KIND_WAIT);
-    add_interval(call, 5, 21);
+    event_set(&call, COLUMN_EVT_TIME, at(16));
+    event_set(&call, COLUMN_WAIT_TIME, at(16));
+    assert_ok(causes_add(&causes, writer, &call));
     wait_for(CAT, 5, 21, SECOND_LOCK);
     assert_blame("STACK_ID == 4 && HOLDER_SEEN == SEEN_RELEASING", 15);
     assert_time("sync", "HOLDER_UID == 101", 16, 0);
@@ -272,7 +304,9 @@ int main(void) {
         SCENE(holds_without_a_sample_are_like_those_with_one),
         SCENE(a_long_wait_is_charged_once_its_waker_is_known),
         SCENE(joins_and_sleeps_that_time_out_are_nobodys_fault),
+        SCENE(a_signal_that_breaks_off_a_wait_is_no_release),
         SCENE(a_sampled_wake_up_stands_for_others_but_never_for_more_than_was_waited),
+        SCENE(in_a_storm_a_wake_up_gives_a_lumped_sleep_its_lock_and_holder),
         SCENE(a_traced_release_serves_the_waits_on_its_lock),
         SCENE(critical_time_is_shared_among_the_threads_that_run),
         SCENE(blame_never_exceeds_the_waiting),

@@ -65,6 +65,8 @@ static void sort_out(void *context, const struct agent_message *message) {
         follow_message(link, message);
     if (link->board && message->kind == AGENT_WAIT)
         slice_ended_wait(link, message);
+    if (link->board && message->kind == AGENT_RELEASE)
+        pass_release(link, message);
 }
 
 void agent_link_drain(struct agent_link *link, bool last, agent_sink *sink, void *context) {

@@ -100,6 +100,14 @@ void slice_ended_wait(struct agent_link *link, const struct agent_message *messa
     map_remove(&link->waits.reported, owner, message->wait.began);
 }
 
+void pass_release(struct agent_link *link, const struct agent_message *message) {
+    link->waits.arrivals++;
+    if (!is_sound(link, message))
+        link->totals.damaged++;
+    else if (!link->paused)
+        batch_add(&link->outgoing, message, message->data);
+}
+
 static void free_waiter(struct waiter *waiter, uint64_t owner) {
     if (waiter->owner != owner)
         return; // given back just before its thread ended, and perhaps taken again

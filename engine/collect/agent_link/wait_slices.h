@@ -7,6 +7,7 @@
 uint64_t calibrate_wait_threshold(void);
 
 // These add to the link's `outgoing`.
+void pass_release(struct agent_link *link, const struct agent_message *message);
 void slice_ended_wait(struct agent_link *link, const struct agent_message *message);
 // `now` must have been read before the lanes were.
 void slice_open_waits(struct agent_link *link, uint64_t now, bool last);

@@ -9,4 +9,5 @@ engine_sources += files(
   'sampler.c',
   'source.c',
   'switches.c',
+  'wakings.c',
 )

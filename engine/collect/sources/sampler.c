@@ -123,6 +123,8 @@ static struct error *open_on_cpu(struct sampler *sampler, int tid, size_t place)
         if (descriptor < 0)
             return explain_refusal(sampler, source, tid);
         ARRAY_PUSH(&source->descriptors, descriptor);
+        if (source->filter)
+            ioctl(descriptor, PERF_EVENT_IOC_SET_FILTER, source->filter);
         if (!joins)
             leader = descriptor;
         TRY(join_ring(sampler, source, descriptor, place));

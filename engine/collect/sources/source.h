@@ -64,8 +64,9 @@ struct source {
     struct perf_layout layout;
     struct sample_meaning meaning;
     const struct planned_event *planned; // or NULL
-    void *details;                       // for the type's own use; passed to free()
-    uint64_t round_period;               // what a sample counts as, if not the period in `attr`
+    const char *filter;    // for a tracepoint, to spare samples that take() would drop
+    void *details;         // for the type's own use; passed to free()
+    uint64_t round_period; // what a sample counts as, if not the period in `attr`
     bool is_per_cpu, is_enabled;
     ARRAY(int) descriptors;
     number_list ids, closed_ids; // of those, and of the ones before, whose records may yet come

@@ -11,6 +11,8 @@
     ROW(clock)                                                                                     \
     ROW(fine_clock)                                                                                \
     ROW(switch_records)                                                                            \
+    ROW(wakings)                                                                                   \
+    ROW(outer_ids)                                                                                 \
     ROW(switch_samples)
 
 #define DECLARE_SOURCE_TYPE(name) extern const struct source_type name##_source;

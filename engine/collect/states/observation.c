@@ -4,6 +4,7 @@
 #include "base/small_files.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 enum {
@@ -63,6 +64,14 @@ static size_t copy_stack(uint32_t tid, uint64_t from, void *bytes) {
     return copied < 0 ? 0 : (size_t)copied;
 }
 
+static struct lock_copy copy_lock(uint32_t tid, uint64_t address) {
+    struct lock_copy lock = {address, .is_futex_word = true};
+    struct iovec here = {lock.words, sizeof lock.words},
+                 there = {(void *)(uintptr_t)address, sizeof lock.words};
+    bool is_whole = process_vm_readv((pid_t)tid, &here, 1, &there, 1, 0) == sizeof lock.words;
+    return is_whole ? lock : (struct lock_copy){0};
+}
+
 bool observe_thread(const struct look *look, uint64_t start, struct run *run) {
     struct observation seen = {
         .pid = look->pid, .tid = look->tid, .spacing = look->spacing, .system_call = -1};
@@ -82,6 +91,8 @@ bool observe_thread(const struct look *look, uint64_t start, struct run *run) {
     uint64_t time = time_since(start, monotonic_now());
     uint8_t stack[STACK_BYTES];
     if (seen.program_counter) {
+        if (seen.system_call == SYS_futex)
+            seen.lock = copy_lock(look->tid, seen.arguments[0]);
         seen.stack_size = copy_stack(look->tid, seen.stack_pointer, stack);
         if (!read_call(look, line_after) || strcmp(line, line_after) != 0)
             seen.stack_size = 0; // it woke meanwhile, and may have written to its stack

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect/queues/runs.h"
+#include "program/runtime.h"
 
 #include <stdbool.h>
 
@@ -20,6 +21,7 @@ struct observation {
     int64_t system_call; // or -1
     uint64_t arguments[3], stack_pointer;
     uint64_t program_counter; // 0 when the registers were not read
+    struct lock_copy lock;    // at a futex call's address, or zeros
     size_t stack_size;
     uint8_t stack[];
 };

@@ -1,5 +1,6 @@
 #include "collect/states/polling.h"
 
+#include "locate/naming/owners.h"
 #include "locate/naming/sleeps.h"
 
 enum { // for each call, of which there are about a hundred a second
@@ -106,6 +107,7 @@ static void describe(struct naming *naming, struct thread *thread,
                               .stack = observation->stack_size ? observation->stack : NULL,
                               .stack_size = observation->stack_size};
     sleep_describe_call(naming, thread, &user, (uint64_t)observation->system_call, event);
+    name_owner_in_copy(naming->program, naming->catalog, &observation->lock, event);
 }
 
 static void explain(struct poller *poller, struct thread_state *state,

@@ -44,7 +44,7 @@ struct error *find_barrier_imbalance(struct survey *survey) {
         return NULL;
     AUTO_TABLE struct table threads = {0};
     TRY(read_threads(survey, clause, &threads));
-    if (!first_works_most(&threads))
+    if (!first_works_most(&threads) || key_or_zero(&threads, 0, 0) == survey->serial_thread)
         return NULL;
     survey->waiting += (double)total(&waits, 0);
     uint64_t slowest = key_or_zero(&threads, 0, 0), stack;

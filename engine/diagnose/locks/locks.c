@@ -1,6 +1,8 @@
 // Lock contention: threads that sleep until another lets go.
 #include "diagnose/code_places.h"
 #include "diagnose/locations.h"
+#include "diagnose/locks/holder_words.h"
+#include "diagnose/waiting/deadlock.h"
 #include "diagnose/words.h"
 
 #include <inttypes.h>
@@ -8,7 +10,6 @@
 enum {
     LOCKS_READ = 64,
     MANY_WAITS = 10,
-    HUNG_AFTER_MS = 500,
 };
 
 #define LEAST_SHARE 0.03
@@ -106,9 +107,8 @@ static void advise(const struct survey *survey, struct finding *finding, enum wa
 
 static struct error *describe_hang(const struct survey *survey, struct finding *finding,
                                    const char *clause) {
-    AUTO_FREE char *at_end =
-        format_string("%s && WAIT_TIME >= %dms && TSTAMP + EVT_TIME + 20ms >= %" PRIu64, clause,
-                      HUNG_AFTER_MS, survey->range.to);
+    AUTO_FREE char *is_hung = hung_clause(survey);
+    AUTO_FREE char *at_end = format_string("%s && %s", clause, is_hung);
     AUTO_TABLE struct table hung = {0};
     TRY(survey_ask(survey, (struct question){at_end, .metrics = "sync,threads"}, &hung));
     finding_add_value(finding, "waiting_at_end", COUNT_VALUE(total(&hung, 1)));
@@ -130,18 +130,22 @@ static struct error *add_lock(struct survey *survey, const struct lock *lock) {
     struct finding *finding =
         survey_add_finding(survey, &lock_contention_kind, (double)(sync + cpu), clause);
     TRY(survey_claim_lock(survey, finding, lock->location));
-    TRY(exhibit_code(survey, finding, "Where they wait", clause, "sync", &stack));
     const char *noun = nouns[lock->kind];
     AUTO_FREE char *name = finding_subject(finding, noun);
     AUTO_FREE char *subject =
         name[0] == '`' ? format_string("the %s %s", noun, name) : copy_string(name);
+    AUTO_HOLDERS struct holders holders = {0};
+    TRY(holders_find(survey, lock->address, lock->waits, sync, &holders));
+    lead_with_holder(survey, finding, subject, &holders, sync);
+    TRY(exhibit_code(survey, finding, "Where they wait", clause, "sync", &stack));
     AUTO_FREE char *place = code_phrase(survey->catalog, stack);
-    describe_waits(finding, lock->cost, subject, place);
+    describe_waits(finding, lock->cost, holders.lead ? "it" : subject, place);
     finding_add_value(finding, "cpu", TIME_VALUE(cpu));
     if (cpu >= sync / 50 && cpu)
         text_format(&finding->summary, " Taking and releasing it costs %s of CPU time besides.",
                     show_duration(cpu).text);
-    advise(survey, finding, lock->kind, sync / max_u64(lock->cost.waits, 1), stack);
+    if (!advise_holder(survey, finding, &holders, sync))
+        advise(survey, finding, lock->kind, sync / max_u64(lock->cost.waits, 1), stack);
     return describe_hang(survey, finding, clause);
 }
 
@@ -219,6 +223,11 @@ static struct error *find_many_locks(struct survey *survey) {
         TRY(survey_ask(survey, (struct question){clause, {"VADDR"}, "sync", 1}, &locks));
         struct finding *finding =
             survey_add_finding(survey, &lock_contention_kind, (double)cost.sync, clause);
+        AUTO_FREE char *causes = NULL;
+        TRY(causes_clause(survey, clause, "sync", &causes));
+        AUTO_HOLDERS struct holders holders = {0};
+        TRY(holders_find(survey, causes, clause, cost.sync, &holders));
+        lead_with_holder(survey, finding, "one of several locks", &holders, cost.sync);
         uint64_t stack;
         TRY(exhibit_code(survey, finding, "Where they wait", clause, "sync", &stack));
         AUTO_FREE char *place = code_phrase(survey->catalog, stack);
@@ -226,7 +235,8 @@ static struct error *find_many_locks(struct survey *survey) {
                        locks.groups > 1 ? show_counted(locks.groups, "lock").text : "a lock",
                        place);
         finding_add_value(finding, "locks", COUNT_VALUE(locks.groups));
-        advise(survey, finding, WAIT_MUTEX, cost.sync / cost.waits, stack);
+        if (!advise_holder(survey, finding, &holders, cost.sync))
+            advise(survey, finding, WAIT_MUTEX, cost.sync / cost.waits, stack);
     }
     return NULL;
 }

@@ -64,7 +64,9 @@ static struct error *add_sleeps(struct survey *survey) {
         "!KNOWN(WAIT_KIND) ? %d : KNOWN(%s) && (%s) ? %d : KNOWN(%s) && (%s) ? %d : %d",
         NOT_ON_FUTEX, lock.bytes, lock.bytes, ON_LOCK, held_up.bytes, held_up.bytes, HELD_UP,
         FOR_WORK);
-    AUTO_FREE char *for_work = waits_for_work_clause(survey->catalog);
+    AUTO_FREE char *in_call = waits_for_work_clause(survey->catalog);
+    AUTO_FREE char *for_work =
+        format_string("(%s && !(KNOWN(%s) && (%s)))", in_call, held_up.bytes, held_up.bytes);
     uint64_t sleeps[SLEEP_COUNT] = {0};
     if (survey->sync || survey->idle || survey->blocked)
         TRY(add_up_sleeps(survey, key, for_work, sleeps));

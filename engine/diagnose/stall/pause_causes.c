@@ -115,11 +115,6 @@ static struct error *explain_by_intervals(const struct survey *survey, const cha
     return NULL;
 }
 
-static struct pause *pause_at(const pause_list *pauses, uint64_t time) {
-    size_t low = ARRAY_COUNT_LEADING(pause, pauses, pause->end < time);
-    return low < pauses->count && pauses->items[low].start <= time ? &pauses->items[low] : NULL;
-}
-
 struct running {           // by pause and thread
     struct map time, late; // `late` has those that ran in the last part
     struct map at_lock;    // samples, by pause alone

@@ -62,6 +62,11 @@ void pauses_find(const struct interval *waits, size_t count, pause_list *pauses)
     ARRAY_SORT(pauses, compare_pauses);
 }
 
+struct pause *pause_at(const pause_list *pauses, uint64_t time) {
+    size_t low = ARRAY_COUNT_LEADING(pause, pauses, pause->end < time);
+    return low < pauses->count && pauses->items[low].start <= time ? &pauses->items[low] : NULL;
+}
+
 uint64_t paused_time(const pause_list *pauses) {
     uint64_t time = 0;
     ARRAY_EACH(pause, pauses)

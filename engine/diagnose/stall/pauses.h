@@ -26,6 +26,7 @@ struct pause {
     struct {
         enum cause_kind kind;
         uint64_t thread, stack, start;
+        bool is_recorded; // else it is inferred from what coincided
     } cause;
 };
 
@@ -35,13 +36,17 @@ void pause_list_deinit(pause_list *pauses);
 
 // `waits` are on one thing, in order of their ends. The pauses come in order of time.
 void pauses_find(const struct interval *waits, size_t count, pause_list *pauses);
+struct pause *pause_at(const pause_list *pauses, uint64_t time); // or NULL
 uint64_t paused_time(const pause_list *pauses);
 // A filter on their times, `with_queue` from the first wait to the last. Pauses past those that can
 // be listed share the last range. The caller frees it.
 char *time_clause(const pause_list *pauses, bool with_queue);
 
-// Looks at the other threads of the process, whatever the user's filter keeps.
+// Infers causes from the other threads of the process, whatever the user's filter keeps.
 MUST_CHECK struct error *pauses_explain(const struct survey *survey, const struct interval *wait,
                                         pause_list *pauses);
+// Replaces those with the holders and wakers that were recorded.
+MUST_CHECK struct error *pauses_read_causes(const struct survey *survey, struct location lock,
+                                            pause_list *pauses);
 // The pause whose cause accounts for the most time.
 const struct pause *main_cause(const pause_list *pauses);

@@ -80,8 +80,8 @@ static const char *advice_for(enum waited_for waited_for, enum cause_kind cause)
         return "Take this I/O off the threads that serve: hand it to one thread through a queue, "
                "or spread it out so that the device is never swamped.";
     if (cause == CAUSE_SLEEPER)
-        return "That thread seems to sleep while it holds the lock. Copy what it needs under the "
-               "lock, let go, and only then sleep or do I/O.";
+        return "Do not sleep while holding the lock. Copy what is needed under the lock, let go, "
+               "and only then sleep or do I/O.";
     if (cause == CAUSE_RUNNER)
         return "Do that work in small steps and let the others in between them, or do it on a copy "
                "while they go on.";
@@ -107,8 +107,14 @@ static struct error *describe_cause(const struct survey *survey, struct finding 
     const char *verb = kind == CAUSE_SLEEPER ? "slept" : "ran";
     AUTO_FREE char *thread = thread_phrase(survey, pause->cause.thread);
     AUTO_FREE char *place = code_phrase(survey->catalog, stack);
-    text_format(&finding->summary, " Until just before they resumed, %s %s%s%s.", thread, verb,
-                place ? " in " : "", place ?: "");
+    if (pause->cause.is_recorded)
+        text_format(&finding->summary, " They waited for %s, which %s%s%s.", thread, verb,
+                    place ? " in " : "", place ?: "");
+    else
+        text_format(&finding->summary,
+                    " Until just before they resumed, %s %s%s%s, so it is the likely cause.",
+                    thread, verb, place ? " in " : "", place ?: "");
+    finding_add_value(finding, "cause_recorded", TRUTH_VALUE(pause->cause.is_recorded));
     finding_add_value(finding, "cause", text_value(copy_string(verb)));
     finding_add_value(finding, "cause_thread", ID_VALUE(pause->cause.thread));
     finding_add_value(finding, "cause_name", text_value(thread_name(survey, pause->cause.thread)));

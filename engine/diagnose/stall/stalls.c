@@ -3,6 +3,7 @@
 
 #include "diagnose/code_places.h"
 #include "diagnose/locations.h"
+#include "diagnose/waiting/calls.h"
 #include "labels/names.h"
 
 #include <inttypes.h>
@@ -18,21 +19,9 @@ enum {
 #define EXPLAINS_LOCK 0.25 // of a lock's waits: then the lock gets no finding beside the stall
 #define EXPLAINS_IDLING 0.7
 
-// Sleeps in these are for a device or a file lock. Other sleeps may well be waits for work.
-static const char *const io_calls[] = {"fsync", "fdatasync", "msync",     "pwrite",         "pread",
-                                       "flock", "fcntl",     "fallocate", "sync_file_range"};
-
 static uint64_t leaf_function(const struct catalog *catalog, uint64_t stack) {
     uint64_t instruction = catalog_stack(catalog, stack)->instruction;
     return catalog_frame(catalog, catalog_instruction(catalog, instruction)->frame)->function;
-}
-
-static bool is_io(const struct catalog *catalog, uint64_t stack) {
-    const char *name = catalog_function(catalog, leaf_function(catalog, stack))->name;
-    for (size_t i = 0; i < COUNT_OF(io_calls); i++)
-        if (strstr(name, io_calls[i]))
-            return true;
-    return false;
 }
 
 static int compare_by_thing(const void *left_item, const void *right_item) {
@@ -55,7 +44,7 @@ static struct error *collect_waits(const struct survey *survey, interval_list *w
         bool is_cut_by_filter =
             *survey->diagnosis->filter && wait->end % MILLISECONDS(SLICE_MS) == 0;
         bool has_lock = wait->wait_kind != WAIT_KIND_COUNT;
-        if (is_cut_by_filter || (!has_lock && !is_io(survey->catalog, wait->stack)))
+        if (is_cut_by_filter || (!has_lock && !sleeps_in_io(survey->catalog, wait->stack)))
             continue;
         if (!has_lock)
             wait->lock =
@@ -125,7 +114,11 @@ static struct error *name_thing(struct survey *survey, struct finding *finding,
     // Without a free CPU, the queue that a sleeper leaves behind may never clear.
     bool leaves_queue =
         survey_is_overloaded(survey) && main_cause(&stall->pauses)->cause.kind == CAUSE_SLEEPER;
-    if (!leaves_queue && (double)lost < EXPLAINS_LOCK * (double)stall->waited)
+    AUTO_FREE char *thing = thing_clause(survey, stall);
+    AUTO_TABLE struct table waits = {0};
+    TRY(survey_ask(survey, (struct question){thing, .metrics = "sync,idle"}, &waits));
+    if (!leaves_queue &&
+        (double)lost < EXPLAINS_LOCK * (double)(total(&waits, 0) + total(&waits, 1)))
         return name_lock(survey, finding, stall->waits->lock);
     return survey_claim_lock(survey, finding, stall->waits->lock);
 }
@@ -226,8 +219,12 @@ struct error *find_stalls(struct survey *survey) {
     ARRAY_SORT(&stalls, compare_stalls);
     for (size_t i = 0; i < stalls.count && i < THINGS_EXAMINED; i++) {
         struct stall *stall = &stalls.items[i];
-        if (stall->waited_for != FOR_IO)
+        if (survey_is_claimed(survey, stall->waits->lock))
+            continue;
+        if (stall->waited_for != FOR_IO) {
             TRY(pauses_explain(survey, stall->waits, &stall->pauses));
+            TRY(pauses_read_causes(survey, stall->waits->lock, &stall->pauses));
+        }
         keep_stalls(survey, stall);
         if (stall->pauses.count)
             TRY(report_stall(survey, stall));

@@ -72,7 +72,7 @@ static void list_debts(const struct round *round, const struct thread_history *w
                        const span_list *spans, uint64_t horizon, debt_list *debts) {
     for (size_t i = ARRAY_COUNT_LEADING(span, spans, span->start < horizon); i-- > 0;) {
         struct span *wait = &spans->items[i];
-        if (wait->is_chargeable && wait->charged_to < wait->end) {
+        if (wait->weight && wait->charged_to < wait->end) {
             uint64_t to = min_u64(end_of_holds(round->history, waiter, wait), horizon);
             if (to > wait->charged_to)
                 ARRAY_PUSH(debts, (struct debt){waiter, wait, wait->charged_to, to});
@@ -89,7 +89,9 @@ static void charge_part(struct round *round, const struct debt *debt, uint64_t t
     if (!find_hold(round->history, debt->waiter, debt->wait, time, &hold))
         return;
     uint64_t *credit = credit_of(round->blame, &debt->wait->awaited);
-    uint64_t weight = saturated_product(debt->wait->weight, hold.weight);
+    uint64_t weight = hold.seen == SEEN_OWNING
+                          ? debt->wait->weight
+                          : saturated_product(debt->wait->woken_weight, hold.weight);
     uint64_t amount = min_u64(saturated_product(length, weight), *credit);
     *credit -= amount;
     struct charge charge = {{debt->wait->awaited,

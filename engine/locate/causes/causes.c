@@ -1,9 +1,12 @@
 #include "locate/causes/causes.h"
 
+#include "base/text.h"
+
 #define SAMPLES_LAG (60 * MILLISECOND) // a period, and a resampled address
 #define BLAME_LAG (500 * MILLISECOND)  // by then, the slices of sleeps that go on are written
 #define BLAME_EVERY (500 * MILLISECOND)
 #define HISTORY_LENGTH (32 * SECOND)
+#define SHORTEST_REMEMBERED (100 * MICROSECOND) // of the intervals that go into lumps
 
 enum {
     HISTORY_LIMIT = 1 << 19, // items
@@ -54,32 +57,32 @@ static struct error *write_unmatched_before(struct causes *causes, struct writer
 }
 
 static struct error *add_wake(struct causes *causes, struct writer *writer, struct event wake) {
-    uint64_t waiter = event_get(&wake, COLUMN_WAITER, 0);
+    uint64_t waiter = wake.values[COLUMN_WAITER],
+             seen = event_get(&wake, COLUMN_HOLDER_SEEN, SEEN_WAKING);
     event_set(&wake, COLUMN_HOLDER, wake.values[COLUMN_THREAD]);
-    event_set(&wake, COLUMN_HOLDER_SEEN, waiter ? SEEN_WAKING : SEEN_RELEASING);
-    if (!waiter)
-        return write_wake(causes, writer, &wake);
+    event_set(&wake, COLUMN_HOLDER_SEEN, seen);
     TRY(write_unmatched(causes, writer, waiter, NULL));
     history_add_wake_up(&causes->history, &wake);
+    if (seen == SEEN_WAKING)
+        event_set(&wake, COLUMN_PERIOD,
+                  event_get(&wake, COLUMN_PERIOD, 1) * max_u64(causes->window_weight, 1));
     struct event *kept = NEW(struct event);
     *kept = wake;
     map_insert(&causes->unmatched, waiter, 0, NULL)->pointer = kept;
     return NULL;
 }
 
-// A lump of short intervals is written with no PC, and at no true time.
-static bool has_true_time(const struct event *interval) {
-    return interval->values[COLUMN_KIND] == KIND_WAIT || event_has(interval, COLUMN_PC) ||
-           event_get(interval, COLUMN_PERIOD, 1) == 1;
-}
-
-// A join lasts as long as the other thread does, and would drown all else. A futex sleep that is
-// not marked as a wait is counted by another event.
-static bool is_chargeable(const struct event *interval) {
+// A join, like the wait for a child, lasts as long as the other does, and would drown all else. A
+// futex sleep that is not marked as a wait is counted by another event.
+static bool is_chargeable(const struct catalog *catalog, const struct event *interval) {
     if (event_get(interval, COLUMN_FLAGS, 0) & FLAG_WAIT)
         return event_get(interval, COLUMN_WAIT_KIND, WAIT_FUTEX) != WAIT_JOIN;
-    return interval->values[COLUMN_KIND] == KIND_BLOCKED && event_has(interval, COLUMN_PC) &&
-           !event_has(interval, COLUMN_WAIT_KIND);
+    if (interval->values[COLUMN_KIND] != KIND_BLOCKED || !event_has(interval, COLUMN_STACK) ||
+        event_has(interval, COLUMN_WAIT_KIND))
+        return false;
+    uint64_t call = event_get(interval, COLUMN_SYSCALL, 0);
+    return !call ||
+           !is_among(catalog_syscall(catalog, call)->name, " wait4 waitid vfork clone clone3 ");
 }
 
 static void set_holder(const struct history *history, struct event *wait, uint64_t began,
@@ -94,27 +97,43 @@ static void set_holder(const struct history *history, struct event *wait, uint64
     if (!last || last->waker == waiter->thread || has_newer_owner)
         return;
     event_set(wait, COLUMN_HOLDER, last->waker);
-    event_set(wait, COLUMN_HOLDER_SEEN, own ? SEEN_WAKING : SEEN_RELEASING);
+    event_set(wait, COLUMN_HOLDER_SEEN, own ? own->seen : SEEN_RELEASING);
+}
+
+static const struct event *wake_within(const struct causes *causes, uint64_t waiter, uint64_t began,
+                                       uint64_t end) {
+    const struct map_entry *entry = map_find(&causes->unmatched, waiter, 0);
+    const struct event *wake = entry ? entry->pointer : NULL;
+    return wake && wake->values[COLUMN_TSTAMP] >= began && wake->values[COLUMN_TSTAMP] <= end
+               ? wake
+               : NULL;
 }
 
 static struct error *see_interval(struct causes *causes, struct writer *writer,
-                                  struct event *interval, uint64_t began, uint64_t end) {
+                                  struct event *interval, uint64_t began, uint64_t end,
+                                  bool is_estimate) {
     uint64_t thread = event_get(interval, COLUMN_THREAD, 0), kind = interval->values[COLUMN_KIND];
     uint64_t start = event_get(interval, COLUMN_TSTAMP, end);
-    if (!thread || end <= start || !has_true_time(interval))
+    if (!thread || end <= start)
         return NULL;
-    causes->added++;
-    history_add_span(&causes->history, interval, began, end, is_chargeable(interval));
-    if (is_chargeable(interval))
+    struct span span = span_of(interval, began, end);
+    if (is_chargeable(writer_catalog(writer), interval)) {
         blame_add_waiting(&causes->blame, interval, end - start);
+        span.weight = event_get(interval, COLUMN_PERIOD, 1);
+        span.woken_weight = is_estimate ? max_u64(causes->window_weight, 1) : span.weight;
+    }
+    causes->added++;
+    history_add_span(&causes->history, thread, kind, span);
     if (kind == KIND_PREEMPTED)
         return NULL;
+    const struct event *wake = wake_within(causes, thread, began, end);
+    // A signal, or the end of the process, breaks off a wait on a futex and releases nothing.
+    bool is_broken_off =
+        wake && event_has(interval, COLUMN_VADDR) && !event_has(wake, COLUMN_VADDR);
+    if (is_broken_off)
+        history_drop_wake_up(&causes->history, wake);
     set_holder(&causes->history, interval, began, end);
-    const struct map_entry *wake = map_find(&causes->unmatched, thread, 0);
-    uint64_t woken = wake ? ((struct event *)wake->pointer)->values[COLUMN_TSTAMP] : 0;
-    return wake && woken >= began && woken <= end
-               ? write_unmatched(causes, writer, thread, interval)
-               : NULL;
+    return wake ? write_unmatched(causes, writer, thread, is_broken_off ? NULL : interval) : NULL;
 }
 
 static struct error *charge_and_forget(struct causes *causes, struct writer *writer, uint64_t now) {
@@ -154,7 +173,7 @@ struct error *causes_add(struct causes *causes, struct writer *writer, const str
         struct event slice = *event;
         uint64_t end = time + event_get(event, COLUMN_EVT_TIME, 0);
         TRY(see_interval(causes, writer, &slice,
-                         earlier(end, event_get(event, COLUMN_WAIT_TIME, 0)), end));
+                         earlier(end, event_get(event, COLUMN_WAIT_TIME, 0)), end, false));
         return writer_add(writer, &slice);
     }
     if (kind != KIND_WAKE && kind != KIND_CLOCK)
@@ -171,9 +190,42 @@ struct error *causes_add(struct causes *causes, struct writer *writer, const str
 struct error *causes_add_interval(struct causes *causes, struct writer *writer,
                                   const struct event *event, uint64_t began, uint64_t end) {
     struct event interval = *event;
-    TRY(see_interval(causes, writer, &interval, began, end));
+    TRY(see_interval(causes, writer, &interval, began, end,
+                     event->values[COLUMN_KIND] == KIND_WAIT));
     TRY(writer_add_interval(writer, &interval, began, end));
     return causes->added > HISTORY_LIMIT ? keep_up(causes, writer, end) : NULL;
+}
+
+void causes_see_release(struct causes *causes, const struct event *release) {
+    causes->added++;
+    history_add_release(&causes->history, release);
+}
+
+// With few stacks sampled, a wake-up would seldom meet one. But it gives a sleep its futex.
+void causes_see_lumped(struct causes *causes, uint64_t thread, enum event_kind kind,
+                       const struct event *like, uint64_t began, uint64_t end) {
+    const struct event *wake =
+        kind == KIND_BLOCKED ? wake_within(causes, thread, began, end) : NULL;
+    if (!wake && end - began < SHORTEST_REMEMBERED)
+        return;
+    struct span span = {began, end, began, .awaited.kind = WAIT_KIND_COUNT};
+    uint64_t address = wake ? event_get(wake, COLUMN_VADDR, 0) : 0;
+    if (address)
+        span.awaited = awaited_of(wake);
+    bool is_like = like && (!wake || event_get(like, COLUMN_VADDR, 0) >> 4 == address >> 4);
+    span.awaited.stack = is_like ? event_get(like, COLUMN_STACK, 0) : 0;
+    if (wake && span.awaited.kind != WAIT_JOIN)
+        span.weight = span.woken_weight = max_u64(causes->window_weight, 1);
+    causes->added++;
+    history_add_span(&causes->history, thread, kind, span);
+}
+
+struct error *causes_add_lump(struct causes *causes, struct writer *writer,
+                              const struct event *lump, uint64_t end) {
+    uint64_t began = lump->values[COLUMN_TSTAMP];
+    if (is_chargeable(writer_catalog(writer), lump))
+        blame_add_waiting(&causes->blame, lump, end - began);
+    return writer_add_interval(writer, lump, began, end);
 }
 
 struct error *causes_finish(struct causes *causes, struct writer *writer) {

@@ -23,7 +23,7 @@ bool find_hold(const struct history *history, const struct thread_history *waite
     bool is_own = own && (!next || next->time == own->time);
     next = is_own ? own : next;
     if (next)
-        *hold = (struct hold){next->waker, next->stack, is_own ? SEEN_WAKING : SEEN_RELEASING,
+        *hold = (struct hold){next->waker, next->stack, is_own ? own->seen : SEEN_RELEASING,
                               from,        next->time,  next->weight};
     else if (wait->owner && (!before || wait->end - from > OWNER_IS_NEW_AFTER))
         *hold = (struct hold){wait->owner, 0, SEEN_OWNING, from, wait->end, 1};
@@ -77,7 +77,7 @@ static struct culprit describe_holder(const struct history *history, struct map 
     if (!off_cpu && !sample && hold->to - hold->from > 2 * reach)
         return culprit; // it would have been sampled, had it run
     culprit.state = off_cpu ? BLAME_QUEUING : BLAME_RUNNING;
-    if (off_cpu && off_cpu->awaited.stack)
+    if (off_cpu && (off_cpu->awaited.stack || hold->seen == SEEN_OWNING))
         culprit.stack = off_cpu->awaited.stack;
     else
         culprit.stack = stack_or_stand_in(stand_ins, wait, hold, false, sample ? sample->stack : 0);

@@ -104,34 +104,37 @@ void history_add_sample(struct history *history, const struct event *sample) {
     history->sample_period = event_get(sample, COLUMN_PERIOD, 1);
 }
 
-void history_add_span(struct history *history, const struct event *event, uint64_t began,
-                      uint64_t end, bool is_chargeable) {
-    struct thread_history *thread = follow(history, event->values[COLUMN_THREAD]);
-    uint64_t kind = event->values[COLUMN_KIND];
-    span_list *spans = kind_is(kind, KINDS_OFF_CPU) ? &thread->off_cpu : &thread->calls;
+struct span span_of(const struct event *event, uint64_t began, uint64_t end) {
     bool names_owner = event_get(event, COLUMN_HOLDER_SEEN, SEEN_COUNT) == SEEN_OWNING;
-    struct span span = {.start = began,
-                        .end = end,
-                        .charged_to = event->values[COLUMN_TSTAMP],
-                        .weight = event_get(event, COLUMN_PERIOD, 1),
-                        .awaited = awaited_of(event),
-                        .owner = names_owner ? event_get(event, COLUMN_HOLDER, 0) : 0,
-                        .is_preemption = kind == KIND_PREEMPTED,
-                        .is_chargeable = is_chargeable};
+    return (struct span){.start = began,
+                         .end = end,
+                         .charged_to = event->values[COLUMN_TSTAMP],
+                         .awaited = awaited_of(event),
+                         .owner = names_owner ? event_get(event, COLUMN_HOLDER, 0) : 0};
+}
+
+void history_add_span(struct history *history, uint64_t thread, enum event_kind kind,
+                      struct span span) {
+    struct thread_history *past = follow(history, thread);
+    span_list *spans = kind_is(kind, KINDS_OFF_CPU) ? &past->off_cpu : &past->calls;
+    span.is_preemption = kind == KIND_PREEMPTED;
     struct span *last = spans->count ? &spans->items[spans->count - 1] : NULL;
-    if (!last || last->start != began) {
+    if (!last || last->start != span.start) {
         INSERT_IN_ORDER(spans, start, span);
         return;
     }
-    if (last->is_chargeable)
+    if (last->weight)
         span.charged_to = last->charged_to;
     span.owner = span.owner ?: last->owner;
     *last = span;
 }
 
+// The agent's are sampled with their waits, which have the weight.
 static struct wake_up wake_up_of(const struct event *wake) {
+    enum holder_seen seen = event_get(wake, COLUMN_HOLDER_SEEN, SEEN_RELEASING);
+    uint64_t weight = seen == SEEN_WAKING ? event_get(wake, COLUMN_PERIOD, 1) : 1;
     return (struct wake_up){wake->values[COLUMN_TSTAMP], wake->values[COLUMN_THREAD],
-                            event_get(wake, COLUMN_STACK, 0), event_get(wake, COLUMN_PERIOD, 1)};
+                            event_get(wake, COLUMN_STACK, 0), min_u64(weight, UINT32_MAX), seen};
 }
 
 void history_add_wake_up(struct history *history, const struct event *wake) {
@@ -139,9 +142,15 @@ void history_add_wake_up(struct history *history, const struct event *wake) {
     INSERT_IN_ORDER(&waiter->woken, time, wake_up_of(wake));
 }
 
+void history_drop_wake_up(struct history *history, const struct event *wake) {
+    wake_up_list *woken = &follow(history, wake->values[COLUMN_WAITER])->woken;
+    if (woken->count && woken->items[woken->count - 1].time == wake->values[COLUMN_TSTAMP])
+        woken->count--;
+}
+
 void history_add_release(struct history *history, const struct event *wake) {
     struct awaited awaited = awaited_of(wake);
-    if (!awaited.address || event_get(wake, COLUMN_PERIOD, 1) != 1)
+    if (!awaited.address || wake_up_of(wake).weight != 1)
         return;
     struct map_entry *entry = map_insert(&history->releases, awaited.space, awaited.address, NULL);
     if (!entry->pointer)

@@ -20,11 +20,13 @@ void awaited_stamp(const struct awaited *awaited, struct event *event);
 struct span { // a sleep, a preemption or a traced call, with its slices joined
     uint64_t start, end;
     uint64_t charged_to;
-    uint64_t weight; // how many like it this one stands for
+    // For how many like it blame is charged, where its holder is known as an owner and by a
+    // wake-up; 0 for none. Wake-ups reach the others that an estimate stands for, and owners do
+    // not.
+    uint64_t weight, woken_weight;
     struct awaited awaited;
     uint32_t owner; // as its lock last named it
     bool is_preemption;
-    bool is_chargeable; // its time is to be blamed on someone
 };
 
 struct clock_sample {
@@ -35,7 +37,8 @@ struct clock_sample {
 struct wake_up {
     uint64_t time;
     uint32_t waker, stack;
-    uint64_t weight;
+    uint32_t weight;
+    enum holder_seen seen;
 };
 
 // Each is in order of time.
@@ -58,10 +61,13 @@ struct history {
 void history_deinit(struct history *history);
 
 void history_add_sample(struct history *history, const struct event *sample);
-// The event is a slice of it, from TSTAMP to `end`.
-void history_add_span(struct history *history, const struct event *event, uint64_t began,
-                      uint64_t end, bool is_chargeable);
+// The event is a slice of it, from TSTAMP to `end`. It has no weights yet.
+struct span span_of(const struct event *event, uint64_t began, uint64_t end);
+// A later slice of the last span replaces that.
+void history_add_span(struct history *history, uint64_t thread, enum event_kind kind,
+                      struct span span);
 void history_add_wake_up(struct history *history, const struct event *wake);
+void history_drop_wake_up(struct history *history, const struct event *wake); // its waiter's last
 void history_add_release(struct history *history, const struct event *wake);
 // Returns how many items are left.
 size_t history_forget_before(struct history *history, uint64_t time);

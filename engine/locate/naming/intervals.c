@@ -16,11 +16,19 @@ struct intervals *intervals_create(struct naming *naming, enum state_source sour
     return intervals;
 }
 
+static void destroy_state(struct thread_state *state) {
+    for (size_t class = 0; class < LENGTH_CLASSES; class ++) {
+        free(state->tallies[0][class].last_seen);
+        free(state->tallies[1][class].last_seen);
+    }
+    free(state);
+}
+
 void intervals_destroy(struct intervals *intervals) {
     if (!intervals)
         return;
     ARRAY_EACH(state, &intervals->list)
-        free(*state);
+        destroy_state(*state);
     ARRAY_FREE(&intervals->list);
     map_deinit(&intervals->by_tid);
     free(intervals);
@@ -66,9 +74,13 @@ static bool is_off_cpu(const struct thread_state *state) {
     return state->activity == ACTIVITY_BLOCKED || state->activity == ACTIVITY_PREEMPTED;
 }
 
+static enum event_kind kind_of(enum activity activity) {
+    return activity == ACTIVITY_BLOCKED ? KIND_BLOCKED : KIND_PREEMPTED;
+}
+
 static void start_event(const struct thread_state *state, enum activity activity, uint64_t time,
                         uint64_t period, struct event *event) {
-    event_set(event, COLUMN_KIND, activity == ACTIVITY_BLOCKED ? KIND_BLOCKED : KIND_PREEMPTED);
+    event_set(event, COLUMN_KIND, kind_of(activity));
     event_set(event, COLUMN_TSTAMP, time);
     event_set(event, COLUMN_THREAD, state->thread);
     event_set(event, COLUMN_SPACE, state->space);
@@ -109,12 +121,10 @@ static void write_tally(struct intervals *intervals, const struct thread_state *
                         enum activity activity, struct tally *tally) {
     if (!tally->count)
         return;
-    struct event event = {0};
+    bool is_recent = tally->last_seen && tally->first < tally->last_seen_at + STACK_STANDS_FOR;
+    struct event event = is_recent ? *tally->last_seen : (struct event){0};
     start_event(state, activity, tally->first, tally->count, &event);
-    if (tally->first < tally->stack_seen_at + STACK_STANDS_FOR)
-        event_set_id(&event, COLUMN_STACK, tally->stack);
-    naming_write_interval(intervals->naming, &event, tally->first,
-                          tally->first + tally->time / tally->count);
+    naming_write_lump(intervals->naming, &event, tally->first + tally->time / tally->count);
     tally->time %= tally->count;
     tally->count = 0;
 }
@@ -161,17 +171,28 @@ static void write_estimated_waits(struct intervals *intervals, struct thread_sta
     event_unset(&state->details, COLUMN_FLAGS);
 }
 
+// Others borrow where it slept and on what, but not what is its own. Their waits are estimated
+// apart.
+static void lend_details(struct tally *tally, const struct event *details, uint64_t time) {
+    tally->last_seen = tally->last_seen ?: NEW(struct event);
+    *tally->last_seen = *details;
+    tally->last_seen->known &=
+        ~(COLUMN_BIT(COLUMN_PC) | COLUMN_BIT(COLUMN_FLAGS) | COLUMN_BIT(COLUMN_CPUID) |
+          COLUMN_BIT(COLUMN_HOLDER) | COLUMN_BIT(COLUMN_HOLDER_SEEN));
+    tally->last_seen_at = time;
+}
+
 static void write_short_interval(struct intervals *intervals, struct thread_state *state,
                                  uint64_t end) {
     uint64_t length = end - state->began;
     if ((intervals->in_storm || intervals->weight > 1) && !state->has_details) {
+        causes_see_lumped(&intervals->naming->causes, state->thread, kind_of(state->activity),
+                          tally_for(state, state->activity, length)->last_seen, state->began, end);
         tally_add(intervals, state, state->activity, state->began, length);
         return;
     }
     if (state->has_details) {
-        struct tally *tally = tally_for(state, state->activity, length);
-        tally->stack = event_get(&state->details, COLUMN_STACK, 0);
-        tally->stack_seen_at = end;
+        lend_details(tally_for(state, state->activity, length), &state->details, end);
         if (event_get(&state->details, COLUMN_FLAGS, 0) & FLAG_WAIT)
             write_estimated_waits(intervals, state, end);
     }
@@ -292,6 +313,7 @@ void intervals_set_window(struct intervals *intervals, uint64_t weight, uint64_t
     }
     intervals->in_gap = !weight;
     intervals->weight = max_u64(weight, 1);
+    intervals->naming->causes.window_weight = intervals->weight;
     intervals->window_began = time;
 }
 
@@ -336,7 +358,7 @@ void intervals_end_thread(struct intervals *intervals, uint32_t tid, uint64_t ti
     struct thread_state *last = intervals->list.items[--intervals->list.count];
     intervals->list.items[last->place = state->place] = last;
     map_remove(&intervals->by_tid, tid, 0);
-    free(state);
+    destroy_state(state);
 }
 
 void intervals_end_process(struct intervals *intervals, uint32_t pid, uint64_t time) {

@@ -29,7 +29,8 @@ enum {
 // seen stands for the rest.
 struct tally {
     uint64_t first, count, time;
-    uint64_t stack, stack_seen_at;
+    struct event *last_seen; // its details, or NULL
+    uint64_t last_seen_at;
 };
 
 struct thread_state {

@@ -87,6 +87,9 @@ void namer_take(void *context, enum entry_kind kind, uint64_t time, void *payloa
     case ENTRY_WAKE:
         name_wake(naming, payload);
         break;
+    case ENTRY_OUTER_ID:
+        learn_outer_id(naming, payload);
+        break;
     case ENTRY_LOST:
         naming->totals.lost += *number;
         break;

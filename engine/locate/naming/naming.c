@@ -8,6 +8,8 @@ void naming_deinit(struct naming *naming) {
     kernel_time_deinit(&naming->kernel_time);
     kernel_entries_deinit(&naming->kernel_entries);
     map_deinit(&naming->lock_calls);
+    map_deinit(&naming->outer_ids);
+    map_deinit(&naming->release_stacks);
     causes_deinit(&naming->causes);
     error_destroy(TAKE(naming->failure));
 }
@@ -21,10 +23,15 @@ void naming_write_interval(struct naming *naming, const struct event *event, uin
                            uint64_t end) {
     struct event interval = *event;
     if (end % INTERVAL_SLICE == 0) // so it goes on
-        name_present_owner(naming->program, naming->catalog, &interval);
+        name_present_owner(naming->program, naming->catalog, end - began, &interval);
     if (!naming->failure)
         naming->failure =
             causes_add_interval(&naming->causes, naming->writer, &interval, began, end);
+}
+
+void naming_write_lump(struct naming *naming, const struct event *lump, uint64_t end) {
+    if (!naming->failure)
+        naming->failure = causes_add_lump(&naming->causes, naming->writer, lump, end);
 }
 
 void naming_settle(struct naming *naming, uint64_t time) {

@@ -41,6 +41,8 @@ struct naming {
     struct map futex_kinds;    // (space, address) -> the wait_kind that a stack has shown
     struct map lock_calls;     // a wait's stack -> what end_stack_at_lock_call made of it
     struct map awaited_stacks; // (tid, TSTAMP) -> the stack of a sample that is being resampled
+    struct map release_stacks; // (space, return address) -> the last stack of a release there
+    struct map outer_ids;      // see struct outer_id -> the tid
     struct causes causes;
     struct naming_totals totals;
     struct error *failure; // the first of the writer's
@@ -51,6 +53,7 @@ void naming_deinit(struct naming *naming);
 void naming_write(struct naming *naming, const struct event *event);
 void naming_write_interval(struct naming *naming, const struct event *event, uint64_t began,
                            uint64_t end);
+void naming_write_lump(struct naming *naming, const struct event *lump, uint64_t end);
 // Writes what was held back from before `time`; with UINT64_MAX, all.
 void naming_settle(struct naming *naming, uint64_t time);
 // As thread_name_data, with the heap block that the agent knows.

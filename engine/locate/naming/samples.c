@@ -162,6 +162,7 @@ void name_wait(struct naming *naming, struct sighting *sighting) {
     end_stack_at_lock_call(naming, event);
     name_data(naming, thread, sighting);
     if ((event->values[COLUMN_TSTAMP] + event->values[COLUMN_EVT_TIME]) % INTERVAL_SLICE == 0)
-        name_present_owner(naming->program, naming->catalog, event);
+        name_present_owner(naming->program, naming->catalog, event->values[COLUMN_WAIT_TIME],
+                           event);
     naming_write(naming, event);
 }

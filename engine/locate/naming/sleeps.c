@@ -1,6 +1,7 @@
 #include "locate/naming/sleeps.h"
 
 #include "locate/naming/lock_calls.h"
+#include "locate/naming/owners.h"
 
 #include <linux/futex.h>
 #include <string.h>
@@ -77,6 +78,9 @@ static void describe_futex(struct naming *naming, struct thread *thread,
     event_set(event, COLUMN_VADDR, address);
     event_set(event, COLUMN_ORIGIN, ORIGIN_LOCK);
     event_set(event, COLUMN_WAIT_KIND, kind_of_wait(naming, thread, operation, expected, event));
+    if (event->values[COLUMN_WAIT_KIND] == WAIT_JOIN &&
+        is_join(naming, thread, operation, expected))
+        name_owner(naming->program, naming->catalog, expected, event);
     if (!live->is_traced_futex ||
         !live->is_traced_futex(live->context, thread_pid(thread), address))
         event_add_flag(event, FLAG_WAIT);
