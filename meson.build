@@ -82,7 +82,8 @@ subdir('samples')
 
 mobj = executable('mobj', cli_sources,
   include_directories: ['cli', 'cli/export'],
-  dependencies: [engine, dependency('libedit', version: '>=3.1'), dependency('libprotobuf-c', version: '>=1.3'), microhttpd],
+  dependencies: [engine, dependency('libedit', version: '>=3.1'), dependency('ncursesw'),
+    dependency('libprotobuf-c', version: '>=1.3'), microhttpd],
   install: true)
 
 data_folder = get_option('datadir')

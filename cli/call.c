@@ -48,6 +48,7 @@ struct error *call_parse(const struct verb *verb, int argc, char **argv, struct 
         }
         if (options_ended || !looks_like_option(argv[i])) {
             call->operands[call->operand_count++] = argv[i];
+            call->operands_before_dashes += !options_ended;
             options_ended |= verb->operands_end_options;
             continue;
         }

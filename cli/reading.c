@@ -164,6 +164,14 @@ struct error *reading_open(const struct call *call, char *const *paths, size_t c
     return reading_open_definitions(call, reading);
 }
 
+struct error *reading_reopen(const struct call *call, struct reading *reading) {
+    struct analysis *before = reading->analysis;
+    TRY(open_analysis(call, reading));
+    analysis_destroy(before);
+    string_list_deinit(analysis_warnings(reading->analysis));
+    return NULL;
+}
+
 void reading_deinit(struct reading *reading) {
     if (reading->analysis) {
         say_warnings(reading->analysis);

@@ -32,7 +32,8 @@ struct call {
     ARRAY(struct given_option) options; // in the order given
     char **operands;                    // ends with NULL
     size_t operand_count;
-    int exit_status; // for a verb to set when it returns no error
+    size_t operands_before_dashes; // all of them where there is no --
+    int exit_status;               // for a verb to set when it returns no error
 };
 
 struct verb {

@@ -4,14 +4,15 @@
 
 #include <string.h>
 
-extern const struct verb record_verb, import_verb, report_verb, drill_verb, diagnose_verb,
+extern const struct verb record_verb, top_verb, import_verb, report_verb, drill_verb, diagnose_verb,
     scale_verb, try_verb, shell_verb, ui_verb, compare_verb, sql_verb, export_verb, eval_verb,
     objects_verb, info_verb, doctor_verb, help_verb;
 
 const struct verb *const verbs[] = {
-    &record_verb, &import_verb,  &report_verb, &drill_verb,   &diagnose_verb, &scale_verb,
-    &try_verb,    &shell_verb,   &ui_verb,     &compare_verb, &sql_verb,      &export_verb,
-    &eval_verb,   &objects_verb, &info_verb,   &doctor_verb,  &help_verb,     NULL,
+    &record_verb,   &top_verb,    &import_verb, &report_verb, &drill_verb,
+    &diagnose_verb, &scale_verb,  &try_verb,    &shell_verb,  &ui_verb,
+    &compare_verb,  &sql_verb,    &export_verb, &eval_verb,   &objects_verb,
+    &info_verb,     &doctor_verb, &help_verb,   NULL,
 };
 
 struct error *verb_find(const char *name, const struct verb **found) {

@@ -14,6 +14,7 @@ extern const char *const format_names[]; // ends with NULL
 
 // Text rows are numbered from 1 when `numbered` is set. CSV notes go to stderr.
 void table_print(FILE *out, const struct table *table, enum output_format format, bool numbered);
+void table_print_grid(FILE *out, const struct table *table, bool numbered); // no notes or filter
 json_t *table_to_json(const struct table *table);
 
 // A metric's value for people: 1.23 s, 4,096, 27.1, or "not recorded".

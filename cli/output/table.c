@@ -96,7 +96,7 @@ static void print_heading(FILE *out, const struct table *table) {
     }
 }
 
-static void print_text(FILE *out, const struct table *table, bool numbered) {
+void table_print_grid(FILE *out, const struct table *table, bool numbered) {
     AUTO_GRID struct grid grid = {0};
     AUTO_TEXT struct text alignment = {0};
     text_add(&alignment, "r");
@@ -121,8 +121,12 @@ static void print_text(FILE *out, const struct table *table, bool numbered) {
         }
     }
     grid.alignment = alignment.bytes;
-    print_heading(out, table);
     grid_print(out, &grid, FORMAT_TEXT);
+}
+
+static void print_text(FILE *out, const struct table *table, bool numbered) {
+    print_heading(out, table);
+    table_print_grid(out, table, numbered);
     if (table->groups > table->row_count)
         fprintf(out, "(%s of %s rows; %s shows all)\n", show_count(table->row_count).text,
                 show_count(table->groups).text, numbered ? "`limit 0`" : "--limit 0");

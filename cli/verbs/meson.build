@@ -13,6 +13,7 @@ cli_sources += files(
   'scale.c',
   'shell.c',
   'sql.c',
+  'top.c',
   'try.c',
   'ui.c',
 )

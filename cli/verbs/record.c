@@ -42,6 +42,7 @@ static const struct option_spec record_options[] = {
     {"paused", NULL, "start with sampling off, until the toggle signal"},
     {"toggle-signal", "SIG", "pause and resume when mobj gets this signal (USR2 with --paused)"},
     {"keep-last", "SECONDS", "keep only this much of the recent past, so the file stays bounded"},
+    {"quiet", NULL, "say only what goes wrong", 'q'},
     {NULL},
 };
 
@@ -248,14 +249,15 @@ static struct error *run_record(struct call *call) {
     TRY(recording_start(&options, &recording));
     if (options.command)
         leave_descriptors_to_command(&inherited);
-    announce(&options);
+    if (!call_has(call, "quiet"))
+        announce(&options);
     struct recording_summary summary;
     CLEANUP(error_cleanup) struct error *failure = recording_run(recording, &summary);
     if (failure) {
         say("%s", failure->message);
         say("the recording has stopped; %s is incomplete, and holds what came before",
             summary.path);
-    } else {
+    } else if (!call_has(call, "quiet")) {
         sum_up(&summary);
     }
     if (summary.command_runs)

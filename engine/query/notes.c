@@ -39,15 +39,14 @@ static void note_file(const struct experiment *experiment, uint64_t expid, strin
     uint64_t lost = fact_number(catalog, expid, FACT_LOST, 0);
     uint64_t kept_from = fact_number(catalog, expid, FACT_KEPT_FROM, 0);
     if (!fact_number(catalog, expid, FACT_COMPLETE, 0))
-        note_add(notes, "%s is incomplete: it is still being made, or its recorder was killed.",
-                 path);
+        note_add(notes, "%s " NOTE_INCOMPLETE, path);
     if (lost)
         note_add(notes, "%s lost %s records, so its costs are too low; record at a lower rate.",
                  path, show_count(lost).text);
     if (fact_number(catalog, expid, FACT_THROTTLED, 0))
         note_add(notes, "%s was throttled by the kernel; record at a lower rate.", path);
     if (kept_from)
-        note_add(notes, "%s has all events only from %s on, as --keep-last asked.", path,
+        note_add(notes, "%s has all events only from %s on, " NOTE_KEPT_LAST, path,
                  show_duration(kept_from).text);
 }
 

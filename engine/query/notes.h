@@ -6,6 +6,9 @@
 // Appends a printable note, unless the list has it already.
 void note_add(string_list *notes, const char *format, ...) PRINTF_LIKE(2, 3);
 
+#define NOTE_INCOMPLETE "is incomplete: it is still being made, or its recorder was killed."
+#define NOTE_KEPT_LAST "as --keep-last asked."
+
 // What the answers leave out: lost and dropped events, an unfinished file, en_desc.
 void note_missing_events(const struct analysis *analysis, string_list *notes);
 

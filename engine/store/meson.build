@@ -10,6 +10,7 @@ engine_sources += files(
   'geometry.c',
   'output_file.c',
   'schema.c',
+  'snapshot.c',
   'stored_chunk.c',
   'writer.c',
 )

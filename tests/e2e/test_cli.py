@@ -31,7 +31,7 @@ def verbs():
 def test_every_verb_has_help_with_an_example_and_is_documented():
     reference = (ROOT / "docs/commands.md").read_text()
     manual, completion = mobj("help", "--manual").stdout, mobj("help", "--completion").stdout
-    assert len(verbs()) == 17
+    assert len(verbs()) == 18
     for verb in verbs():
         text = mobj(verb, "--help").stdout
         assert f"mobj {verb}" in text.split("Example:")[1]

@@ -1,0 +1,6 @@
+cli_sources += files(
+  'keys.c',
+  'recorder.c',
+  'screen.c',
+  'watch.c',
+)
