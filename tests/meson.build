@@ -52,8 +52,8 @@ foreach name : ['address_oracle_tool', 'dataset_tool', 'replay_tool']
 endforeach
 
 # Without libFuzzer, a fuzz target replays the files that it is given.
-foreach name : ['csv', 'debug_package', 'elf', 'experiment', 'expression', 'isa', 'jitdump',
-                'perf_data', 'rc', 'tracepoint']
+foreach name : ['csv', 'debug_package', 'elf', 'experiment', 'expression', 'go_table', 'isa',
+                'jitdump', 'jvm', 'perf_data', 'rc', 'tracepoint']
   executable('fuzz_' + name, 'fuzz/fuzz_' + name + '.c', get_option('fuzz') ? [] : 'fuzz/replay.c',
     link_args: get_option('fuzz') ? '-fsanitize=fuzzer' : [],
     link_with: support, dependencies: testing)

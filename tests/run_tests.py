@@ -170,6 +170,8 @@ class Run:
     def lint(self):
         self.later(check, "clang-format", "clang-format", "--dry-run", "-Werror",
                    *sources("*.[ch]", "*.cc"), "python/library.c")
+        self.later(check, "gofmt", "sh", "-c", '! gofmt -l "$@" 2>&1 | grep .', "gofmt",
+                   *sources("*.go"))
         self.later(check, "layers", sys.executable, "tests/check_layers.py")
         self.later(check, "shellcheck", "shellcheck", "-x", "run", ".ci/run", "samples/demo",
                    *ROOT.glob("tools/*[!c]"))

@@ -11,6 +11,8 @@ export MOBJ_CONDA=${MOBJ_CONDA:-${XDG_CACHE_HOME:-$HOME/.cache}/mobj/conda}
     TEST_ENVIRONMENTS=(
         "$DATAFRAMES"
         "spark:python=3.12 pyspark>=4 pyarrow pandas openjdk=21"
+        "go:go-nocgo"
+        "java:openjdk=25"
     )
     BENCH_ENVIRONMENTS=("$DATAFRAMES")
 }

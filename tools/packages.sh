@@ -16,6 +16,7 @@ SANITIZER_NEEDS=(libcmocka-dev:cmocka.h clang:clang libclang-rt-dev)
 TEST_NEEDS=(
     "${SANITIZER_NEEDS[@]}" g++:g++ git:git clang-format:clang-format clang-tidy:clang-tidy
     shellcheck:shellcheck flake8:flake8.py mypy:mypy.py python3-pytest:pytest.py nodejs:node npm:npm
+    golang-go:gofmt
 )
 # The tests that use these are skipped without them.
 TEST_WANTS=(
@@ -23,11 +24,12 @@ TEST_WANTS=(
     sqlite3:sqlite3 xz-utils:xz zstd:zstd tmux:tmux chromium:chromium fonts-dejavu-core linux-perf:perf
     sysbench:sysbench memcached:memcached libc6-dbg libjemalloc2 binutils:objcopy groff-base:groff
     postgresql
-    golang-go:go musl-tools:musl-gcc
+    default-jdk-headless:javac musl-tools:musl-gcc
 )
 BENCH_NEEDS=(libcmocka-dev:cmocka.h python3:python3 time:/usr/bin/time)
 BENCH_WANTS=(sqlite3:sqlite3 xz-utils:xz linux-perf:perf heaptrack:heaptrack
-    postgresql memcached:memcached libmemcached-tools:memcaslap)
+    postgresql memcached:memcached libmemcached-tools:memcaslap
+    golang-go:go default-jdk-headless:javac)
 
 # Debian's Python modules are for Debian's Python, which may not be the first on PATH.
 system_python() {

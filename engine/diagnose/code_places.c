@@ -22,14 +22,17 @@ static bool is_in_kernel(const struct catalog *catalog, const struct stack_frame
 
 static bool is_in_system_header(const struct catalog *catalog, const struct stack_frame *frame) {
     const char *path = catalog_source(catalog, catalog_line(catalog, frame->line)->source)->path;
-    return is_runtime_source(path);
+    return is_runtime_source(path) ||
+           ASK_RUNTIMES(runtimes, is_own_function,
+                        catalog_function(catalog, frame->function)->name);
 }
 
 struct frame_row own_frame_of(const struct catalog *catalog, uint64_t instruction) {
     const struct frame_row *frame =
         catalog_frame(catalog, catalog_instruction(catalog, instruction)->frame);
     while (frame->inlined_into &&
-           is_in_system_header(catalog, &(struct stack_frame){.line = frame->line}))
+           is_in_system_header(
+               catalog, &(struct stack_frame){.function = frame->function, .line = frame->line}))
         frame = catalog_frame(catalog, frame->inlined_into);
     return *frame;
 }

@@ -24,7 +24,8 @@ static void add_allocation(const struct catalog *catalog, const struct block_row
 
 // Only mobj's own recordings could have followed the heap, and only malloc's.
 static bool could_follow_heap(const struct catalog *catalog) {
-    return fact_number(catalog, 0, FACT_RATE, 0) && !fact_number(catalog, 0, FACT_HEAP, 0);
+    return fact_number(catalog, 0, FACT_RATE, 0) && !fact_number(catalog, 0, FACT_HEAP, 0) &&
+           !fact_number(catalog, 0, FACT_COLLECTED_HEAP, 0);
 }
 
 void add_heap_origin(const struct survey *survey, struct finding *finding) {

@@ -13,6 +13,7 @@ enum {
     KIND,
     WAIT_KIND,
     PERIOD,
+    IS_POLLED, // such a wait is no thread's, and ends at a poll
     COLUMNS
 };
 
@@ -51,8 +52,9 @@ static int compare_ends(const void *left_item, const void *right_item) {
 struct error *intervals_collect(const struct survey *survey, const char *filter,
                                 interval_list *intervals) {
     const char *const columns[COLUMNS] = {
-        "THREAD_UID",       "TSTAMP+EVT_TIME", "WAIT_TIME", "STACK_ID",  "ASID",
-        survey->memory_key, "BACKING_ADDR",    "KIND",      "WAIT_KIND", "PERIOD"};
+        "THREAD_UID", "TSTAMP+EVT_TIME",  "WAIT_TIME",    "STACK_ID",
+        "ASID",       survey->memory_key, "BACKING_ADDR", "KIND",
+        "WAIT_KIND",  "PERIOD",           "IS_POLLED"};
     CLEANUP(scan_cleanup) struct scan *scan = NULL;
     TRY(scan_open(survey->analysis, &(struct scan_request){filter, columns, COLUMNS}, &scan));
     CLEANUP(map_deinit) struct map places = {0};
@@ -61,7 +63,7 @@ struct error *intervals_collect(const struct survey *survey, const char *filter,
         TRY(scan_next(scan, &batch));
         for (size_t row = 0; row < batch.rows; row++)
             if (batch.columns[THREAD].known[row] && batch.columns[END].known[row] &&
-                batch.columns[PERIOD].values[row] <= 1)
+                batch.columns[PERIOD].values[row] <= 1 && !batch.columns[IS_POLLED].values[row])
                 add_slice(intervals, &places, interval_at(batch.columns, row));
     } while (batch.rows);
     ARRAY_SORT(intervals, compare_ends);

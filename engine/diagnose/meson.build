@@ -35,6 +35,7 @@ engine_sources += files(
   'sharing/conflicts.c',
   'sharing/guarded.c',
   'sharing/line_bytes.c',
+  'sharing/goroutines.c',
   'sharing/lines.c',
   'sharing/own_time.c',
   'sharing/sharing.c',

@@ -201,7 +201,7 @@ static const uint64_t truth_bits[TOKEN_COUNT] = {
     [TOKEN_IS_REMOTE] = OUTCOME_REMOTE,    [TOKEN_IS_TLB_MISS] = OUTCOME_TLB_MISS,
     [TOKEN_IS_KERNEL] = FLAG_KERNEL,       [TOKEN_IS_SPIN] = FLAG_SPIN,
     [TOKEN_IS_WAIT] = FLAG_WAIT,           [TOKEN_IS_BROADCAST] = FLAG_BROADCAST,
-    [TOKEN_IS_ESTIMATED] = FLAG_ESTIMATED,
+    [TOKEN_IS_ESTIMATED] = FLAG_ESTIMATED, [TOKEN_IS_POLLED] = FLAG_POLLED,
 };
 
 node_id token_bind(struct graph *graph, const struct experiment *experiment, enum token_id token) {

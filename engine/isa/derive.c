@@ -1,6 +1,7 @@
 // Decides which instruction ran before a sample, and gets its address in the best way there is.
 #include "isa/decoder.h"
 #include "isa/emit.h"
+#include "isa/fence.h"
 #include "isa/lookahead.h"
 #include "isa/pattern.h"
 #include "isa/polling.h"
@@ -175,6 +176,18 @@ static void derive_from_previous(struct isa_decoder *decoder, const struct isa_c
     }
 }
 
+// With its fence, the store does what an atomic one does.
+static bool derive_through_fence(const struct scene *scene, struct isa_access *access) {
+    struct found_address located;
+    uint32_t store = store_behind_fence(scene, &located);
+    if (store == NO_PLACE)
+        return false;
+    set_instruction(scene, store, access);
+    access->access |= ACCESS_ATOMIC;
+    set_located(scene->function->isa, access, located, ORIGIN_EXACT);
+    return true;
+}
+
 // A locked instruction is never marked, so that taking a lock shows apart from waiting for it.
 static void mark_spin(const struct scene *scene, struct isa_access *access) {
     const struct place *here = &scene->function->places[scene->place];
@@ -209,7 +222,8 @@ void isa_derive(struct isa_decoder *decoder, const struct isa_code *code,
         set_located(isa, access, operand_address(&state, &access->operand, access->pc),
                     ORIGIN_EXACT);
     } else {
-        derive_from_previous(decoder, code, &scene, access);
+        if (!derive_through_fence(&scene, access))
+            derive_from_previous(decoder, code, &scene, access);
         mark_spin(&scene, access);
         if (!scene.function->places[scene.place].spins)
             mark_polling(&scene, access);

@@ -8,6 +8,7 @@ engine_sources += files(
   'derive.c',
   'dry_run.c',
   'emit.c',
+  'fence.c',
   'function.c',
   'idle_loop.c',
   'jump_tables.c',

@@ -3,6 +3,7 @@ engine_sources += files(
   'code.c',
   'live_process.c',
   'runtime.c',
+  'tasks.c',
   'tracker.c',
 )
 subdir('data')

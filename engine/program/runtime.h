@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "program/stack/user_state.h"
 #include "store/catalog.h"
 #include "store/event.h"
 
@@ -80,6 +81,14 @@ struct advice_request {
     bool is_on_heap;
 };
 
+struct parked_wait { // a task that waits for a lock, on no thread
+    uint64_t task, lock;
+    enum wait_kind kind;
+    struct user_state user; // where it returns to, and its stack
+};
+
+typedef bool parked_visitor(void *context, const struct parked_wait *wait); // false ends the poll
+
 struct runtime {
     // Known from names alone, so also to the reader of an experiment.
     const char *const *libraries;          // how the file names of its own modules start
@@ -89,7 +98,9 @@ struct runtime {
     const char *const *pass_throughs; // whole names of functions that return their first argument
     const struct lock_function *lock_functions;
     const struct library_type *types;
-    bool (*is_allocator)(const char *function); // it only allocates for its caller
+    bool (*is_own_function)(const char *function); // compiled into programs, but not theirs
+    bool (*waits_for_work)(const char *function);  // any sleep inside it loses no time
+    bool (*is_allocator)(const char *function);    // it only allocates for its caller
     enum allocated_type (*allocated_type)(const char *function, const char *qualified);
     // The TID that a lock of its own making names as its owner, or 0.
     uint32_t (*lock_owner)(enum wait_kind kind, const struct lock_copy *lock);
@@ -110,7 +121,7 @@ struct runtime {
     bool (*find_generated)(struct space *space, uint64_t address, struct symbol *function);
     // An id in TABLE_INSTRUCTIONS for generated code, or 0. Asked for every frame of every sample.
     uint64_t (*name_generated)(struct space *space, uint64_t address);
-    // Unwinds a frame that has no call frame information, ahead of the frame pointer.
+    // Unwinds a frame of its own code, ahead of any call frame information.
     enum step (*step)(struct space *space, const struct mapping *mapping, uint64_t address,
                       struct machine_state *state);
     // Whether an anonymous mapping is part of its heap.
@@ -121,6 +132,17 @@ struct runtime {
     // may give an id in TABLE_BLOCKS. False leaves it to the core.
     bool (*name_data)(struct thread *thread, const struct data_clues *clues,
                       const struct data_access *access, struct datum_row *datum, uint64_t *block);
+    // An id in TABLE_INSTRUCTIONS for a frame whose address does not tell, as in an interpreter; or
+    // 0.
+    uint64_t (*name_frame)(struct space *space, uint64_t address,
+                           const struct machine_state *state);
+    // For a futex sleep with its STACK: sets WAIT_KIND, and changes VADDR to the lock that the
+    // program knows. Without WAIT_KIND it is no wait. False leaves it to the core.
+    bool (*explain_sleep)(struct thread *thread, const struct user_state *user,
+                          struct event *event);
+    // Any number that tells the running task from the others, or 0.
+    uint64_t (*task_of)(struct space *space, const struct user_state *user);
+    void (*poll_waits)(struct space *space, parked_visitor *visit, void *context);
 };
 
 typedef const struct runtime *const *runtime_table; // ends in NULL

@@ -8,7 +8,8 @@
     ROW(rust)                                                                                      \
     ROW(openmp)                                                                                    \
     ROW(go)                                                                                        \
-    ROW(java)
+    ROW(java)                                                                                      \
+    ROW(hotspot)
 
 #define DECLARE(name) extern const struct runtime name##_runtime;
 #define ADDRESS(name) &name##_runtime,

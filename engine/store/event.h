@@ -47,6 +47,7 @@ enum column {
     COLUMN_TURNS,           // that a strided loop has left
     COLUMN_SYSCALL,         // id in TABLE_SYSCALLS: the call that the thread is in, or a page fault
     COLUMN_KERNEL_LOCK,     // enum kernel_lock: the one that it waits for, takes or releases
+    COLUMN_GOROUTINE,       // 1, 2, 3... within an address space
     COLUMN_COUNT
 };
 
@@ -73,6 +74,7 @@ enum event_flag {
     FLAG_WAIT = 4,
     FLAG_ESTIMATED = 8,   // PERIOD is kernel time that could not be sampled
     FLAG_BROADCAST = 256, // a wake-up by a call that wakes all who wait
+    FLAG_POLLED = 512,    // a goroutine's wait, seen by polling; THREAD is a stand-in
 };
 
 enum access {

@@ -1,5 +1,7 @@
 #include "store/facts.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 static uint64_t find(const struct catalog *catalog, uint64_t experiment, const char *name) {
@@ -30,6 +32,12 @@ void fact_set_number(struct catalog *catalog, const char *name, uint64_t number)
 void fact_add_note(struct catalog *catalog, const char *format, ...) {
     AUTO_FREE char *note = FORMATTED(format);
     catalog_intern_fact(catalog, &(struct fact_row){.name = FACT_NOTE, .text = note});
+}
+
+void fact_add_blind_spot(struct catalog *catalog, const char *what, const char *why,
+                         const char *remedy) {
+    AUTO_FREE char *lines = format_string("%s\n%s\n%s", what, why, remedy);
+    catalog_intern_fact(catalog, &(struct fact_row){.name = FACT_BLIND_SPOT, .text = lines});
 }
 
 const char *fact_text(const struct catalog *catalog, uint64_t experiment, const char *name) {

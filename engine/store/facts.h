@@ -18,7 +18,9 @@
 #define FACT_WHY_NO_PADDR "why_no_paddr" // one line with the cause and the remedy
 #define FACT_WHY_NO_VADDR "why_no_vaddr"
 #define FACT_REQUIRES "requires" // any number of them: what no reader may skip; see schema_knows
-#define FACT_NOTE "note"         // any number of them: what the recording lacks, and how to get it
+#define FACT_BLIND_SPOT                                                                            \
+    "blind_spot"         // any number: three lines each, as fact_add_blind_spot has them
+#define FACT_NOTE "note" // any number of them: what the recording lacks, and how to get it
 
 // Numbers
 #define FACT_COMPLETE "complete"     // 1 once the writer has finished
@@ -32,6 +34,7 @@
 #define FACT_MISSED_CPU "missed_cpu" // ns of CPU time that no sample stands for
 #define FACT_VIRTUAL_MACHINE "virtual_machine" // 1: PADDR is guest-physical
 #define FACT_HEAP "heap"                       // 1: allocations were followed
+#define FACT_COLLECTED_HEAP "collected_heap"   // 1: a program keeps its data apart from malloc's
 #define FACT_SYNC_THRESHOLD "sync_threshold"   // ns
 #define FACT_RECORDER_CPU "recorder_cpu"       // ns that the recorder itself ran
 #define FACT_SAMPLING_COST "sampling_cost" // ns that sampling took from the program: an estimate
@@ -41,6 +44,10 @@
 void fact_set_text(struct catalog *catalog, const char *name, const char *text);
 void fact_set_number(struct catalog *catalog, const char *name, uint64_t number);
 void fact_add_note(struct catalog *catalog, const char *format, ...) PRINTF_LIKE(2, 3);
+// Something that the program does and that could not be recorded, for `diagnose` to list as
+// unjudged: a noun, and a sentence each for the cause and the remedy.
+void fact_add_blind_spot(struct catalog *catalog, const char *what, const char *why,
+                         const char *remedy);
 
 // `experiment` is an EXPID, or 0 for the first experiment that has the fact.
 const char *fact_text(const struct catalog *catalog, uint64_t experiment,

@@ -102,6 +102,7 @@ const struct value_schema column_schemas[COLUMN_COUNT] = {
     [COLUMN_PATTERN] = CHOICE(pattern, PATTERN_COUNT),
     [COLUMN_STRIDE] = NUMBER(stride),
     [COLUMN_TURNS] = NUMBER(turns),
+    [COLUMN_GOROUTINE] = NUMBER(goroutine),
 };
 
 static bool has_value(const struct value_schema *schemas, size_t count, const char *name,

@@ -52,6 +52,30 @@ TEST(locked_forms_are_atomic) {
     assert_int_equal(DERIVE(plain).access, ACCESS_LOAD | ACCESS_STORE);
 }
 
+TEST(a_fence_is_charged_to_the_store_before_it) {
+    const char *store = "*48 89 47 10 "         // mov %rax,0x10(%rdi)
+                        "ff c3 "                // inc %ebx
+                        "f0 83 44 24 c0 00 "    // lock addl $0,-0x40(%rsp)
+                        "^c3";                  // ret
+    const char *marked = "*89 47 0c "           // mov %eax,0xc(%rdi)
+                         "c6 04 1e 00 "         // movb $0,(%rsi,%rbx,1)
+                         "0f ae f0 "            // mfence
+                         "^c3";                 // ret
+    const char *moved = "48 89 47 10 "          // mov %rax,0x10(%rdi)
+                        "48 ff c7 "             // inc %rdi
+                        "*f0 83 44 24 c0 00 "   // lock addl $0,-0x40(%rsp)
+                        "^c3";                  // ret
+    const char *counted = "48 89 47 10 "        // mov %rax,0x10(%rdi)
+                          "*f0 83 44 24 c0 01 " // lock addl $1,-0x40(%rsp)
+                          "^c3";                // ret
+    struct isa_access access = DERIVE(store, {[DI] = 0x1000, [SP] = 0x7000});
+    assert_address(access, ORIGIN_EXACT, 0x1010);
+    assert_int_equal(access.access, ACCESS_STORE | ACCESS_ATOMIC);
+    assert_address(DERIVE(marked, {[DI] = 0x1000, [SI] = 0x9000}), ORIGIN_EXACT, 0x100c);
+    assert_address(DERIVE(moved, {[DI] = 0x1000, [SP] = 0x7000}), ORIGIN_EXACT, 0x6fc0);
+    assert_address(DERIVE(counted, {[DI] = 0x1000, [SP] = 0x7000}), ORIGIN_EXACT, 0x6fc0);
+}
+
 TEST(operands_that_touch_nothing) {
     const char *code[] = {
         "48 8d 47 08 "    // lea 8(%rdi),%rax
@@ -415,6 +439,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_previous_instruction_is_charged),
         cmocka_unit_test(locked_forms_are_atomic),
+        cmocka_unit_test(a_fence_is_charged_to_the_store_before_it),
         cmocka_unit_test(operands_that_touch_nothing),
         cmocka_unit_test(the_stack_pointer_is_wound_back),
         cmocka_unit_test(an_entry_is_charged_only_to_a_call_that_leads_there),

@@ -101,6 +101,9 @@ void writing_advance(struct writing *writing, struct merge *merge, uint64_t hori
         struct run observations = {0};
         poller_look(&writing->poller, horizon, &observations);
         merge_add(merge, &observations);
+        parked_waits_poll(&writing->namer.parked, &writing->namer.naming,
+                          time_since(writing->options.start, monotonic_now()),
+                          writing->namer.intervals->paused);
     }
 }
 

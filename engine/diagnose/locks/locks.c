@@ -4,6 +4,7 @@
 #include "diagnose/locks/holder_words.h"
 #include "diagnose/waiting/deadlock.h"
 #include "diagnose/words.h"
+#include "runtimes/runtimes.h"
 
 #include <inttypes.h>
 
@@ -29,6 +30,7 @@ enum {
 
 struct cost {
     uint64_t sync, waits, longest, threads;
+    bool is_polled;
 };
 
 struct lock {
@@ -69,12 +71,32 @@ static struct error *is_used_as_lock(const struct survey *survey, const struct l
     return NULL;
 }
 
+// Polls tell how long goroutines waited, but not how many did or how often.
+static struct error *check_if_polled(const struct survey *survey, const char *clause,
+                                     struct cost *cost) {
+    if (!summary_may_have_bits(
+            experiment_column(analysis_experiment(survey->analysis), COLUMN_FLAGS), FLAG_POLLED))
+        return NULL;
+    AUTO_FREE char *polled = format_string("IS_POLLED && %s", clause);
+    AUTO_TABLE struct table waits = {0};
+    TRY(survey_ask(survey, (struct question){polled, .metrics = "sync"}, &waits));
+    cost->is_polled = total(&waits, 0);
+    return NULL;
+}
+
 static void describe_waits(struct finding *finding, struct cost cost, const char *subject,
                            const char *place) {
-    text_format(&finding->summary, "%s waited %s for %s, in %s of up to %s%s%s.",
-                show_counted(cost.threads, "thread").text, show_duration(cost.sync).text, subject,
-                show_counted(cost.waits, "wait").text, show_duration(cost.longest).text,
-                place ? ", most of it in " : "", place ?: "");
+    if (cost.is_polled)
+        text_format(&finding->summary,
+                    "Goroutines waited about %s for %s%s%s. That counts no more of them at a time "
+                    "than there are CPUs.",
+                    show_duration(cost.sync).text, subject, place ? ", most of it in " : "",
+                    place ?: "");
+    else
+        text_format(&finding->summary, "%s waited %s for %s, in %s of up to %s%s%s.",
+                    show_counted(cost.threads, "thread").text, show_duration(cost.sync).text,
+                    subject, show_counted(cost.waits, "wait").text,
+                    show_duration(cost.longest).text, place ? ", most of it in " : "", place ?: "");
     finding_add_value(finding, "sync", TIME_VALUE(cost.sync));
     finding_add_value(finding, "waits", COUNT_VALUE(cost.waits));
     finding_add_value(finding, "longest", TIME_VALUE(cost.longest));
@@ -83,7 +105,7 @@ static void describe_waits(struct finding *finding, struct cost cost, const char
 }
 
 static void advise(const struct survey *survey, struct finding *finding, enum wait_kind kind,
-                   uint64_t mean_wait, uint64_t stack) {
+                   struct cost cost, uint64_t stack) {
     AUTO_CODE_PLACE struct code_place place = code_place_of(survey->catalog, stack);
     struct text *advice = &finding->advice;
     if (place.library_call && !starts_with(place.library_call, "pthread_") &&
@@ -94,11 +116,12 @@ static void advise(const struct survey *survey, struct finding *finding, enum wa
             "in each thread (such as rand_r for rand, or a buffer of your own for stdio), "
             "or call it less often.",
             place.library_call);
-    else if (mean_wait >= MILLISECONDS(1))
+    else if (!cost.is_polled && cost.sync / max_u64(cost.waits, 1) >= MILLISECONDS(1))
         text_add(advice,
                  "Hold the lock for less: move computation and I/O out of the critical "
                  "section, or give each thread or each part of the data a lock of its own.");
-    else
+    else if (!add_runtime_advice(survey->catalog, stack, &(struct advice_request){REMEDY_BUSY_LOCK},
+                                 advice))
         text_add(advice, ADVICE_FOR_A_BUSY_LOCK);
     if (kind == WAIT_SEMAPHORE || kind == WAIT_FUTEX)
         text_format(advice, " If the threads wait on this %s for work, they are only idle.",
@@ -145,7 +168,7 @@ static struct error *add_lock(struct survey *survey, const struct lock *lock) {
         text_format(&finding->summary, " Taking and releasing it costs %s of CPU time besides.",
                     show_duration(cpu).text);
     if (!advise_holder(survey, finding, &holders, sync))
-        advise(survey, finding, lock->kind, sync / max_u64(lock->cost.waits, 1), stack);
+        advise(survey, finding, lock->kind, lock->cost, stack);
     return describe_hang(survey, finding, clause);
 }
 
@@ -171,7 +194,7 @@ static struct error *measure_lock(const struct survey *survey, struct lock *lock
                                total(&parts, THREADS)};
     for (size_t row = 0; row < parts.row_count; row++)
         lock->uncounted += key_or_zero(&parts, row, 0) ? 0 : cell(&parts, row, SYNC);
-    return NULL;
+    return check_if_polled(survey, lock->waits, &lock->cost);
 }
 
 static struct error *judge_lock(struct survey *survey, struct location location,
@@ -219,6 +242,7 @@ static struct error *find_many_locks(struct survey *survey) {
                                      ? format_string("INSTRUCTION == %" PRIu64 " && %s",
                                                      key_or_zero(&sites, row, 0), others.bytes)
                                      : format_string("!KNOWN(INSTRUCTION) && %s", others.bytes);
+        TRY(check_if_polled(survey, clause, &cost));
         AUTO_TABLE struct table locks = {0};
         TRY(survey_ask(survey, (struct question){clause, {"VADDR"}, "sync", 1}, &locks));
         struct finding *finding =
@@ -236,7 +260,7 @@ static struct error *find_many_locks(struct survey *survey) {
                        place);
         finding_add_value(finding, "locks", COUNT_VALUE(locks.groups));
         if (!advise_holder(survey, finding, &holders, cost.sync))
-            advise(survey, finding, WAIT_MUTEX, cost.sync / cost.waits, stack);
+            advise(survey, finding, WAIT_MUTEX, cost, stack);
     }
     return NULL;
 }

@@ -2,6 +2,8 @@
 
 #include "store/facts.h"
 
+#include <string.h>
+
 enum {
     ENOUGH_SAMPLES = 100,
     OVERLOAD = 4, // times the CPU time spent waiting for a CPU, from which a note says so
@@ -135,7 +137,22 @@ static void judge_source(struct survey *survey) {
                             "Record again with this version of mobj.");
 }
 
+static void judge_runtimes(struct survey *survey) {
+    for (uint64_t id = 1; id <= catalog_last_id(survey->catalog, TABLE_FACTS); id++) {
+        const struct fact_row *fact = catalog_fact(survey->catalog, id);
+        if (strcmp(fact->name, FACT_BLIND_SPOT) != 0)
+            continue;
+        AUTO_FREE char *lines = copy_string(fact->text);
+        char *rest = lines;
+        AUTO_FREE char *what = printable_copy(strsep(&rest, "\n"));
+        AUTO_FREE char *why = printable_copy(strsep(&rest, "\n") ?: "");
+        AUTO_FREE char *remedy = printable_copy(rest ?: "");
+        survey_add_unjudged(survey, what, 0, why, remedy);
+    }
+}
+
 struct error *find_blind_spots(struct survey *survey) {
+    judge_runtimes(survey);
     judge_unsampled_time(survey);
     judge_threads(survey);
     judge_source(survey);

@@ -25,6 +25,7 @@ enum {
     IS_ATOMIC,
     IS_HITM,
     COST,
+    GOROUTINE,
     COLUMNS
 };
 
@@ -43,6 +44,7 @@ struct counting {
     const struct lines *lines;
     struct map tables; // by memory and line number
     struct counter *counters;
+    const struct line_bytes *filled;
 };
 
 static struct counted_use *use_like(struct counter *counter, const struct counted_use *like) {
@@ -78,10 +80,12 @@ static struct error *count_batch(void *context, unsigned worker, const struct sc
         uint64_t address = columns[ADDRESS].values[row], offset = address & (line_size - 1);
         const struct map_entry *table = map_find(&counting->tables, columns[MEMORY].values[row],
                                                  address >> counting->lines->shift);
-        if (!table || !columns[THREAD].known[row])
+        size_t user =
+            table && counting->filled[table->number].line->is_by_goroutine ? GOROUTINE : THREAD;
+        if (!table || !columns[user].known[row])
             continue;
         struct byte_use use = {
-            .thread = columns[THREAD].values[row],
+            .thread = columns[user].values[row],
             .samples = 1,
             .loads = columns[IS_LOAD].values[row],
             .stores = columns[IS_STORE].values[row],
@@ -144,7 +148,7 @@ struct error *line_bytes_count(const struct survey *survey, const struct lines *
     TRY(metric_expression(survey->analysis, "mem", &cost));
     unsigned workers = analysis_worker_count(survey->analysis);
     AUTO_FREE struct counter *counters = allocate(workers, sizeof *counters);
-    struct counting counting = {lines, .counters = counters};
+    struct counting counting = {lines, .counters = counters, .filled = tables};
     AUTO_ARRAY number_list numbers = {0};
     for (size_t i = 0; i < count; i++) {
         map_insert(&counting.tables, tables[i].line->memory, tables[i].line->number, NULL)->number =
@@ -162,7 +166,8 @@ struct error *line_bytes_count(const struct survey *survey, const struct lines *
                                           "IS_STORE",
                                           "IS_ATOMIC",
                                           "IS_HITM",
-                                          cost};
+                                          cost,
+                                          "GOROUTINE_ID"};
     struct error *error = scan_parallel(
         survey->analysis, &(struct scan_request){filter, columns, COLUMNS}, count_batch, &counting);
     for (unsigned worker = 1; worker < workers; worker++)
@@ -223,7 +228,10 @@ static const char *access_name(const struct byte_use *use) {
                                            : "unknown";
 }
 
-static struct value name_value(const struct survey *survey, uint64_t thread) {
+static struct value name_value(const struct survey *survey, const struct line *line,
+                               uint64_t thread) {
+    if (line->is_by_goroutine)
+        return text_value(copy_string("(a goroutine)"));
     return survey_has(survey, COLUMN_THREAD) ? text_value(thread_name(survey, thread))
                                              : text_value(copy_string("(a CPU)"));
 }
@@ -261,8 +269,8 @@ static ranked_uses in_order_shown(const struct line_bytes *bytes) {
     return uses;
 }
 
-static void exhibit_map(const struct survey *survey, const ranked_uses *uses,
-                        struct finding *finding) {
+static void exhibit_map(const struct survey *survey, const struct line *line,
+                        const ranked_uses *uses, struct finding *finding) {
     static const char *const columns[] = {"thread", "name", "bytes", NULL};
     finding_begin_exhibit(finding, "map", "The line, a character a byte (W written, r only read)",
                           columns);
@@ -281,7 +289,7 @@ static void exhibit_map(const struct survey *survey, const ranked_uses *uses,
             for (unsigned i = 0; use->thread == first->thread && i < use->size; i++)
                 map[use->offset + i] = use->is_written || map[use->offset + i] == 'W' ? 'W' : 'r';
         }
-        FINDING_ADD_ROW(finding, ID_VALUE(first->thread), name_value(survey, first->thread),
+        FINDING_ADD_ROW(finding, ID_VALUE(first->thread), name_value(survey, line, first->thread),
                         text_value(map));
     }
 }
@@ -291,7 +299,7 @@ void line_bytes_exhibit(const struct survey *survey, const struct line_bytes *by
     static const char *const columns[] = {"offset",  "size", "field", "thread", "access",
                                           "samples", "hitm", "mem",   "source", NULL};
     AUTO_ARRAY ranked_uses uses = in_order_shown(bytes);
-    exhibit_map(survey, &uses, finding);
+    exhibit_map(survey, bytes->line, &uses, finding);
     finding_begin_exhibit(finding, "bytes", "Who touches what", columns);
     for (size_t i = 0; i < uses.count && i < USES_SHOWN; i++) {
         const struct byte_use *use = uses.items[i].use;

@@ -28,6 +28,7 @@ enum {
     IS_HITM,
     ORIGIN,
     STEP,
+    GOROUTINE,
     COLUMNS
 };
 
@@ -97,6 +98,7 @@ static struct line_sample sample_at(const struct scan_column *columns, size_t ro
         .stack = (uint32_t)columns[STACK].values[row],
         .block = (uint32_t)columns[BLOCK].values[row],
         .order = (uint32_t)hash_number(hash_number(thread + row) + time),
+        .goroutine = (uint32_t)columns[GOROUTINE].values[row],
         .offset = (uint8_t)offset,
         .size = size_within_line(offset, columns[SIZE].values[row], line_size),
         .is_store = columns[IS_STORE].values[row],
@@ -170,7 +172,7 @@ static struct error *gather(const struct survey *survey, struct lines *lines, co
         lines->memory_key, lines->address_key, "TSTAMP",  lines->thread_key,
         "CPUID",           "STACK_ID",         "BLOCK",   "SIZE",
         "IS_STORE",        "IS_ATOMIC",        "IS_HITM", "ORIGIN",
-        "LOOP_STRIDE"};
+        "LOOP_STRIDE",     "GOROUTINE_ID"};
     unsigned workers = analysis_worker_count(survey->analysis);
     AUTO_FREE struct gatherer *gatherers = allocate(workers, sizeof *gatherers);
     struct gathering gathering = {lines, stretch_length(survey), gatherers, is_one_line};

@@ -11,6 +11,7 @@ struct line_sample {
     uint32_t line, cpu, stack, block; // `line` indexes the lines; an id is 0 where it is unknown
     uint32_t order;                   // settles ties of time, favouring no thread
     uint32_t step;                    // its loop's stride, or 0
+    uint32_t goroutine;               // or 0
     uint8_t offset, size;
     bool is_store, is_atomic, is_hitm, is_resampled;
 };
@@ -23,6 +24,7 @@ struct line {
     uint64_t stride;             // one stretch of time in so many is kept
     struct line_sample *samples;
     size_t kept;
+    bool is_by_goroutine; // so a sample's `thread` is its goroutine
 };
 
 struct lines {

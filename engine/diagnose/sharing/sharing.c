@@ -1,6 +1,7 @@
 // False and true sharing: contended lines, gathered by the data that they hold.
 #include "diagnose/sharing/sharing.h"
 
+#include "diagnose/sharing/goroutines.h"
 #include "diagnose/sharing/guarded.h"
 #include "diagnose/words.h"
 
@@ -194,6 +195,7 @@ struct error *find_sharing(struct survey *survey) {
     mark_updates(survey, lines.list.items, lines.list.count);
     if (survey_is_overloaded(survey))
         TRY(discount_preemption(survey, lines.samples.items, lines.samples.count));
+    lines_follow_goroutines(survey, &lines);
     CLEANUP(group_list_deinit) group_list groups = {0};
     CLEANUP(sweep_list_deinit) sweep_list sweeps = {0};
     TRY(find_sweeps(survey, &lines, &sweeps));

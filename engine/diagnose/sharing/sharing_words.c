@@ -87,7 +87,9 @@ static void write_summary(const struct survey *survey, const struct group *group
     const struct conflicts *conflicts = &group->head.conflicts;
     struct text *summary = &finding->summary;
     AUTO_FREE char *subject = finding_subject(finding, "line");
-    text_add(summary, show_counted(bytes->threads, "thread").text);
+    text_add(
+        summary,
+        show_counted(bytes->threads, bytes->line->is_by_goroutine ? "goroutine" : "thread").text);
     if (bytes->spaces > 1)
         text_format(summary, " of %zu processes", bytes->spaces);
     text_format(summary, " use %s bytes of %s%s at the same time, and ",
@@ -224,7 +226,9 @@ struct error *add_sharing_finding(struct survey *survey, const struct lines *lin
     finding->object = object_on(survey, bytes);
     finding->report_options = format_string("--by %s,%s --metrics mem,samples,stores",
                                             lines->is_physical ? "Paddr" : "Vaddr",
-                                            survey_has(survey, COLUMN_THREAD) ? "Thread" : "CPU");
+                                            bytes->line->is_by_goroutine        ? "Goroutine"
+                                            : survey_has(survey, COLUMN_THREAD) ? "Thread"
+                                                                                : "CPU");
     line_bytes_exhibit(survey, bytes, finding);
     write_summary(survey, group, bytes, finding);
     describe_other_lines(survey, lines, group, finding);

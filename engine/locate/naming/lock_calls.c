@@ -93,3 +93,28 @@ enum wait_kind end_stack_at_lock_call(struct naming *naming, struct event *event
         event_unset(event, COLUMN_PC);
     return (enum wait_kind)(*known % (1 << KIND_BITS));
 }
+
+static bool is_inside_call(const struct catalog *catalog, struct position at) {
+    const struct function_row *function =
+        catalog_function(catalog, catalog_frame(catalog, at.frame)->function);
+    return is_runtime_library(catalog_module(catalog, function->module)->path) ||
+           wait_kind_of_function(function->name) != WAIT_FUTEX;
+}
+
+void end_stack_at_own_call(struct naming *naming, struct event *event) {
+    enum {
+        EXPLAINED = 2
+    }; // apart from the other two kinds of key
+    struct catalog *catalog = naming->catalog;
+    uint64_t stack = event_get(event, COLUMN_STACK, 0);
+    uint64_t *known = &map_insert(&naming->lock_calls, stack, EXPLAINED, NULL)->number;
+    if (!*known) {
+        struct position at = leaf_of(catalog, stack);
+        while (at.stack && is_inside_call(catalog, at))
+            at = outside(catalog, at);
+        *known = catalog_stack(catalog, at.stack)->caller ? stack_ending_at(catalog, at) : stack;
+    }
+    event_set_id(event, COLUMN_STACK, *known);
+    if (*known != stack)
+        event_unset(event, COLUMN_PC);
+}

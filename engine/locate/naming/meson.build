@@ -6,6 +6,7 @@ engine_sources += files(
   'namer.c',
   'naming.c',
   'owners.c',
+  'parked_waits.c',
   'samples.c',
   'sleeps.c',
   'wakes.c',

@@ -6,6 +6,7 @@
 
 void namer_deinit(struct namer *namer) {
     intervals_destroy(TAKE(namer->intervals));
+    parked_waits_deinit(&namer->parked);
     naming_deinit(&namer->naming);
 }
 

@@ -4,10 +4,12 @@
 #pragma once
 
 #include "locate/naming/intervals.h"
+#include "locate/naming/parked_waits.h"
 
 struct namer { // fill in the first five members of `naming`, and zero the rest
     struct naming naming;
     struct intervals *intervals; // owned; NULL leaves thread states out
+    struct parked_waits parked;
 };
 
 void namer_deinit(struct namer *namer);

@@ -3,6 +3,7 @@
 #include "locate/naming/lock_calls.h"
 #include "locate/naming/owners.h"
 #include "locate/naming/sleeps.h"
+#include "program/tasks.h"
 #include "runtimes/kernel/calls.h"
 
 // Each counter that was read beside the sample is charged where the sample is.
@@ -60,6 +61,7 @@ static void name_data(struct naming *naming, struct thread *thread, struct sight
                                .displacement = access->displacement};
     if (access->has_base)
         clues.base_register = naming->registers->from_dwarf(access->base_register);
+    event_set_id(&sighting->event, COLUMN_GOROUTINE, thread_task(thread, &sighting->stack.user));
     naming_name_data(naming, thread, clues, &sighting->event);
 }
 

@@ -2,6 +2,7 @@
 
 #include "locate/naming/lock_calls.h"
 #include "locate/naming/owners.h"
+#include "program/tasks.h"
 
 #include <linux/futex.h>
 #include <string.h>
@@ -77,7 +78,13 @@ static void describe_futex(struct naming *naming, struct thread *thread,
         return;
     event_set(event, COLUMN_VADDR, address);
     event_set(event, COLUMN_ORIGIN, ORIGIN_LOCK);
-    event_set(event, COLUMN_WAIT_KIND, kind_of_wait(naming, thread, operation, expected, event));
+    if (!thread_explain_sleep(thread, user, event))
+        event_set(event, COLUMN_WAIT_KIND,
+                  kind_of_wait(naming, thread, operation, expected, event));
+    else if (event_has(event, COLUMN_WAIT_KIND))
+        end_stack_at_own_call(naming, event);
+    else
+        return;
     if (event->values[COLUMN_WAIT_KIND] == WAIT_JOIN &&
         is_join(naming, thread, operation, expected))
         name_owner(naming->program, naming->catalog, expected, event);

@@ -7,6 +7,7 @@
 
 struct data_access {
     uint64_t pc, address, size, stride; // 0 where unknown
+    uint64_t time;                      // a TSTAMP, or NO_NUMBER
 };
 
 struct heap_block { // the one that was live at the address when it was sampled

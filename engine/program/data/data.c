@@ -159,7 +159,8 @@ void thread_name_data(struct thread *thread, const struct data_clues *clues, str
     struct data_access access = {.pc = event_get(event, COLUMN_PC, 0),
                                  .address = event->values[COLUMN_VADDR],
                                  .size = event_get(event, COLUMN_SIZE, 0),
-                                 .stride = event_get(event, COLUMN_STRIDE, 0)};
+                                 .stride = event_get(event, COLUMN_STRIDE, 0),
+                                 .time = event_get(event, COLUMN_TSTAMP, NO_NUMBER)};
     struct data_clues checked = clues ? *clues : (struct data_clues){0};
     if (checked.block && access.address - checked.block->start >= checked.block->size)
         checked.block = NULL;

@@ -22,7 +22,7 @@ static struct expression location_at(Dwarf_Die *die, unsigned name, uint64_t add
     Dwarf_Attribute attribute;
     Dwarf_Op *ops;
     size_t count;
-    if (dwarf_getlocation_addr(dwarf_attr(die, name, &attribute), address, &ops, &count, 1) != 1)
+    if (dwarf_getlocation_addr(die_location(die, name, &attribute), address, &ops, &count, 1) != 1)
         return (struct expression){0};
     return (struct expression){ops, count};
 }

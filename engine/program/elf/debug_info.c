@@ -116,12 +116,23 @@ Dwarf *debug_info_dwarf(const struct debug_info *info) {
     return info->dwarf;
 }
 
+// Go writes expressions as blocks, which libdw refuses after DWARF 3. A short one is the same bytes
+// in either form.
+Dwarf_Attribute *die_location(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute) {
+    Dwarf_Block block;
+    if (!dwarf_attr(die, name, attribute))
+        return NULL;
+    if (attribute->form == DW_FORM_block1 && !dwarf_formblock(attribute, &block) &&
+        block.length < 0x80)
+        attribute->form = DW_FORM_exprloc;
+    return attribute;
+}
+
 static void index_variable(struct debug_info *info, Dwarf_Die *die) {
     Dwarf_Attribute location, indexed;
     Dwarf_Op *ops;
     size_t count;
-    if (!dwarf_attr(die, DW_AT_location, &location) ||
-        (location.form != DW_FORM_exprloc && location.form != DW_FORM_block1))
+    if (!die_location(die, DW_AT_location, &location) || location.form != DW_FORM_exprloc)
         return;
     Dwarf_Block block; // libdw keeps every expression that it parses, so pass over stack slots
     if (dwarf_formblock(&location, &block) || !block.length ||

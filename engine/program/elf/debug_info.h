@@ -33,6 +33,9 @@ bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback);
 const char *die_string(Dwarf_Die *die, unsigned attribute); // or NULL
 
+// As dwarf_attr, in a form that dwarf_getlocation accepts. It looks at the entry alone.
+Dwarf_Attribute *die_location(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute);
+
 #define DIE_EACH_CHILD(child, parent)                                                              \
     for (bool more_ = dwarf_child(parent, child) == 0; more_;                                      \
          more_ = dwarf_siblingof(child, child) == 0)

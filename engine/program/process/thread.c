@@ -53,7 +53,9 @@ static struct mapping *find_or_grow_stack(struct space *space, uint64_t address)
 void thread_saw_stack(struct thread *thread, uint64_t low, uint64_t high) {
     struct space *space = thread_space(thread);
     struct mapping *mapping = find_or_grow_stack(space, low);
-    if (!mapping || mapping->kind == MAPPING_HEAP) // a coroutine's stack stays part of the heap
+    // A coroutine's stack stays part of the heap.
+    if (!mapping || mapping->kind == MAPPING_HEAP ||
+        ASK_RUNTIMES(space_runtimes(space), is_heap, space, mapping))
         return;
     mapping->holds_stack = true;
     if (thread->stack_is_given)

@@ -57,7 +57,7 @@ static void find_frames(struct thread *thread, const struct stack_sample *sample
                         struct frames *frames) {
     struct space *space = thread_space(thread);
     struct unwound *user = &frames->user;
-    frames->kernel_count = user->count = 0;
+    frames->kernel_count = user->count = user->told_count = 0;
     user->is_complete = true;
     read_chain(sample, frames);
     struct machine_state state;
@@ -130,7 +130,8 @@ static uint64_t name_user_frames(struct thread *thread, const struct unwound *us
         frame.address = user->addresses[left];
         const struct mapping *mapping = space_find_code(space, frame.address);
         if (!mapping || !mapping->module || !mapping->module->is_agent) {
-            uint64_t instruction = space_instruction(space, mapping, frame.address);
+            uint64_t told = left < user->told_count ? user->told[left] : 0;
+            uint64_t instruction = told ?: space_instruction(space, mapping, frame.address);
             uint64_t between = frame.leaf ? tail_caller(space, frame.leaf, instruction) : 0;
             if (between)
                 frame.stack = push_frame(space->program, frame.stack, between);

@@ -118,6 +118,9 @@ static enum step step_over_aarch64_signal(const struct architecture *architectur
 static enum step step(struct space *space, const struct mapping *mapping, uint64_t address,
                       struct machine_state *state) {
     const struct architecture *architecture = space->program->architecture;
+    enum step told = ASK_RUNTIMES(space_runtimes(space), step, space, mapping, address, state);
+    if (told)
+        return told;
     const struct frame_rule *rule =
         mapping->module
             ? module_frame_rule(mapping->module, architecture, address - mapping_bias(mapping))
@@ -131,8 +134,7 @@ static enum step step(struct space *space, const struct mapping *mapping, uint64
         return STEP_FAILED;
     if (rule && (has_sp || rule->is_outermost))
         return step_by_rule(architecture, rule, state);
-    return ASK_RUNTIMES(space_runtimes(space), step, space, mapping, address, state)
-               ?: step_by_frame_pointer(architecture, state);
+    return step_by_frame_pointer(architecture, state);
 }
 
 void unwind(struct space *space, const struct machine_state *sampled, bool starts_at_return,
@@ -140,7 +142,7 @@ void unwind(struct space *space, const struct machine_state *sampled, bool start
     const struct architecture *architecture = space->program->architecture;
     struct machine_state state = *sampled;
     enum step last = starts_at_return ? STEP_CALLED : STEP_INTERRUPTED;
-    result->count = 0;
+    result->count = result->told_count = 0;
     result->stack_top = state.stack_start;
     while (result->count < STACK_DEPTH_LIMIT && (last == STEP_CALLED || last == STEP_INTERRUPTED)) {
         uint64_t pc = state.registers[architecture->pc], sp = state.registers[architecture->sp];
@@ -152,6 +154,10 @@ void unwind(struct space *space, const struct machine_state *sampled, bool start
             last = pc ? STEP_FAILED : STEP_OUTERMOST;
             break;
         }
+        result->told[result->told_count++] =
+            mapping_is_generated(mapping)
+                ? ASK_RUNTIMES(space_runtimes(space), name_frame, space, address, &state)
+                : 0;
         if (sp - state.stack_start <= state.stack_size)
             result->stack_top = max_u64(result->stack_top, sp);
         last = step(space, mapping, address, &state);

@@ -7,6 +7,8 @@
 
 struct unwound {
     uint64_t addresses[STACK_DEPTH_LIMIT]; // innermost first; a caller's lies inside its call
+    uint64_t told[STACK_DEPTH_LIMIT];      // ids in TABLE_INSTRUCTIONS from `name_frame`, or 0
+    size_t told_count;                     // how many of those are set
     size_t count;
     bool is_complete;   // the last is the thread's first frame
     uint64_t stack_top; // the highest stack pointer that was reached
