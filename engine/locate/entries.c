@@ -5,14 +5,14 @@
 const struct entry_traits entry_traits[ENTRY_KIND_COUNT] = {
     [ENTRY_TASK] = {PAYLOAD_PLAIN, sizeof(struct task_change)},
     [ENTRY_MAPPING] = {PAYLOAD_MAPPING},
-    [ENTRY_SAMPLE] = {PAYLOAD_SIGHTING, .is_expendable = true},
+    [ENTRY_SAMPLE] = {PAYLOAD_SIGHTING},
     [ENTRY_RESAMPLED] = {PAYLOAD_SIGHTING},
-    [ENTRY_WAIT] = {PAYLOAD_SIGHTING, .is_expendable = true},
-    [ENTRY_WAKE] = {PAYLOAD_SIGHTING, .is_expendable = true},
-    [ENTRY_KERNEL_EVENT] = {PAYLOAD_SIGHTING, .is_expendable = true},
-    [ENTRY_OUTER_ID] = {PAYLOAD_PLAIN, sizeof(struct outer_id), .is_expendable = true},
-    [ENTRY_SWITCH_SAMPLE] = {PAYLOAD_SIGHTING, .is_expendable = true},
-    [ENTRY_SWITCH] = {PAYLOAD_PLAIN, sizeof(struct context_switch), .is_expendable = true},
+    [ENTRY_WAIT] = {PAYLOAD_SIGHTING},
+    [ENTRY_WAKE] = {PAYLOAD_SIGHTING},
+    [ENTRY_KERNEL_EVENT] = {PAYLOAD_SIGHTING},
+    [ENTRY_OUTER_ID] = {PAYLOAD_PLAIN, sizeof(struct outer_id)},
+    [ENTRY_SWITCH_SAMPLE] = {PAYLOAD_SIGHTING},
+    [ENTRY_SWITCH] = {PAYLOAD_PLAIN, sizeof(struct context_switch)},
 };
 
 void sighting_init(struct sighting *sighting, uint32_t pid, uint32_t tid, uint64_t time) {

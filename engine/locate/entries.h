@@ -43,7 +43,6 @@ enum payload_form {
 struct entry_traits {
     enum payload_form form;
     size_t plain_size;
-    bool is_expendable; // losing it misnames no later sample, and leaves none incomplete
 };
 
 extern const struct entry_traits entry_traits[ENTRY_KIND_COUNT];

@@ -40,6 +40,12 @@ static uint64_t time_on(clockid_t clock) {
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }
 
+static long peak_kb(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+}
+
 static struct stored store(const struct source *clock, const struct perf_event_header *header) {
     struct perf_record record;
     perf_record_decode(&clock->layout, header, header->size, &record);
@@ -101,6 +107,7 @@ static void record(struct sampler *sampler, uint32_t pid, uint64_t seconds, cons
     CLEANUP(pipeline_cleanup) struct pipeline *pipeline = NULL;
     AUTO_FREE struct family *family = NEW(struct family);
     uint64_t start = monotonic_now(), adopted = pid;
+    long with_rings = peak_kb();
     uint64_t others_began = time_on(CLOCK_PROCESS_CPUTIME_ID) - time_on(CLOCK_THREAD_CPUTIME_ID);
     check(writer_create(&(struct writer_options){output, WRITER_LIVE, .overwrite = true}, &writer));
     struct pipeline_options options = {sampler, family, {writer, .start = start}, 0.05, do_nothing};
@@ -112,8 +119,6 @@ static void record(struct sampler *sampler, uint32_t pid, uint64_t seconds, cons
     check(pipeline_finish(pipeline, ended - start));
     check(writer_finish(writer));
     const struct naming_totals *totals = &pipeline->writing->namer.naming.totals;
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
     printf("{\"sent\": %" PRIu64 ", \"written\": %" PRIu64 ", \"lost\": %" PRIu64
            ", \"cpu\": %" PRIu64 ", \"recorder_cpu\": %" PRIu64 ", \"behind\": %" PRIu64
            ", \"lanes\": %zu, \"peak_kb\": %ld}\n",
@@ -121,7 +126,7 @@ static void record(struct sampler *sampler, uint32_t pid, uint64_t seconds, cons
            totals->cpu_time,
            time_on(CLOCK_PROCESS_CPUTIME_ID) - time_on(CLOCK_THREAD_CPUTIME_ID) - others_began,
            monotonic_now() - start - seconds * SECOND, pipeline->dispatcher.lane_count,
-           usage.ru_maxrss);
+           peak_kb() - with_rings);
 }
 
 int main(int argc, char **argv) {
@@ -143,6 +148,9 @@ int main(int argc, char **argv) {
     kill(child, SIGSTOP);
     struct rings real = sampler->rings;
     made_up_rings_init(&sampler->rings, cpus, RING_BYTES);
+    ARRAY_EACH(ring, &sampler->rings.all) // the kernel's are there from the start
+        memset((void *)ring->data, 1, ring->size);
+    setpriority(PRIO_PROCESS, 0, -20); // as the recorder does
     record(sampler, (uint32_t)child, seconds, argv[3]);
     kill(child, SIGKILL);
     made_up_rings_deinit(&sampler->rings);

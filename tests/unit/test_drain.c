@@ -34,7 +34,8 @@ struct fixture {
     struct sampler sampler;
     struct budget budget;
     struct family family;
-    struct mailbox lanes[LANES], namer;
+    struct mailbox lanes[LANES];
+    struct pool pool;
     struct dispatcher dispatcher;
     struct pacer *pacer;
     struct drain *drain;
@@ -79,14 +80,14 @@ static struct fixture *fixture_create(size_t backlog) {
     ARRAY_PUSH(&fixture->sampler.sources.list, clock);
     map_insert(&fixture->sampler.sources.by_id, 0, 0, NULL)->pointer =
         fixture->sampler.sources.list.items;
-    made_up_rings_init(&fixture->sampler.rings, CPUS, 8192);
+    made_up_rings_init(&fixture->sampler.rings, CPUS, 32768);
     fixture->pacer = pacer_create(&fixture->sampler, &fixture->budget);
     fixture->family.follows_children = true;
     family_add(&fixture->family, PROGRAM);
     for (size_t lane = 0; lane < LANES; lane++)
-        assert_ok(mailbox_init(&fixture->lanes[lane], backlog, 1));
-    assert_ok(mailbox_init(&fixture->namer, backlog, LANES));
-    fixture->dispatcher = (struct dispatcher){fixture->lanes, LANES, &fixture->namer};
+        assert_ok(mailbox_init(&fixture->lanes[lane], 1));
+    pool_init(&fixture->pool, backlog);
+    fixture->dispatcher = (struct dispatcher){fixture->lanes, LANES, &fixture->pool};
     return fixture;
 }
 
@@ -109,8 +110,9 @@ static void fixture_destroy(struct fixture *fixture) {
         mailbox_deinit(&fixture->lanes[lane]);
         merge_deinit(&fixture->taken[lane]);
     }
-    mailbox_deinit(&fixture->namer);
     dispatcher_deinit(&fixture->dispatcher);
+    assert_int_equal(fixture->pool.in_use, 0);
+    pool_deinit(&fixture->pool);
     pacer_destroy(fixture->pacer);
     sources_deinit(&fixture->sampler.sources);
     made_up_rings_deinit(&fixture->sampler.rings);
@@ -158,7 +160,7 @@ TEST(every_record_arrives_whole_and_in_order_in_its_threads_lane) {
 }
 
 TEST(only_the_program_and_its_descendants_get_through) {
-    CLEANUP(fixture_cleanup) struct fixture *fixture = fixture_create(1 << 20);
+    CLEANUP(fixture_cleanup) struct fixture *fixture = fixture_create(4 << 20);
     write_fork(fixture, 2, PROGRAM, CHILD, 1); // on a ring that is read after the next one's
     write_fork(fixture, 0, CHILD, GRANDCHILD, 2);
     write_fork(fixture, 1, 1, STRANGER, 3);
@@ -191,26 +193,25 @@ TEST(a_stranger_that_gets_a_members_id_is_none) {
 
 TEST(a_stalled_reader_costs_bounded_memory_and_no_time) {
     enum {
-        BACKLOG = 400000 // for a quarter of the records
+        BACKLOG = 8 << 20,
+        FLOOD = 60000, // records, of about three times that
     };
     CLEANUP(fixture_cleanup) struct fixture *fixture = fixture_create(BACKLOG);
     start(fixture);
-    for (uint64_t time = 1; time <= RECORDS; time++)
+    for (uint64_t time = 1; time <= FLOOD; time++)
         write_sample(fixture, PROGRAM, time);
     finish(fixture);
+    assert_true(fixture->pool.in_use <= BACKLOG);
     uint64_t kept = 0, time = 0;
     for (size_t lane = 0; lane < LANES; lane++) {
-        uint64_t bytes = 0;
         for (const struct entry *entry; (entry = merge_next(&fixture->taken[lane], UINT64_MAX));
              kept++) {
             assert_int_equal(entry->kind, ENTRY_PERF); // and so no loss
             time += ((const struct drained_record *)entry->payload)->period;
-            bytes += entry->size;
         }
-        assert_true(bytes <= BACKLOG);
     }
-    assert_true(kept < RECORDS / 3);
-    assert_in_range(time, RECORDS * PERIOD * 3 / 4, RECORDS * PERIOD * 5 / 4);
+    assert_true(kept < FLOOD / 3);
+    assert_in_range(time, FLOOD * PERIOD * 9 / 10, FLOOD * PERIOD / 10 * 11);
 }
 
 TEST(a_damaged_header_does_not_hang_the_reader) {

@@ -7,50 +7,39 @@
 #include <string.h>
 
 enum {
-    RESERVE_DIVISOR = 8, // of a mailbox, for changes
     THINNEST = 1024,
 };
 
-#define ROOM_TO_THIN 0.625 // thinning begins with less of a mailbox free,
-#define ROOM_TO_LOSE 0.25  // and is at its thinnest here
+// As parts of the pool. The lanes need some of what is left, for what they add to each entry.
+#define ROOM_TO_THIN 0.625
+#define ROOM_AT_THINNEST 0.25
+#define ROOM_FOR_CHANGES_ONLY 0.125
 
 void dispatcher_deinit(struct dispatcher *dispatcher) {
     for (size_t lane = 0; lane < dispatcher->lane_count; lane++)
-        free(TAKE(dispatcher->runs[lane].bytes));
+        run_deinit(&dispatcher->runs[lane]);
 }
 
 // The rate falls with the square of the room, so a long stall costs detail only by degrees.
-static uint64_t thinning_for(double room) {
-    double left = fmax(room - ROOM_TO_LOSE, 0) / (ROOM_TO_THIN - ROOM_TO_LOSE);
+uint64_t dispatcher_thinning(const struct dispatcher *dispatcher) {
+    double left = fmax(pool_room(dispatcher->pool) - ROOM_AT_THINNEST, 0) / (ROOM_TO_THIN - ROOM_AT_THINNEST);
     return left >= 1 ? 1 : (uint64_t)ceil(1 / fmax(left * left, 1.0 / THINNEST));
 }
 
-void dispatcher_measure(struct dispatcher *dispatcher) {
-    double least = 1;
-    for (size_t lane = 0; lane < dispatcher->lane_count; lane++) {
-        struct mailbox *mailbox = &dispatcher->lanes[lane];
-        dispatcher->rooms[lane] = mailbox_room(mailbox);
-        least = fmin(least, (double)dispatcher->rooms[lane] / (double)mailbox->limit);
-    }
-    dispatcher->is_filling = least < (1 + ROOM_TO_THIN) / 2;
-    least = fmin(least, (double)mailbox_room(dispatcher->namer) / (double)dispatcher->namer->limit);
-    dispatcher->thinning = thinning_for(least);
-    dispatcher->has_thinned |= dispatcher->thinning > 1;
-}
-
 uint64_t dispatcher_draw(struct dispatcher *dispatcher) {
-    uint64_t one_in = dispatcher->thinning;
+    uint64_t one_in = dispatcher_thinning(dispatcher);
+    dispatcher->has_thinned |= one_in > 1;
     return one_in > 1 && hash_number(dispatcher->draws++) % one_in ? 0 : one_in;
 }
 
 static void *append(struct dispatcher *dispatcher, size_t lane, enum entry_kind kind, uint64_t time,
-                    size_t size, size_t reserve) {
-    size_t *room = &dispatcher->rooms[lane];
-    if (sizeof(struct entry) + size + reserve > *room) {
+                    size_t size, double reserve) {
+    if (pool_room(dispatcher->pool) <= reserve) {
         dispatcher->dropped++;
         return NULL;
     }
-    *room -= sizeof(struct entry) + size;
+    dispatcher->unrung += size;
+    dispatcher->runs[lane].pool = dispatcher->pool;
     return run_append(&dispatcher->runs[lane], kind, time, size);
 }
 
@@ -58,7 +47,7 @@ void *dispatch_for_thread(struct dispatcher *dispatcher, uint32_t tid, enum entr
                           uint64_t time, size_t size) {
     size_t lane = dispatcher->lane_count > 1 ? hash_number(tid) % dispatcher->lane_count : 0;
     return append(dispatcher, lane, kind, time, size,
-                  dispatcher->lanes[lane].limit / RESERVE_DIVISOR);
+                  ROOM_FOR_CHANGES_ONLY);
 }
 
 void dispatch_to_all(struct dispatcher *dispatcher, enum entry_kind kind, uint64_t time,
@@ -85,7 +74,7 @@ void dispatcher_post(struct dispatcher *dispatcher) {
 void dispatcher_ring(struct dispatcher *dispatcher, uint64_t horizon) {
     if (dispatcher->dropped)
         dispatch_number(dispatcher, ENTRY_LOST, monotonic_now(), dispatcher->dropped);
-    dispatcher->dropped = 0;
+    dispatcher->dropped = dispatcher->unrung = 0;
     dispatcher_post(dispatcher);
     for (size_t lane = 0; lane < dispatcher->lane_count; lane++)
         mailbox_ring(&dispatcher->lanes[lane], 0, horizon);

@@ -12,19 +12,18 @@ enum {
 struct dispatcher { // set the first three, and zero the rest
     struct mailbox *lanes;
     size_t lane_count;
-    struct mailbox *namer;
+    struct pool *pool;
 
     struct run runs[LANE_LIMIT];
-    size_t rooms[LANE_LIMIT];
-    uint64_t thinning; // one sample in so many is kept
-    bool has_thinned, is_filling;
+    bool has_thinned;
+    size_t unrung; // bytes that the lanes have not been woken for
     uint64_t dropped, draws;
 };
 
 void dispatcher_deinit(struct dispatcher *dispatcher);
 
-// Looks at how far behind the other threads are. Call it before each pass.
-void dispatcher_measure(struct dispatcher *dispatcher);
+// One sample in so many is kept, by how far behind the other threads are.
+uint64_t dispatcher_thinning(const struct dispatcher *dispatcher);
 // For a sample: 0 to leave it out, or else how many it stands for.
 uint64_t dispatcher_draw(struct dispatcher *dispatcher);
 

@@ -2,37 +2,25 @@
 
 #include <sys/eventfd.h>
 
-struct error *mailbox_init(struct mailbox *mailbox, size_t limit, size_t senders) {
+struct error *mailbox_init(struct mailbox *mailbox, size_t senders) {
     *mailbox = (struct mailbox){.bell = eventfd(0, EFD_CLOEXEC),
-                                .limit = limit,
+                                
                                 .senders = senders,
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     return mailbox->bell < 0 ? error_errno("cannot connect the recorder's threads") : NULL;
 }
 
 void mailbox_deinit(struct mailbox *mailbox) {
-    ARRAY_EACH(run, &mailbox->runs)
-        free(run->bytes);
-    ARRAY_FREE(&mailbox->runs);
+    stretches_deinit(&mailbox->posted);
     close_pointed(&mailbox->bell);
     mailbox->bell = -1;
 }
 
-size_t mailbox_room(struct mailbox *mailbox) {
-    pthread_mutex_lock(&mailbox->lock);
-    size_t used = mailbox->queued_bytes + mailbox->taken_bytes;
-    pthread_mutex_unlock(&mailbox->lock);
-    return mailbox->limit - min_u64(used, mailbox->limit);
-}
-
 void mailbox_post(struct mailbox *mailbox, struct run *run) {
-    if (!run->size)
+    if (!run->stretches.count)
         return;
-    struct run trimmed = {reallocate(run->bytes, run->size, 1), run->size, run->size};
-    *run = (struct run){0};
     pthread_mutex_lock(&mailbox->lock);
-    ARRAY_PUSH(&mailbox->runs, trimmed);
-    mailbox->queued_bytes += trimmed.size;
+    run_hand_over(run, &mailbox->posted);
     pthread_mutex_unlock(&mailbox->lock);
 }
 
@@ -49,17 +37,10 @@ void mailbox_ring(struct mailbox *mailbox, size_t sender, uint64_t horizon) {
 }
 
 uint64_t mailbox_take(struct mailbox *mailbox, struct merge *merge) {
-    pthread_mutex_lock(&mailbox->lock);
-    mailbox->taken_bytes = 0;
-    pthread_mutex_unlock(&mailbox->lock);
     eventfd_t rings;
     eventfd_read(mailbox->bell, &rings);
     pthread_mutex_lock(&mailbox->lock);
-    ARRAY_EACH(run, &mailbox->runs)
-        merge_add(merge, run);
-    mailbox->runs.count = 0;
-    mailbox->taken_bytes = mailbox->queued_bytes;
-    mailbox->queued_bytes = 0;
+    merge_add_stretches(merge, &mailbox->posted);
     uint64_t horizon = mailbox->horizon;
     pthread_mutex_unlock(&mailbox->lock);
     return horizon;

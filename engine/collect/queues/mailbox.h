@@ -1,5 +1,4 @@
-// Hands runs from one thread to another, and keeps count of their bytes so that the sender can stay
-// within a bound.
+// Hands runs from some threads to another.
 #pragma once
 
 #include "base/error.h"
@@ -14,20 +13,17 @@ enum {
 
 struct mailbox {
     int bell; // readable once it has been rung
-    size_t limit, senders;
+    size_t senders;
     pthread_mutex_t lock; // guards the rest
-    ARRAY(struct run) runs;
-    size_t queued_bytes, taken_bytes;
+    stretch_list posted;
     uint64_t horizons[MAILBOX_SENDER_LIMIT], horizon; // each sender's, and the least
 };
 
 // It must be deinitialised after a failure too.
-MUST_CHECK struct error *mailbox_init(struct mailbox *mailbox, size_t limit, size_t senders);
+MUST_CHECK struct error *mailbox_init(struct mailbox *mailbox, size_t senders);
 void mailbox_deinit(struct mailbox *mailbox);
 
-// What one mailbox_take took counts against the bound until the next.
-size_t mailbox_room(struct mailbox *mailbox);
-// Takes the run's bytes and leaves it empty.
+// Takes the run's entries and leaves it empty.
 void mailbox_post(struct mailbox *mailbox, struct run *run);
 // Says that a sender has posted all its entries up to `horizon`. The receiver wakes when every
 // sender has got further.

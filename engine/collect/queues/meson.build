@@ -1,4 +1,5 @@
 engine_sources += files(
+  'blocks.c',
   'dispatch.c',
   'mailbox.c',
   'packing.c',

@@ -7,10 +7,19 @@ static size_t entry_span(size_t payload_size) {
 }
 
 void *run_append(struct run *run, enum entry_kind kind, uint64_t time, size_t size) {
-    run->bytes = array_grow(run->bytes, &run->capacity, run->size + entry_span(size), 1);
-    struct entry *entry = (struct entry *)(run->bytes + run->size);
+    size_t span = entry_span(size);
+    bool is_full = !run->filling || run->filling->used + span > run->filling->size;
+    if (is_full) {
+        block_release(run->filling);
+        run->filling = block_take(run->pool, span);
+    }
+    uint8_t *at = run->filling->bytes + run->filling->used;
+    if (is_full || !run->stretches.count)
+        ARRAY_PUSH(&run->stretches, {block_share(run->filling), at, at, time});
+    run->stretches.items[run->stretches.count - 1].end += span;
+    run->filling->used += span;
+    struct entry *entry = (struct entry *)at;
     *entry = (struct entry){.time = time, .kind = kind, .size = (uint32_t)size};
-    run->size += entry_span(size);
     return entry->payload;
 }
 
@@ -18,34 +27,59 @@ void run_append_number(struct run *run, enum entry_kind kind, uint64_t time, uin
     *(uint64_t *)run_append(run, kind, time, sizeof number) = number;
 }
 
-static struct entry *first_entry(const struct merging_run *merging) {
-    return (struct entry *)(merging->run.bytes + merging->position);
+void run_hand_over(struct run *run, stretch_list *list) {
+    ARRAY_EACH(stretch, &run->stretches)
+        ARRAY_PUSH(list, *stretch);
+    run->stretches.count = 0;
+    if (!run->pool)
+        run_deinit(run);
 }
 
-static bool comes_before(const struct merging_run *left, const struct merging_run *right) {
-    uint64_t left_time = first_entry(left)->time, right_time = first_entry(right)->time;
-    return left_time != right_time ? left_time < right_time : left->serial < right->serial;
+void stretches_deinit(stretch_list *list) {
+    ARRAY_EACH(stretch, list)
+        block_release(stretch->block);
+    ARRAY_FREE(list);
 }
 
-static void swap(struct merging_run *left, struct merging_run *right) {
-    struct merging_run kept = *left;
+void run_deinit(struct run *run) {
+    stretches_deinit(&run->stretches);
+    block_release(TAKE(run->filling));
+}
+
+static struct entry *first_entry(const struct stretch *stretch) {
+    return (struct entry *)stretch->at;
+}
+
+static bool comes_before(const struct stretch *left, const struct stretch *right) {
+    return left->time != right->time ? left->time < right->time : left->serial < right->serial;
+}
+
+static void swap(struct stretch *left, struct stretch *right) {
+    struct stretch kept = *left;
     *left = *right;
     *right = kept;
 }
 
+void merge_add_stretches(struct merge *merge, stretch_list *list) {
+    ARRAY_EACH(stretch, list) {
+        stretch->serial = merge->serial++;
+        ARRAY_PUSH(&merge->heap, *stretch);
+        struct stretch *heap = merge->heap.items;
+        for (size_t at = merge->heap.count - 1; at && comes_before(&heap[at], &heap[(at - 1) / 2]);
+             at = (at - 1) / 2)
+            swap(&heap[at], &heap[(at - 1) / 2]);
+    }
+    list->count = 0;
+}
+
 void merge_add(struct merge *merge, struct run *run) {
-    if (!run->size)
-        return;
-    ARRAY_PUSH(&merge->heap, (struct merging_run){.run = *run, .serial = merge->serial++});
-    *run = (struct run){0};
-    struct merging_run *heap = merge->heap.items;
-    for (size_t at = merge->heap.count - 1; at && comes_before(&heap[at], &heap[(at - 1) / 2]);
-         at = (at - 1) / 2)
-        swap(&heap[at], &heap[(at - 1) / 2]);
+    AUTO_ARRAY stretch_list list = {0};
+    run_hand_over(run, &list);
+    merge_add_stretches(merge, &list);
 }
 
 static void sink_first(struct merge *merge) {
-    struct merging_run *heap = merge->heap.items;
+    struct stretch *heap = merge->heap.items;
     for (size_t at = 0, child; (child = 2 * at + 1) < merge->heap.count; at = child) {
         if (child + 1 < merge->heap.count && comes_before(&heap[child + 1], &heap[child]))
             child++;
@@ -55,25 +89,31 @@ static void sink_first(struct merge *merge) {
     }
 }
 
+static void release_spent(struct merge *merge) {
+    block_release(TAKE(merge->spent));
+    block_release(TAKE(merge->spent_lender));
+}
+
 struct entry *merge_next(struct merge *merge, uint64_t horizon) {
-    if (merge->spent)
-        free(TAKE(merge->spent));
-    struct merging_run *first = merge->heap.items;
-    if (!merge->heap.count || first_entry(first)->time > horizon)
+    release_spent(merge);
+    struct stretch *first = merge->heap.items;
+    if (!merge->heap.count || first->time > horizon)
         return NULL;
     struct entry *entry = first_entry(first);
-    first->position += entry_span(entry->size);
-    if (first->position == first->run.size) {
-        merge->spent = first->run.bytes;
+    merge->block = first->block;
+    merge->spent_lender = entry->lender;
+    first->at += entry_span(entry->size);
+    if (first->at == first->end) {
+        merge->spent = first->block;
         *first = merge->heap.items[--merge->heap.count];
+    } else {
+        first->time = first_entry(first)->time;
     }
     sink_first(merge);
     return entry;
 }
 
 void merge_deinit(struct merge *merge) {
-    ARRAY_EACH(merging, &merge->heap)
-        free(merging->run.bytes);
-    ARRAY_FREE(&merge->heap);
-    free(TAKE(merge->spent));
+    stretches_deinit(&merge->heap);
+    release_spent(merge);
 }

@@ -1,8 +1,8 @@
-// Puts what the sources saw in order of time. Each source hands over runs: blocks of entries that
-// are already in order.
+// Puts what the sources saw in order of time. Each source hands over runs: entries that are
+// already in order.
 #pragma once
 
-#include "base/array.h"
+#include "collect/queues/blocks.h"
 #include "locate/entries.h"
 
 struct entry {
@@ -10,6 +10,7 @@ struct entry {
     uint32_t size;
     uint16_t kind;
     bool is_copy; // another lane has it too, and passes it on
+    struct block *lender; // that the payload points into, and uses; or NULL
     uint64_t payload[];
 };
 
@@ -17,29 +18,39 @@ static inline struct entry *entry_of_payload(void *payload) {
     return (struct entry *)payload - 1;
 }
 
-struct run { // a zeroed one is empty
-    uint8_t *bytes;
-    size_t size, capacity;
+struct stretch { // of entries, as one user of their block
+    struct block *block;
+    uint8_t *at, *end;
+    uint64_t time, serial; // the first entry's; its place among those that were added
 };
 
-// Returns room for the payload, valid until the next call.
+typedef ARRAY(struct stretch) stretch_list;
+
+struct run {           // a zeroed one is empty
+    struct pool *pool; // or NULL
+    struct block *filling;
+    stretch_list stretches;
+};
+
+// Returns room for the payload.
 void *run_append(struct run *run, enum entry_kind kind, uint64_t time, size_t size);
 void run_append_number(struct run *run, enum entry_kind kind, uint64_t time, uint64_t number);
 
-struct merging_run {
-    struct run run;
-    size_t position;
-    uint64_t serial;
-};
+// Moves the entries to the list, and leaves the run empty. One without a pool then holds nothing.
+void run_hand_over(struct run *run, stretch_list *list);
+void run_deinit(struct run *run);
+void stretches_deinit(stretch_list *list);
 
 struct merge { // a zeroed one is empty
-    ARRAY(struct merging_run) heap;
+    stretch_list heap;
     uint64_t serial;
-    uint8_t *spent; // the run that holds the entry last returned, if that was its last
+    struct block *block; // that holds the entry last returned
+    struct block *spent, *spent_lender;
 };
 
-// Takes the run's bytes and leaves it empty.
+// Both take the entries, and leave what held them empty.
 void merge_add(struct merge *merge, struct run *run);
+void merge_add_stretches(struct merge *merge, stretch_list *list);
 // The earliest entry up to `horizon`, valid until the next call; or NULL. Of equal times, the one
 // that was added first comes first.
 struct entry *merge_next(struct merge *merge, uint64_t horizon);

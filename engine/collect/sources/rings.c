@@ -21,9 +21,6 @@ enum {
     SMALLEST_STACK_COPY = 2048,
 };
 
-static const size_t size_divisors[RING_USE_COUNT] = {
-    [RING_SAMPLES] = 1, [RING_CHANGES] = 4, [RING_DETAILS] = 1};
-
 // A ring belongs to an idle event of mobj's own, so it outlives any thread of the program.
 static struct error *add_ring(struct rings *rings, int cpu, size_t size) {
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
@@ -49,14 +46,19 @@ static struct error *add_ring(struct rings *rings, int cpu, size_t size) {
     return NULL;
 }
 
+static size_t size_for(enum ring_use use, size_t for_samples) {
+    size_t usual = min_u64(for_samples, USUAL_RING);
+    if (use == RING_CHANGES)
+        return usual / 4;
+    return use == RING_SAMPLES ? for_samples : usual == USUAL_RING ? usual : usual / 2;
+}
+
 static struct error *add_rings(struct rings *rings, size_t size, bool with_details) {
     for (size_t use = 0; use < RING_USE_COUNT; use++) {
-        size_t own_size =
-            use == RING_SAMPLES ? size : min_u64(size, USUAL_RING) / size_divisors[use];
         rings->first[use] = rings->all.count;
         if (use != RING_DETAILS || with_details)
             ARRAY_EACH(cpu, &rings->cpus)
-                TRY(add_ring(rings, (int)*cpu, max_u64(own_size, (uint64_t)getpagesize())));
+                TRY(add_ring(rings, (int)*cpu, max_u64(size_for(use, size), (uint64_t)getpagesize())));
     }
     return NULL;
 }

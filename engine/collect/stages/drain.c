@@ -197,14 +197,13 @@ static void take_message(void *dispatcher, const struct agent_message *message) 
 
 static void make_pass(struct drain *drain, uint64_t now, bool is_last) {
     const struct drain_options *options = &drain->options;
-    dispatcher_measure(options->dispatcher);
     if (options->rings)
         read_rings(drain, is_last ? UINT64_MAX : now);
     if (options->agent)
         agent_link_drain(options->agent, is_last, take_message, options->dispatcher);
     dispatcher_post(options->dispatcher);
     budget_review(options->budget, now, options->pacer ? pacer_busy_cpus(options->pacer) : 0,
-                  options->dispatcher->thinning);
+                  dispatcher_thinning(options->dispatcher));
     if (!options->pacer)
         return;
     struct run notices = {0};
@@ -230,7 +229,7 @@ static void *run_drain(void *argument) {
     for (uint64_t due = monotonic_now(); wait_for_records(drain, due);) {
         uint64_t began = monotonic_now();
         make_pass(drain, began, false);
-        if (began >= due || dispatcher->is_filling) {
+        if (began >= due || dispatcher->unrung > dispatcher->pool->limit / 16) {
             dispatcher_ring(dispatcher, began - WRITING_TIME);
             due = began + drain->options.interval;
         }

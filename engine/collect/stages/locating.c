@@ -12,11 +12,6 @@
 #include "runtimes/runtimes.h"
 #include "store/facts.h"
 
-enum {
-    POSTED_BYTES =
-        96 << 10 // at a time, so that the drain and other lanes see the room that is left
-};
-
 struct locating {
     struct locating_options options;
     struct catalog *catalog; // for the tracker alone
@@ -25,22 +20,15 @@ struct locating {
     struct pages *pages;
     struct map execs_ahead; // pid -> how many
 
-    struct run passed; // on its way to the namer
-    size_t room;
-    uint64_t time; // the TSTAMP of the latest entry
+    struct run passed;   // on its way to the namer
+    struct block *block; // of the entry at hand
+    uint64_t time;       // the TSTAMP of the latest entry
     bool is_at_copy;
-    uint64_t dropped, forgotten_at;
+    uint64_t forgotten_at;
 };
 
-// Entries that later ones depend on may use a reserve.
-static bool pass(struct locating *locating, enum entry_kind kind, const void *payload) {
-    size_t reserve = entry_traits[kind].is_expendable ? locating->options.namer->limit / 8 : 0;
-    if (locating->passed.size + packed_size(kind, payload) + reserve > locating->room) {
-        locating->dropped++;
-        return false;
-    }
-    run_pack(&locating->passed, kind, locating->time, payload);
-    return true;
+static void pass(struct locating *locating, enum entry_kind kind, const void *payload) {
+    run_pack(&locating->passed, kind, locating->time, payload, locating->block);
 }
 
 // After an exec, /proc shows another address space under the same id.
@@ -59,7 +47,8 @@ static void pass_sighting(struct locating *locating, enum entry_kind kind,
     find_page(locating, sighting);
     sighting->is_incomplete =
         kind == ENTRY_SAMPLE && sighting->access.wants_breakpoint && locating->resampler;
-    if (pass(locating, kind, sighting) && sighting->is_incomplete)
+    pass(locating, kind, sighting);
+    if (sighting->is_incomplete)
         resampler_hold(locating->resampler, &(struct held_sample){.event = sighting->event,
                                                                   .access = sighting->access,
                                                                   .pid = sighting->pid,
@@ -96,8 +85,6 @@ static void take_located(void *context, enum entry_kind kind, uint64_t time, voi
         program_map(locating->locator.program, mapping->pid, &mapping->report, time);
     if (entry_traits[kind].form == PAYLOAD_SIGHTING)
         pass_sighting(locating, kind, payload);
-    else if (entry_traits[kind].form == PAYLOAD_NUMBER)
-        run_pack(&locating->passed, kind, locating->time, payload);
     else if (!locating->is_at_copy)
         pass(locating, kind, payload);
 }
@@ -105,6 +92,7 @@ static void take_located(void *context, enum entry_kind kind, uint64_t time, voi
 struct locating *locating_create(const struct locating_options *options) {
     struct locating *locating = NEW(struct locating);
     locating->options = *options;
+    locating->passed.pool = options->pool;
     locating->catalog = catalog_create();
     fact_set_number(locating->catalog, FACT_START, options->start);
     struct program_options tracker = {
@@ -127,7 +115,7 @@ void locating_destroy(struct locating *locating) {
     locator_deinit(&locating->locator);
     catalog_destroy(locating->catalog);
     map_deinit(&locating->execs_ahead);
-    free(locating->passed.bytes);
+    run_deinit(&locating->passed);
     free(locating);
 }
 
@@ -168,28 +156,20 @@ static void take_entry(struct locating *locating, struct entry *entry) {
         map_insert(&locating->execs_ahead, entry->payload[0], 0, NULL)->number++;
 }
 
-static void post(struct locating *locating) {
-    mailbox_post(locating->options.namer, &locating->passed);
-    locating->room = mailbox_room(locating->options.namer);
-}
-
 void locating_advance(struct locating *locating, struct merge *merge, uint64_t horizon) {
     struct mailbox *namer = locating->options.namer;
     bool is_last = horizon == UINT64_MAX;
-    locating->room = mailbox_room(namer);
     for (struct entry *entry; (entry = merge_next(merge, horizon));) {
+        locating->block = merge->block;
         take_entry(locating, entry);
-        if (locating->passed.size >= POSTED_BYTES)
-            post(locating);
     }
+    locating->block = NULL;
+    locating->is_at_copy = false;
     if (locating->resampler && is_last)
         resampler_flush(locating->resampler, 0);
     else if (locating->resampler)
         resampler_poll(locating->resampler, monotonic_now());
-    if (locating->dropped)
-        run_append_number(&locating->passed, ENTRY_LOST, locating->time, locating->dropped);
-    locating->dropped = 0;
-    post(locating);
+    mailbox_post(namer, &locating->passed);
     mailbox_ring(namer, locating->options.lane,
                  is_last ? horizon : time_since(locating->options.start, horizon));
 

@@ -11,6 +11,7 @@ struct locating_options {
     size_t lane;                 // its number, as a sender
     struct spender *breakpoints; // NULL without perf events
     uint64_t start;              // the monotonic time of TSTAMP 0
+    struct pool *pool;           // borrowed
 };
 
 struct locating;

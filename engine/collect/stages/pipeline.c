@@ -7,10 +7,9 @@
 
 enum {
     SAMPLES_PER_LANE = 48000, // a second
-    LANE_BACKLOG = 16 << 20,
-    LEAST_WRITING_BACKLOG = 32 << 20,
-    MOST_WRITING_BACKLOG = 192 << 20,
-    BACKLOG_PER_SAMPLE = 1024, // a second: a quarter of a second of the usual stacks
+    LEAST_BACKLOG = 48 << 20,
+    MOST_BACKLOG = 384 << 20,
+    BACKLOG_PER_SAMPLE = 1536, // a second: some tenths of a second of the usual stacks
 };
 
 #define BREAKPOINTS_SHARE 0.25
@@ -23,12 +22,12 @@ static uint64_t most_samples(const struct sampler *sampler) {
 }
 
 static struct error *create_queues(struct pipeline *pipeline, size_t lane_count) {
-    size_t backlog =
-        LEAST_WRITING_BACKLOG + most_samples(pipeline->options.sampler) * BACKLOG_PER_SAMPLE;
-    pipeline->dispatcher = (struct dispatcher){pipeline->to_locate, 0, &pipeline->to_write};
-    TRY(mailbox_init(&pipeline->to_write, min_u64(backlog, MOST_WRITING_BACKLOG), lane_count));
+    size_t backlog = LEAST_BACKLOG + most_samples(pipeline->options.sampler) * BACKLOG_PER_SAMPLE;
+    pool_init(&pipeline->pool, min_u64(backlog, MOST_BACKLOG));
+    pipeline->dispatcher = (struct dispatcher){pipeline->to_locate, 0, &pipeline->pool};
+    TRY(mailbox_init(&pipeline->to_write, lane_count));
     while (pipeline->dispatcher.lane_count < lane_count)
-        TRY(mailbox_init(&pipeline->to_locate[pipeline->dispatcher.lane_count++], LANE_BACKLOG, 1));
+        TRY(mailbox_init(&pipeline->to_locate[pipeline->dispatcher.lane_count++], 1));
     return NULL;
 }
 
@@ -50,7 +49,7 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
     writing.polling = budget_add(budget, "polling", POLLING_SHARE, POLLING_SAVED);
     for (size_t lane = 0; lane < lane_count; lane++) {
         struct locating_options locating = {&pipeline->to_write, lane, pipeline->breakpoints,
-                                            writing.start};
+                                            writing.start, .pool = &pipeline->pool};
         pipeline->lanes[lane] =
             (struct lane){&pipeline->to_locate[lane], locating_create(&locating)};
     }
@@ -179,6 +178,7 @@ void pipeline_destroy(struct pipeline *pipeline) {
     mailbox_deinit(&pipeline->to_write);
     merge_deinit(&pipeline->written_merge);
     pacer_destroy(pipeline->pacer);
+    pool_deinit(&pipeline->pool);
     error_destroy(pipeline->failure);
     free(pipeline);
 }

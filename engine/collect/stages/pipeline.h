@@ -30,6 +30,7 @@ struct pipeline {
     struct budget budget;
     struct spender *breakpoints; // NULL without perf events
     struct pacer *pacer;         // the same
+    struct pool pool;
     struct dispatcher dispatcher;
     struct drain *drain;
     struct mailbox to_locate[LANE_LIMIT], to_write;

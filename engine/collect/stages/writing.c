@@ -1,7 +1,6 @@
 #include "collect/stages/writing.h"
 
 #include "collect/host/pages.h"
-#include "collect/queues/packing.h"
 #include "program/live_process.h"
 #include "runtimes/runtimes.h"
 
@@ -83,7 +82,7 @@ static void take_entries(struct writing *writing, struct merge *merge, uint64_t 
         if (entry->kind == ENTRY_OBSERVATION)
             poller_apply(&writing->poller, (const void *)entry->payload, entry->time);
         else
-            namer_take(&writing->namer, entry->kind, entry->time, entry_unpack(entry));
+            namer_take(&writing->namer, entry->kind, entry->time, entry->payload);
     }
 }
 
