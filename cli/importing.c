@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -46,7 +47,19 @@ static ssize_t read_head(int descriptor, char head[IMPORT_HEAD_SIZE]) {
     return size;
 }
 
-bool is_perf_data(const char *path) {
+// perf record --threads and --kcore write a folder, whose file `data` has the header.
+static char *file_to_read(const char *path) {
+    struct stat status;
+    bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    char *header = format_string("%s/data", path);
+    if (is_folder && access(header, F_OK) == 0)
+        return header;
+    free(header);
+    return copy_string(path);
+}
+
+bool is_perf_data(const char *given) {
+    AUTO_FREE char *path = file_to_read(given);
     struct stat status;
     if (stat(path, &status) || !S_ISREG(status.st_mode))
         return false;
@@ -65,7 +78,8 @@ struct error *import_file(const char *input, const char *output, bool overwrite,
                           struct import_result *result) {
     bool is_stdin = strcmp(input, "-") == 0;
     const char *name = is_stdin ? "stdin" : input;
-    AUTO_CLOSE int descriptor = is_stdin ? dup(STDIN_FILENO) : open(input, O_RDONLY | O_CLOEXEC);
+    AUTO_FREE char *path = file_to_read(input);
+    AUTO_CLOSE int descriptor = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     char head[IMPORT_HEAD_SIZE];
     ssize_t head_size = descriptor < 0 ? -1 : read_head(descriptor, head);
     if (head_size < 0)
@@ -77,9 +91,13 @@ struct error *import_file(const char *input, const char *output, bool overwrite,
     TRY(writer_create(&(struct writer_options){output, WRITER_WHOLE, overwrite}, &writer));
     remove_at_exit(writer_working_path(writer));
     struct progress progress = {.drawn_at = monotonic_now()};
-    struct import_source source = {
-        descriptor, name, head, (size_t)head_size, isatty(STDERR_FILENO) ? draw_progress : NULL,
-        &progress};
+    struct import_source source = {descriptor,
+                                   name,
+                                   head,
+                                   (size_t)head_size,
+                                   isatty(STDERR_FILENO) ? draw_progress : NULL,
+                                   &progress,
+                                   is_stdin ? NULL : dirname(path)};
     struct import_summary summary = {0};
     struct error *error = perf_data_recognize(head, (size_t)head_size)
                               ? perf_data_import(&source, writer, &summary)

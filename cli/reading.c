@@ -79,7 +79,7 @@ static int is_experiment(const struct dirent *entry) {
 // A folder stands for the experiments in it.
 static struct error *add_files(const char *path, string_list *files) {
     AUTO_FREE struct dirent **entries = NULL;
-    int count = scandir(path, &entries, is_experiment, versionsort);
+    int count = is_perf_data(path) ? -1 : scandir(path, &entries, is_experiment, versionsort);
     if (count < 0)
         ARRAY_PUSH(files, copy_string(path));
     for (int i = 0; i < count; i++) {

@@ -167,7 +167,7 @@ static struct error *read_options(const struct call *call, struct recording_opti
     options->pid = (uint32_t)pid;
     options->source = (enum sample_source)source;
     TRY(call_number(call, "rate", 1, HIGHEST_RATE, &options->rate));
-    uint64_t percent = DEFAULT_OVERHEAD_PERCENT;
+    uint64_t percent = 0;
     TRY(call_number(call, "overhead", 1, 100, &percent));
     options->overhead = (double)percent / 100;
     options->per_thread = call_has(call, "per-thread");

@@ -32,3 +32,11 @@ foreach trial : ['arenas', 'huge_pages', 'pad_heap', 'pin']
     install: true,
     install_dir: agent_folder)
 endforeach
+
+executable('mobj-selftest', 'selftest/workload.c',
+  include_directories: includes,
+  dependencies: threads,
+  export_dynamic: true,
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'optimization=2'],
+  install: true,
+  install_dir: agent_folder)

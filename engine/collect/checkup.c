@@ -36,6 +36,12 @@ static struct check *add(struct examination *examination, const char *name, cons
     return &examination->checkup.checks.items[examination->checkup.checks.count - 1];
 }
 
+// Returns whether it works.
+static bool for_source(struct check *check, enum sample_source source) {
+    check->source = source;
+    return check->works;
+}
+
 static struct obstacle obstacle_to_events(const struct examination *examination) {
     return obstacle_to_right(&examination->permissions, RIGHT_USER_MODE);
 }
@@ -56,7 +62,7 @@ static bool check_rings(struct examination *examination) {
                           show_bytes(rings_size(&rings)).text, show_bytes(rings.stack_bytes).text);
         obstacle.remedy = rings_are_cramped(&rings) ? LOCKED_MEMORY_REMEDY : NULL;
     }
-    return add(examination, "clock", "Clock source", gives, obstacle)->works;
+    return for_source(add(examination, "clock", "Clock source", gives, obstacle), SOURCE_CLOCK);
 }
 
 static bool check_hardware(struct examination *examination) {
@@ -69,7 +75,8 @@ static bool check_hardware(struct examination *examination) {
                    access("/sys/bus/event_source/devices/cpu_core", F_OK) == 0;
     if (obstacle.cause && has_pmu && obstacle_to_events(examination).cause)
         obstacle = obstacle_to_events(examination);
-    return add(examination, "hardware", "Hardware source", line, obstacle)->works;
+    return for_source(add(examination, "hardware", "Hardware source", line, obstacle),
+                      SOURCE_HARDWARE);
 }
 
 static bool check_agent(struct examination *examination) {
@@ -80,9 +87,9 @@ static bool check_agent(struct examination *examination) {
     struct obstacle obstacle = {0};
     if (error)
         obstacle = (struct obstacle){error->message, "install mobj where every user can read it"};
-    return add(examination, "agent", "Signal source, --sync, --heap",
-               "for dynamically linked programs that mobj starts", obstacle)
-        ->works;
+    return for_source(add(examination, "agent", "Signal source, --sync, --heap",
+                          "for dynamically linked programs that mobj starts", obstacle),
+                      SOURCE_SIGNAL);
 }
 
 static int try_event(struct perf_event_attr attr) {

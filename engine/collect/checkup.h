@@ -1,7 +1,7 @@
 // What this machine and user can record, tried rather than guessed, for `mobj doctor`.
 #pragma once
 
-#include "base/array.h"
+#include "collect/recording_options.h"
 
 #include <stdbool.h>
 
@@ -9,8 +9,9 @@ struct check {
     const char *name;  // for scripts
     const char *title; // for people
     bool works;
-    char *detail; // what it gives when it works, or else the cause
-    char *remedy; // or NULL; one that works may have a remedy for what it lacks
+    enum sample_source source; // that it is about, or SOURCE_AUTO
+    char *detail;              // what it gives when it works, or else the cause
+    char *remedy;              // or NULL; one that works may have a remedy for what it lacks
 };
 
 struct checkup {

@@ -66,8 +66,11 @@ void recording_set_first_facts(struct recording *recording) {
     machine_describe(catalog);
     set_command(recording, catalog);
     fact_set_text(catalog, FACT_SOURCE, source_names[recording->source]);
-    fact_set_text(catalog, FACT_MEM_UNIT,
-                  recording->source == SOURCE_HARDWARE ? recording->plan.mem_unit : "ns");
+    fact_set_text(catalog, FACT_MEM_UNIT, recording->plan.mem_unit ?: "ns");
+    if (recording->plan.mem_unit)
+        fact_set_number(catalog, FACT_MEM_TIME, 1);
+    else if (recording->plan.has_latency)
+        fact_set_number(catalog, FACT_LOAD_LATENCY, 1);
     fact_set_number(catalog, FACT_DATE, (uint64_t)time(NULL));
     fact_set_number(catalog, FACT_RATE, options->rate);
     if (recording->states != STATES_NONE)

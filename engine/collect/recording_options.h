@@ -28,7 +28,7 @@ struct recording_options { // all borrowed
 
     enum sample_source source;
     uint64_t rate;
-    double overhead;               // the budget, as a part of the program's CPU time
+    double overhead; // the budget, as a part of the program's CPU time; 0 for the default
     const char *events, *counters; // or NULL
     uint64_t min_latency;
     bool no_states, heap;

@@ -84,18 +84,16 @@ static bool samples_cpus(const struct recording *recording) {
 
 // Beyond either limit the clock skips samples, and nothing stands for that time.
 static void lower_rate_to_possible(struct recording *recording, uint64_t interrupt_cost) {
-    uint64_t limit =
-        (uint64_t)procfs_number("/proc/sys/kernel/perf_event_max_sample_rate", INT32_MAX);
-    uint64_t permitted = max_u64(limit * 3 / 4, 1),
-             kept_up = SECOND / (2 * interrupt_cost) / 1000 * 1000;
+    uint64_t permitted = highest_permitted_rate();
+    uint64_t kept_up = SECOND / (2 * interrupt_cost) / 1000 * 1000;
     if (recording->options.rate <= min_u64(permitted, kept_up))
         return;
     recording->options.rate = min_u64(permitted, kept_up);
     if (permitted < kept_up)
         recording_note(recording, true,
-                       "sampling at %s Hz, because kernel.perf_event_max_sample_rate is %s; raise "
-                       "that with sysctl for more",
-                       show_count(permitted).text, show_count(limit).text);
+                       "sampling at %s Hz, because kernel.perf_event_max_sample_rate allows no "
+                       "more; raise that with sysctl",
+                       show_count(permitted).text);
     else
         recording_note(recording, true,
                        "sampling at %s Hz, because a timer's interrupt takes %s on this machine, "
@@ -133,7 +131,7 @@ static struct error *prepare_perf_events(struct recording *recording) {
     ARRAY_EACH(note, &recording->plan.notes)
         recording_note(recording, true, "%s", *note);
     recording->source = recording->plan.supplies_memory ? SOURCE_HARDWARE : SOURCE_CLOCK;
-    wishes.clock_gives_addresses = !recording->plan.supplies_memory;
+    wishes.clock_is_outside_mem = recording->plan.mem_unit;
     return sampler_create(&wishes, &recording->plan, &recording->sampler);
 }
 
@@ -285,6 +283,7 @@ struct error *recording_start(const struct recording_options *options, struct re
     CLEANUP(recording_cleanup) struct recording *recording = NEW(struct recording);
     struct account caller = account_behind_sudo();
     recording->options = *options;
+    recording->options.overhead = options->overhead ?: DEFAULT_OVERHEAD_PERCENT / 100.0;
     recording->account = options->as_root ? (struct account){0} : caller;
     recording->target_watcher = -1;
     recording->is_paused = recording->was_ever_paused = options->paused || options->delay;

@@ -3,6 +3,7 @@
 #include "diagnose/heap_words.h"
 #include "diagnose/overview/blind_spots.h"
 #include "diagnose/overview/breakdown.h"
+#include "diagnose/overview/hardware.h"
 #include "diagnose/overview/hot.h"
 #include "diagnose/own_waits.h"
 #include "diagnose/survey.h"
@@ -72,6 +73,8 @@ struct error *diagnose(struct analysis *analysis, const struct diagnose_request 
     TRY(run_rules(&survey));
     ARRAY_EACH(finding, &diagnosis->findings)
         add_heap_origin(&survey, finding);
+    ARRAY_EACH(finding, &diagnosis->findings)
+        TRY(add_hardware_evidence(&survey, finding));
     TRY(find_hot_spots(&survey));
     TRY(break_time_down(&survey));
     TRY(find_blind_spots(&survey));

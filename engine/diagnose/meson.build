@@ -29,6 +29,7 @@ engine_sources += files(
   'locks/locks.c',
   'overview/blind_spots.c',
   'overview/breakdown.c',
+  'overview/hardware.c',
   'overview/hot.c',
   'own_waits.c',
   'proposals.c',

@@ -100,6 +100,14 @@ static struct error *add_up(struct survey *survey) {
     return add_up_unsampled(survey);
 }
 
+static void choose_memory_cost(struct survey *survey) {
+    const char *source = fact_text(survey->catalog, 0, FACT_SOURCE) ?: "";
+    const char *unit = fact_text(survey->catalog, 0, FACT_MEM_UNIT) ?: "";
+    bool counts_events = fact_number(survey->catalog, 0, FACT_MEM_TIME, 0);
+    survey->goes_by_clock = counts_events || (!strcmp(source, "hardware") && !strcmp(unit, "ns"));
+    survey->mem_metric = counts_events ? "mem_time" : "mem";
+}
+
 struct error *survey_init(struct survey *survey, struct analysis *analysis,
                           const struct diagnose_request *request, struct diagnosis *diagnosis) {
     *survey = (struct survey){
@@ -111,6 +119,7 @@ struct error *survey_init(struct survey *survey, struct analysis *analysis,
         .range = recorded_time_range(analysis),
         .line_size = catalog_line_size(analysis_catalog(analysis)),
     };
+    choose_memory_cost(survey);
     index_threads(survey);
     return add_up(survey);
 }
@@ -122,16 +131,30 @@ void survey_deinit(struct survey *survey) {
 }
 
 char *survey_filter(const struct survey *survey, const char *clause) {
-    const char *filter = survey->diagnosis->filter;
-    return clause ? filter_compose(filter, FILTER_AND, clause) : copy_string(filter);
+    // A HITM costs nothing here, but proves that a line is shared.
+    AUTO_FREE char *filter =
+        survey->goes_by_clock ? filter_compose(survey->diagnosis->filter, FILTER_AND,
+                                               "KIND != KIND_MEMORY || KNOWN(IS_HITM) && IS_HITM")
+                              : copy_string(survey->diagnosis->filter);
+    return clause ? filter_compose(filter, FILTER_AND, clause) : TAKE(filter);
+}
+
+static char *spell_metrics(const struct survey *survey, const char *metrics) {
+    AUTO_FREE char *copy = copy_string(metrics);
+    struct text spelled = {0};
+    for (char *rest = copy, *name; (name = strsep(&rest, ","));)
+        text_format(&spelled, "%s%s", strcmp(name, "mem") ? name : survey->mem_metric,
+                    rest ? "," : "");
+    return text_take(&spelled);
 }
 
 struct error *survey_ask(const struct survey *survey, struct question question,
                          struct table *table) {
     AUTO_FREE char *filter = survey_filter(survey, question.clause);
-    AUTO_FREE char *sort = copy_substring(question.metrics, strcspn(question.metrics, ","));
+    AUTO_FREE char *metrics = spell_metrics(survey, question.metrics);
+    AUTO_FREE char *sort = copy_substring(metrics, strcspn(metrics, ","));
     struct query query = {.filter = question.ignores_filter ? question.clause : filter,
-                          .metrics = question.metrics,
+                          .metrics = metrics,
                           .sort = sort,
                           .limit = question.limit,
                           .bare = true};

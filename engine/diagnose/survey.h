@@ -57,7 +57,10 @@ struct survey {
     bool sees_kernel;
     double without_address; // the part of `busy` that LACKS_ADDRESS
     double unsampled;       // CPU time beside `busy` that no sample stands for
-    const char *mem_unit;
+    // There are hardware samples or other events beside clock samples that have addresses. The
+    // rules then go by the clock, and a question's `mem` means `mem_metric`.
+    bool goes_by_clock;
+    const char *mem_metric, *mem_unit;
     char *own_waits; // with `sync`: a clause that leaves out new threads' waits for their creators
     double busy;     // CPU time; the run's length where that was not recorded
     double waiting;  // the waits that are lost time, to which each kind adds those that it finds

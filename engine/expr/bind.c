@@ -197,7 +197,7 @@ static node_id bind_lock(struct binder *binder) {
 
 static const uint64_t truth_bits[TOKEN_COUNT] = {
     [TOKEN_IS_LOAD] = ACCESS_LOAD,         [TOKEN_IS_STORE] = ACCESS_STORE,
-    [TOKEN_IS_ATOMIC] = ACCESS_ATOMIC,     [TOKEN_IS_HITM] = OUTCOME_HITM,
+    [TOKEN_IS_ATOMIC] = ACCESS_ATOMIC,     [TOKEN_IS_OUTSIDE_MEM] = FLAG_OUTSIDE_MEM,
     [TOKEN_IS_REMOTE] = OUTCOME_REMOTE,    [TOKEN_IS_TLB_MISS] = OUTCOME_TLB_MISS,
     [TOKEN_IS_KERNEL] = FLAG_KERNEL,       [TOKEN_IS_SPIN] = FLAG_SPIN,
     [TOKEN_IS_WAIT] = FLAG_WAIT,           [TOKEN_IS_BROADCAST] = FLAG_BROADCAST,
@@ -237,6 +237,9 @@ node_id token_bind(struct graph *graph, const struct experiment *experiment, enu
     default:
         break;
     }
+    if (token == TOKEN_IS_HITM)
+        return graph_choose(binder->graph, has_bit(binder, source, OUTCOME_HITM_UNTOLD),
+                            unknown(binder), has_bit(binder, source, OUTCOME_HITM));
     if (truth_bits[token])
         return has_bit(binder, source, truth_bits[token]);
     if (source == COLUMN_STACK || source == COLUMN_DATUM)

@@ -67,6 +67,8 @@ const struct token tokens[TOKEN_COUNT] = {
     TOKEN(IS_HITM, TRUTH, OUTCOME, "the line was modified in another core's cache"),
     TOKEN(IS_REMOTE, TRUTH, OUTCOME, "the data came from another node"),
     TOKEN(IS_TLB_MISS, TRUTH, OUTCOME, "the access missed the TLB"),
+    TOKEN(IS_OUTSIDE_MEM, TRUTH, FLAGS,
+          "the sample is on another scale than mem, and adds nothing to it"),
     TOKEN(EA_PAGESIZE, BYTES, PAGESIZE, "size of the data's page"),
     TOKEN(EA_LGRP, NUMBER, PAGE_NODE, "NUMA node of the data's page"),
     ROW(DOBJ, DATUM, VARIABLES, "the global, static or thread-local variable at VADDR"),

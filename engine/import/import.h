@@ -16,6 +16,7 @@ struct import_source {
     // May be NULL. Called after every few megabytes; `total` is 0 for a pipe.
     void (*progress)(void *context, uint64_t done, uint64_t total);
     void *context;
+    const char *folder; // that the file lies in, for those that lie beside it; or NULL
 };
 
 struct import_summary {

@@ -78,7 +78,7 @@ static void classify(struct locator *locator, const struct thread *thread,
 }
 
 void locate_sample(struct locator *locator, struct sighting *sighting, bool is_precise) {
-    if (is_precise && can_decode(locator, sighting))
+    if (is_precise && locator->decoder && !is_in_kernel(sighting) && !sighting->is_guests)
         classify(locator, sighting_thread(sighting, locator->program), sighting);
     locator_pass(locator, ENTRY_SAMPLE, sighting->time, sighting);
 }

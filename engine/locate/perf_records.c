@@ -28,6 +28,7 @@ void sighting_of_sample(const struct perf_record *record, uint64_t time,
     if (record->fields & PERF_SAMPLE_TIME)
         event_set(&sighting->event, COLUMN_TSTAMP, time);
     sighting->is_guests = is_guests(record);
+    sighting->stack.is_late = record->misc & PERF_RECORD_MISC_EXACT_IP;
     sighting->stack.chain = (const void *)record->sample.call_chain.bytes;
     sighting->stack.chain_length = record->sample.call_chain.count;
     take_user_state(&record->sample, sighting);

@@ -9,6 +9,7 @@ engine_sources += files(
   'scale/profile.c',
   'scale/scaling.c',
   'scale/series.c',
+  'selftest.c',
   'statistics.c',
   'supervisor.c',
   'trials/allocator.c',

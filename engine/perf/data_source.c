@@ -46,6 +46,8 @@ static unsigned field(uint64_t word, unsigned shift, unsigned width) {
 }
 
 static enum memory_level named_level(unsigned number, unsigned bits) {
+    if (bits & REMOTE_RAM) // before Skylake, the kernel gives Intel's source 0x0b the number of L3
+        return LEVEL_RAM;
     for (size_t i = 0; i < COUNT_OF(levels); i++)
         if (levels[i].number == number)
             return levels[i].level;
@@ -78,29 +80,41 @@ static void describe_access(uint64_t word, struct event *event) {
     event_set(event, COLUMN_ACCESS, access);
 }
 
-static bool is_remote(uint64_t word) {
+// For IBS, Linux 6.1 gives no hops, and calls a cache of the same node "remote, one hop". Before
+// Zen 4 it adds L3, since that cache may be the core's own.
+static bool is_remote(uint64_t word, struct processor processor) {
+    unsigned bits = field(word, PERF_MEM_LVL_SHIFT, 14);
     if (field(word, HOPS_SHIFT, 3) == HOPS_SAME_NODE)
         return false;
-    return field(word, PERF_MEM_REMOTE_SHIFT, 1) ||
-           field(word, PERF_MEM_LVL_SHIFT, 14) & (REMOTE_RAM | REMOTE_CACHE);
+    if (processor.is_amd || bits & PERF_MEM_LVL_L3)
+        bits &= ~(unsigned)PERF_MEM_LVL_REM_CCE1;
+    return field(word, PERF_MEM_REMOTE_SHIFT, 1) || bits & (REMOTE_RAM | REMOTE_CACHE);
 }
 
-static void describe_outcome(uint64_t word, struct event *event) {
+// A line that came from the core's own caches or from memory was modified in no other's.
+static bool may_be_hitm(const struct event *event) {
+    uint64_t level = event_get(event, COLUMN_LEVEL, LEVEL_ANY_CACHE);
+    return level != LEVEL_L1 && level != LEVEL_L2 && level != LEVEL_RAM;
+}
+
+static void describe_outcome(uint64_t word, struct processor processor, struct event *event) {
     unsigned snoop = field(word, PERF_MEM_SNOOP_SHIFT, 5), tlb = field(word, PERF_MEM_TLB_SHIFT, 7);
     bool is_hitm =
         snoop & PERF_MEM_SNOOP_HITM || field(word, PERF_MEM_SNOOPX_SHIFT, 2) & SNOOP_PEER;
-    unsigned outcome = (is_hitm ? OUTCOME_HITM : 0) | (is_remote(word) ? OUTCOME_REMOTE : 0) |
+    bool hides_hitm = processor.hides_hitm && !is_hitm && may_be_hitm(event);
+    unsigned outcome = (is_hitm ? OUTCOME_HITM : 0) |
+                       (is_remote(word, processor) ? OUTCOME_REMOTE : 0) |
                        (tlb & PERF_MEM_TLB_MISS ? OUTCOME_TLB_MISS : 0);
     if (outcome || event_has(event, COLUMN_LEVEL) || snoop > PERF_MEM_SNOOP_NA ||
         tlb > PERF_MEM_TLB_NA)
-        event_set(event, COLUMN_OUTCOME, outcome);
+        event_set(event, COLUMN_OUTCOME, outcome | (hides_hitm ? OUTCOME_HITM_UNTOLD : 0));
 }
 
-void data_source_describe(uint64_t word, struct event *event) {
+void data_source_describe(uint64_t word, struct processor processor, struct event *event) {
     uint64_t known_before = event->known;
     describe_access(word, event);
     describe_level(word, event);
-    describe_outcome(word, event);
+    describe_outcome(word, processor, event);
     if (event->known != known_before)
         event_set(event, COLUMN_MEM_SRC, word);
 }

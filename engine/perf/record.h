@@ -122,3 +122,10 @@ static inline bool perf_record_in_kernel(const struct perf_record *record) {
     return mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_CPUMODE_UNKNOWN &&
            mode != PERF_RECORD_MISC_GUEST_USER;
 }
+
+// Whether it says that its thread runs on its CPU from now on.
+static inline bool perf_record_begins_stint(const struct perf_record *record) {
+    if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+        return !record->context_switch.is_out;
+    return record->type == PERF_RECORD_ITRACE_START;
+}

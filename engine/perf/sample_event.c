@@ -28,6 +28,15 @@ static bool may_have_address(const struct perf_event_attr *attr) {
     }
 }
 
+static void recognise_intels_events(const struct perf_event_attr *attr,
+                                    struct sample_meaning *meaning) {
+    if (!attr->precise_ip || (attr->type != PERF_TYPE_RAW && attr->type < PERF_TYPE_MAX))
+        return;
+    uint16_t event = (uint16_t)attr->config; // with its unit mask
+    meaning->counts_tagged_loads = event == 0x01cd || event == 0x100b || event == 0x05d0;
+    meaning->counts_all_stores = event == 0x82d0 || event == 0x02cd || event == 0x06d0;
+}
+
 struct sample_meaning sample_meaning_of(const struct perf_event_attr *attr) {
     struct sample_meaning meaning = {
         .kind = KIND_COUNTER,
@@ -47,6 +56,7 @@ struct sample_meaning sample_meaning_of(const struct perf_event_attr *attr) {
         meaning.access = ACCESS_STORE;
     if (attr->type == PERF_TYPE_BREAKPOINT && attr->bp_type == HW_BREAKPOINT_R)
         meaning.access = ACCESS_LOAD;
+    recognise_intels_events(attr, &meaning);
     return meaning;
 }
 
@@ -83,9 +93,11 @@ void sample_to_event(const struct sample_meaning *meaning, const struct perf_rec
         set_unless_zero(event, COLUMN_PERIOD, meaning->fixed_period);
     if (perf_record_in_kernel(record))
         event_add_flag(event, FLAG_KERNEL);
+    if (meaning->is_outside_mem)
+        event_add_flag(event, FLAG_OUTSIDE_MEM);
     describe_address(meaning, record, event);
     if (record->fields & PERF_SAMPLE_DATA_SRC)
-        data_source_describe(sample->data_source, event);
+        data_source_describe(sample->data_source, meaning->processor, event);
     if (!event_has(event, COLUMN_ACCESS))
         set_unless_zero(event, COLUMN_ACCESS, meaning->access);
     set_unless_zero(event, COLUMN_WEIGHT, sample->weight);

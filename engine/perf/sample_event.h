@@ -1,6 +1,7 @@
 // Turns a decoded sample into the columns of an event that the sample itself holds.
 #pragma once
 
+#include "perf/processor.h"
 #include "perf/record.h"
 #include "store/event.h"
 
@@ -14,6 +15,10 @@ struct sample_meaning {
     // The event samples every kind of instruction (AMD IBS, precise cycles): one that neither loads
     // nor stores is a KIND_COUNTER.
     bool samples_any_instruction;
+    // Intel counts only a subset of the loads, which it tags to time them, but counts every store.
+    bool counts_tagged_loads, counts_all_stores;
+    bool is_outside_mem; // for the owner to set, as is the next
+    struct processor processor;
 };
 
 // As far as the attr alone tells. `counter` is left 0.

@@ -72,9 +72,10 @@ enum event_flag {
     // The interval counts as a wait: in `sync`, or in `idle` when it waits for work. Set on every
     // KIND_WAIT, and on a futex KIND_BLOCKED that no KIND_WAIT covers.
     FLAG_WAIT = 4,
-    FLAG_ESTIMATED = 8,   // PERIOD is kernel time that could not be sampled
-    FLAG_BROADCAST = 256, // a wake-up by a call that wakes all who wait
-    FLAG_POLLED = 512,    // a goroutine's wait, seen by polling; THREAD is a stand-in
+    FLAG_ESTIMATED = 8,      // PERIOD is kernel time that could not be sampled
+    FLAG_BROADCAST = 256,    // a wake-up by a call that wakes all who wait
+    FLAG_POLLED = 512,       // a goroutine's wait, seen by polling; THREAD is a stand-in
+    FLAG_OUTSIDE_MEM = 1024, // a sample of an access that is on another scale than `mem`
 };
 
 enum access {
@@ -138,6 +139,7 @@ enum outcome {
     OUTCOME_HITM = 1, // or a peer's cache, on Arm
     OUTCOME_REMOTE = 2,
     OUTCOME_TLB_MISS = 4,
+    OUTCOME_HITM_UNTOLD = 8, // the processor would not have said
 };
 
 enum wait_kind {

@@ -38,6 +38,8 @@
 #define FACT_SYNC_THRESHOLD "sync_threshold"   // ns
 #define FACT_RECORDER_CPU "recorder_cpu"       // ns that the recorder itself ran
 #define FACT_SAMPLING_COST "sampling_cost" // ns that sampling took from the program: an estimate
+#define FACT_MEM_TIME "mem_time" // 1: clock samples have addresses, but `mem` counts other events
+#define FACT_LOAD_LATENCY "load_latency" // 1: hardware samples have latencies, but `mem` is time
 #define FACT_EXIT_STATUS "exit_status"
 
 // For a producer. Setting a fact again replaces it; a note that is there already is not repeated.

@@ -140,7 +140,7 @@ int main(int argc, char **argv) {
         _exit(127);
     }
     struct sampler *sampler;
-    struct source_wishes wishes = {.rate = 1000, .follow = true, .clock_gives_addresses = true};
+    struct source_wishes wishes = {.rate = 1000, .follow = true};
     check(sampler_create(&wishes, &(struct hardware_plan){0}, &sampler));
     usleep(100000); // past the loader
     check(sampler_attach(sampler, child));

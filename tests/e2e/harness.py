@@ -104,7 +104,7 @@ def program(source, *flags, compiler=None):
 def open_build():
     """A copy of mobj, its agent and the samples that an ordinary user can run."""
     folder = Path(open_folder().name) / "build"
-    for path in [MOBJ, *BUILD.glob("engine/agent/*.so"), *BUILD.glob("samples/*")]:
+    for path in [MOBJ, *BUILD.glob("engine/agent/*mobj-*"), *BUILD.glob("samples/*")]:
         if path.is_file():
             target = folder / path.relative_to(BUILD)
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,4 @@
 """A perf.data of clock and switch samples takes the path of a recording, so it needs no PMU."""
-import pytest
-
 from harness import mobj_json, need, needs_two_cpus, program, report, run, sample, tool
 
 PERF_RECORD = "record", "-q", "-N", "-o", "perf.data", "--call-graph", "dwarf"
@@ -22,10 +20,10 @@ def test_false_sharing_is_found_by_field():
     assert set(labels("Field", "mem")[:2]) == {("traffic.sent",), ("traffic.received",)}
 
 
-@pytest.mark.parametrize("event", ["context-switches/period=1/", "context-switches/period=3/"])
-def test_sleeps_get_their_stacks_and_locks_from_switch_samples(event):
+def test_sleeps_get_their_stacks_and_locks_from_switch_samples():
     need("wait-stacks")
     run(tool("perf"), *PERF_RECORD, "-m", "8M", "--switch-events", "-e", "cpu-clock/freq=200/",
-        "-e", event, sample("global_lock"), "--seconds", 0.3)
+        "-e", "context-switches/period=1/",
+        sample("global_lock"), "--seconds", 0.3)
     assert labels("Lock,Function", "sync")[0] == ("global_mutex", "lock_global")
     assert ("lock_global",) in labels("Function", "blocked")

@@ -233,7 +233,7 @@ def test_a_compression_bomb_is_refused():
     assert "more records than" in load(as_pipe([LOADS], [record(81, bomb)]), status=1).stderr
 
 
-def test_a_recording_kept_in_a_folder_is_refused():
+def test_the_header_of_a_folder_is_refused_without_its_other_files():
     assert "--threads" in load(as_file([LOADS], [ROUND], {24: words(1)}), status=1).stderr
 
 

@@ -9,6 +9,7 @@ enum {
     AUXILIARY_EVENT = 0x8203,
     LOAD_EVENT = 0x1cd,
     SOFTWARE_FILTER = 1,
+    SPE_PHYSICAL = 2,
 };
 
 static int ibs_refusal(const struct made_up_machine *machine, const struct planned_event *event) {
@@ -34,6 +35,12 @@ static int refusal(const struct made_up_machine *machine, const struct planned_e
         return ENOENT;
     if (attr->type == MADE_UP_IBS_TYPE)
         return ibs_refusal(machine, &group[index]);
+    if (attr->type == MADE_UP_SPE_TYPE)
+        return attr->freq                                                ? EINVAL
+               : machine->is_unprivileged && attr->config & SPE_PHYSICAL ? EACCES
+                                                                         : 0;
+    if (attr->precise_ip && machine->hands_precise_events_to_ibs)
+        return ENOENT;
     if (attr->precise_ip > 3 - machine->missing_precision)
         return EOPNOTSUPP;
     if ((attr->precise_ip && !attr->sample_period) ||
@@ -54,14 +61,19 @@ static int try_group(void *context, const struct planned_event *events, size_t c
 
 static bool self_check(void *context, const struct planned_event *events, size_t count) {
     const struct made_up_machine *machine = context;
-    return count && events[count - 1].attr.sample_type & PERF_SAMPLE_ADDR &&
-           !machine->gives_wrong_addresses;
+    return count && events[count - 1].meaning.has_address && !machine->gives_wrong_addresses;
+}
+
+static struct processor processor(void *context) {
+    const struct made_up_machine *machine = context;
+    return processor_of(machine->processor ?: "");
 }
 
 void made_up_machine_init(struct made_up_machine *machine) {
     static unsigned serial;
     AUTO_FREE char *name = format_string("sysfs-%u", serial++);
-    *machine = (struct made_up_machine){{scratch_path(name), try_group, self_check, machine}};
+    *machine =
+        (struct made_up_machine){{scratch_path(name), try_group, self_check, machine, processor}};
 }
 
 void made_up_file(struct made_up_machine *machine, const char *path, const char *text) {
@@ -100,4 +112,21 @@ void made_up_ibs_pmu(struct made_up_machine *machine) {
     made_up_file(machine, "cpu/format/event", "config:0-7,32-35");
     made_up_file(machine, "ibs_op/type", "11");
     made_up_file(machine, "ibs_op/format/cnt_ctl", "config:19");
+}
+
+void made_up_spe_pmu(struct made_up_machine *machine) {
+    static const char *const files[][2] = {
+        {"type", "12"},
+        {"cpumask", "0-63"},
+        {"caps/min_interval", "1024"},
+        {"format/ts_enable", "config:0"},
+        {"format/pa_enable", "config:1"},
+        {"format/jitter", "config:16"},
+        {"format/load_filter", "config:33"},
+        {"format/store_filter", "config:34"},
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        AUTO_FREE char *path = format_string("arm_spe_0/%s", files[i][0]);
+        made_up_file(machine, path, files[i][1]);
+    }
 }

@@ -78,7 +78,8 @@ TEST(plans_loads_and_stores_for_each_intel_family) {
         use_intel(LOADS, families[i].stores);
         assert_ok(PLAN(AUTO));
         assert_true(plan.supplies_memory && plan.events.count == 2 && !plan.notes.count);
-        assert_string_equal(plan.mem_unit, "cycles");
+        assert_true(!plan.mem_unit && plan.has_latency); // `mem` is the clock's time
+        assert_true(planned(0)->meaning.is_outside_mem && planned(1)->meaning.is_outside_mem);
         assert_encoding(0, PERF_TYPE_RAW, 0x1cd, 30);
         assert_encoding(1, PERF_TYPE_RAW, families[i].config, 0);
         assert_int_equal(planned(1)->meaning.access, ACCESS_STORE);
@@ -151,7 +152,7 @@ TEST(drops_only_the_field_that_is_refused) {
                          ((BASE_FIELDS | MEMORY_FIELDS) & ~cases[i].refused) | cases[i].instead);
         assert_only_note(cases[i].note);
     }
-    assert_string_equal(plan.mem_unit, "samples");
+    assert_false(plan.has_latency);
     machine.unknown_fields = 0;
     assert_ok(PLAN(.events = "r81d0"));
     assert_string_equal(plan.mem_unit, "samples");
@@ -230,10 +231,56 @@ TEST(auto_falls_back_to_the_clock_and_says_why) {
     assert_only_note("neither PEBS nor IBS");
     made_up_machine_init(&machine);
     assert_fails(PLAN(REQUIRED), "no PMU");
-    made_up_file(&machine, "arm_spe_0/type", "9");
+}
+
+TEST(named_stores_stay_out_of_mem_beside_tagged_loads) {
+    use_intel(LOADS, STORES);
+    assert_ok(PLAN(.events = "mem-loads,mem-stores"));
+    assert_string_equal(plan.mem_unit, "cycles");
+    assert_true(!planned(0)->meaning.is_outside_mem && planned(1)->meaning.is_outside_mem);
+    assert_ok(PLAN(.events = "mem-stores"));
+    assert_false(planned(0)->meaning.is_outside_mem);
+}
+
+TEST(precise_samples_with_stacks_ask_where_the_interrupt_came) {
+    use_amd();
+    machine.processor = "AuthenticAMD,25,1,1";
+    struct hardware_request request = {AUTO, .rate = 1000, .host = &machine.host};
+    request.base.sample_type = PERF_SAMPLE_STACK_USER;
+    request.base.exclude_callchain_user = 1;
+    hardware_plan_deinit(&plan);
+    assert_ok(hardware_plan_init(&plan, &request));
+    assert_true(planned(0)->attr.sample_type & PERF_SAMPLE_CALLCHAIN);
+    assert_false(planned(0)->attr.exclude_callchain_user);
+    assert_true(planned(0)->meaning.processor.hides_hitm);
+}
+
+TEST(an_event_that_cannot_be_precise_leaves_addresses_to_the_clock) {
+    for (int is_amd = 0; is_amd < 2; is_amd++) {
+        is_amd ? use_amd() : made_up_machine_init(&machine); // Arm accepts precise_ip
+        machine.hands_precise_events_to_ibs = is_amd;
+        assert_ok(PLAN(.events = "cache-misses"));
+        assert_only_note("no data addresses");
+        assert_true(!plan.supplies_memory && !plan.mem_unit && !planned(0)->attr.precise_ip);
+    }
+}
+
+TEST(spe_has_a_period_and_its_own_switch_records) {
+    const uint64_t loads_and_stores = UINT64_C(3) << 33, jitter = 1 << 16, stamps = 1, physical = 2;
+    made_up_machine_init(&machine);
+    made_up_spe_pmu(&machine);
     assert_ok(PLAN(AUTO));
-    assert_only_note("Arm SPE, which is not yet supported");
-    assert_fails(PLAN(.events = "arm_spe_0//"), "not yet supported");
+    assert_encoding(0, MADE_UP_SPE_TYPE, loads_and_stores | jitter | stamps | physical, 0);
+    assert_true(planned(0)->is_spe && plan.supplies_memory && plan.has_latency &&
+                !plan.notes.count);
+    assert_true(planned(0)->attr.sample_period == 999936 && planned(0)->attr.context_switch);
+    assert_int_equal(CPU_COUNT(&planned(0)->cpus), 64);
+    machine.is_unprivileged = true;
+    assert_ok(PLAN(AUTO));
+    assert_encoding(0, MADE_UP_SPE_TYPE, loads_and_stores | jitter | stamps, 0);
+    assert_only_note("without physical addresses");
+    assert_ok(PLAN(.events = "arm_spe_0/load_filter=1/:period=100"));
+    assert_true(planned(0)->attr.sample_period == 1024 && !strcmp(plan.mem_unit, "cycles"));
 }
 
 TEST(counters_are_never_estimated) {
@@ -334,6 +381,10 @@ int main(void) {
         cmocka_unit_test(ibs_excludes_nothing_without_its_software_filter),
         cmocka_unit_test(ibs_keeps_accesses_and_the_threshold_spares_stores),
         cmocka_unit_test(auto_falls_back_to_the_clock_and_says_why),
+        cmocka_unit_test(named_stores_stay_out_of_mem_beside_tagged_loads),
+        cmocka_unit_test(precise_samples_with_stacks_ask_where_the_interrupt_came),
+        cmocka_unit_test(an_event_that_cannot_be_precise_leaves_addresses_to_the_clock),
+        cmocka_unit_test(spe_has_a_period_and_its_own_switch_records),
         cmocka_unit_test(counters_are_never_estimated),
         cmocka_unit_test(reads_event_names),
         cmocka_unit_test(the_self_check_tells_true_addresses_from_none),

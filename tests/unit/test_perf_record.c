@@ -147,10 +147,14 @@ TEST(peeking_agrees_with_decoding) {
 #define PEER (UINT64_C(2) << PERF_MEM_SNOOPX_SHIFT)
 #define UNSET 99
 
+#define ZEN_3 "AuthenticAMD,25,1,1"
+#define ZEN_4 "AuthenticAMD,25,17,1"
+
 TEST(decodes_data_sources) {
     static const struct {
         const char *what;
         uint64_t word, access, level, outcome;
+        const char *processor;
     } cases[] = {
         {"not available", 0x5080021, UNSET, UNSET, UNSET},
         {"not available, since Linux 6.1", 0x1e05080021, UNSET, UNSET, UNSET},
@@ -178,11 +182,23 @@ TEST(decodes_data_sources) {
          LEVEL_ANY_CACHE, 0},
         {"AMD, another node", LOAD | S(LVLNUM, RAM) | REMOTE | HOPS(1), ACCESS_LOAD, LEVEL_RAM,
          OUTCOME_REMOTE},
+        {"Intel's 0x0b before Skylake",
+         LOAD | HIT(REM_RAM1) | REMOTE | S(LVLNUM, L3) | S(SNOOP, HIT), ACCESS_LOAD, LEVEL_RAM,
+         OUTCOME_REMOTE},
+        {"Zen 2's local cache, in Linux 6.1", LOAD | HIT(L3) | S(LVL, REM_CCE1), ACCESS_LOAD,
+         LEVEL_L3, 0},
+        {"Zen 4's near cache, in Linux 6.1", LOAD | HIT(REM_CCE1), ACCESS_LOAD, LEVEL_ANY_CACHE, 0,
+         ZEN_4},
+        {"Zen 4's far cache, in Linux 6.1", LOAD | HIT(REM_CCE2), ACCESS_LOAD, LEVEL_ANY_CACHE,
+         OUTCOME_REMOTE, ZEN_4},
+        {"Zen 3's local cache", LOAD | HIT(L3) | S(LVL, REM_CCE1) | S(SNOOP, NA), ACCESS_LOAD,
+         LEVEL_L3, OUTCOME_HITM_UNTOLD, ZEN_3},
+        {"Zen 3's L1", LOAD | HIT(L1) | S(SNOOP, NA), ACCESS_LOAD, LEVEL_L1, 0, ZEN_3},
         {"the number wins", LOAD | HIT(L3) | S(LVLNUM, PMEM), ACCESS_LOAD, LEVEL_PMEM, 0},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct event event = {0};
-        data_source_describe(cases[i].word, &event);
+        data_source_describe(cases[i].word, processor_of(cases[i].processor ?: ""), &event);
         if (event_get(&event, COLUMN_ACCESS, UNSET) != cases[i].access ||
             event_get(&event, COLUMN_LEVEL, UNSET) != cases[i].level ||
             event_get(&event, COLUMN_OUTCOME, UNSET) != cases[i].outcome ||

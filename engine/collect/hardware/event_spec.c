@@ -100,8 +100,6 @@ static struct error *encode_pmu_terms(const char *sysfs, char *text, struct plan
     struct pmu pmu;
     if (!text || *text)
         return error_usage("write it as PMU/TERMS/, such as cpu/event=0x3c,umask=0/");
-    if (starts_with(name, "arm_spe"))
-        return error_new("Arm SPE is not yet supported");
     if (!pmu_find(sysfs, name, &pmu))
         return error_new("this machine has no PMU named '%s'", name);
     event->cpus = pmu.cpus;

@@ -39,7 +39,13 @@ static bool concede(const struct negotiation *terms, struct planned_event *event
         attr->exclude_kernel = attr->exclude_hv = 1;
         return true;
     }
-    if ((code == EOPNOTSUPP || code == EINVAL) && attr->precise_ip > terms->least_precision) {
+    if (is_denial(code) && attr->config & terms->privileged_bits) {
+        attr->config &= ~terms->privileged_bits;
+        return true;
+    }
+    // AMD hands a precise event to IBS, and answers ENOENT for one that IBS does not have.
+    if ((code == EOPNOTSUPP || code == EINVAL || code == ENOENT) &&
+        attr->precise_ip > terms->least_precision) {
         attr->precise_ip--;
         return true;
     }
@@ -61,6 +67,9 @@ static void note_concessions(const struct negotiation *terms, const struct plann
                      ? "%s is less precise on this CPU: a sample may name the next instruction"
                      : "%s cannot be sampled precisely on this CPU, so it has no data addresses",
                  granted->name);
+    if (granted->attr.config != wanted->attr.config)
+        add_note(terms->notes, "samples come without physical addresses: they need root, "
+                               "CAP_PERFMON or kernel.perf_event_paranoid <= 1");
     if (granted->is_cpu_wide)
         add_note(terms->notes,
                  "this kernel samples %s only for whole CPUs; other programs' samples are dropped",

@@ -10,6 +10,7 @@ struct negotiation {
     unsigned least_precision; // the precise_ip below which the event is of no use
     bool needs_kernel;        // it happens only in kernel mode, or cannot leave the kernel out
     bool may_be_cpu_wide;
+    uint64_t privileged_bits; // of the config, which ask for physical addresses
 };
 
 // Changes the last event of the group, whose others were granted before. An error has the

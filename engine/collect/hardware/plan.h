@@ -42,6 +42,7 @@ struct planned_event {
     // A counter of time or of instructions, which no one access causes. Its samples get their data
     // addresses as the clock's do, so that `cpi` works by data objects.
     bool derives_address;
+    bool is_spe; // its samples come as packets: see queues/spe_ring.h
     // The rest is for this module alone.
     struct sample_meaning meaning;
     bool is_counter, has_latency, keeps_only_accesses, drops_kernel;
@@ -52,8 +53,10 @@ typedef ARRAY(struct planned_event) planned_events;
 
 struct hardware_plan {
     planned_events events;
-    // Memory samples come from the plan, so the clock's must leave ACCESS and VADDR unknown.
-    bool supplies_memory;
-    const char *mem_unit; // FACT_MEM_UNIT, when it does
-    string_list notes;    // to tell the user: what was dropped, and why
+    bool supplies_memory; // it has samples of memory accesses
+    // FACT_MEM_UNIT when those count in `mem`, as the events that the user names do. NULL when the
+    // clock's time does.
+    const char *mem_unit;
+    bool has_latency;
+    string_list notes; // to tell the user: what was dropped, and why
 };

@@ -56,6 +56,9 @@ static struct error *add_own_events(struct hardware_plan *plan,
     if (pmu_find(sysfs, "ibs_op", &other))
         return add_own_event(plan, request, &other, "ibs_op",
                              pmu_has(&other, "format/cnt_ctl") ? "cnt_ctl=1" : "");
+    for (size_t i = 0, count = pmu_find_spe(sysfs, cores); i < count; i++)
+        TRY(add_own_event(plan, request, &cores[i], "arm_spe",
+                          "load_filter=1,store_filter=1,jitter=1,pa_enable=1"));
     size_t core_count = pmu_find_cores(sysfs, cores);
     for (size_t i = 0; i < core_count; i++)
         if (pmu_has(&cores[i], "events/mem-loads"))
@@ -64,10 +67,8 @@ static struct error *add_own_events(struct hardware_plan *plan,
             add_note(&plan->notes, "the cores of %s cannot sample memory accesses", cores[i].name);
     if (plan->events.count)
         return NULL;
-    if (pmu_find(sysfs, "arm_spe_0", &other))
-        return error_new("this CPU has Arm SPE, which is not yet supported");
     return error_new(core_count ? "this machine's PMU offers neither PEBS nor IBS"
-                                : "this machine has no PMU with PEBS or IBS");
+                                : "this machine has no PMU with PEBS, IBS or SPE");
 }
 
 static bool passes_self_check(const struct hardware_plan *plan, const struct hardware_host *host) {
@@ -161,10 +162,12 @@ static struct error *check_watchpoints_fit(const struct hardware_plan *plan,
 static struct error *decide_unit(struct hardware_plan *plan,
                                  const struct hardware_request *request) {
     bool has_latency = false, takes_threshold = false, by_pmu = false, by_kernel = false;
+    bool has_tagged_loads = false;
     ARRAY_EACH(event, &plan->events) {
         if (event->is_silent || event->meaning.kind != KIND_MEMORY)
             continue;
         has_latency |= event->has_latency;
+        has_tagged_loads |= event->meaning.counts_tagged_loads;
         takes_threshold |= event->min_latency || (needs_pmu(&event->attr) && event->attr.config1);
         *(needs_pmu(&event->attr) ? &by_pmu : &by_kernel) = true;
     }
@@ -172,7 +175,14 @@ static struct error *decide_unit(struct hardware_plan *plan,
         return error_usage("--event: latencies cannot be added to faults or watchpoint hits; move "
                            "the software event to --counters");
     plan->supplies_memory = by_pmu || by_kernel;
-    plan->mem_unit = !plan->supplies_memory ? NULL : has_latency ? "cycles" : "samples";
+    plan->has_latency = has_latency;
+    plan->mem_unit = !plan->supplies_memory || !request->events ? NULL
+                     : has_latency                              ? "cycles"
+                                                                : "samples";
+    ARRAY_EACH(event, &plan->events)
+        event->meaning.is_outside_mem =
+            event->meaning.kind == KIND_MEMORY &&
+            (!plan->mem_unit || (has_tagged_loads && event->meaning.counts_all_stores));
     ARRAY_EACH(event, &plan->events)
         if (!has_latency) // or a stray weight would scale a count of accesses
             event->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_WEIGHT_TYPE;
@@ -229,7 +239,9 @@ bool hardware_describe(const struct hardware_host *host, char **line) {
         return false;
     }
     struct text text = {0};
-    text_add(&text, plan.events.items[0].keeps_only_accesses ? "AMD IBS" : "Intel PEBS");
+    text_add(&text, plan.events.items[0].is_spe                ? "Arm SPE"
+                    : plan.events.items[0].keeps_only_accesses ? "AMD IBS"
+                                                               : "Intel PEBS");
     text_add(&text, " passed its self-check");
     ARRAY_EACH(note, &plan.notes)
         text_format(&text, "; %s", *note);

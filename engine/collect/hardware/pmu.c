@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SPE_PREFIX "arm_spe_"
+
 enum {
     SYSFS_FILE_LIMIT = 1 << 16,
     EVENT_AND_UMASK = 0xffff,
@@ -42,6 +44,8 @@ bool pmu_find(const char *sysfs, const char *name, struct pmu *pmu) {
     snprintf(pmu->name, sizeof pmu->name, "%s", name);
     uint64_t type = pmu_number(pmu, "type", UINT64_MAX);
     AUTO_FREE char *cpus = read_line(pmu, "", "cpus");
+    if (!cpus && starts_with(name, SPE_PREFIX))
+        cpus = read_line(pmu, "", "cpumask");
     if (!cpus || !cpu_list_parse(cpus, &pmu->cpus))
         pmu->cpus = all_cpus();
     pmu->type = (uint32_t)type;
@@ -56,6 +60,15 @@ size_t pmu_find_cores(const char *sysfs, struct pmu pmus[CORE_PMU_LIMIT]) {
     size_t count = 0;
     for (size_t i = 0; i < CORE_PMU_LIMIT; i++)
         count += pmu_find(sysfs, hybrid_names[i], &pmus[count]);
+    return count;
+}
+
+size_t pmu_find_spe(const char *sysfs, struct pmu pmus[CORE_PMU_LIMIT]) {
+    size_t count = 0;
+    for (size_t i = 0; i < CORE_PMU_LIMIT; i++) {
+        AUTO_FREE char *name = format_string(SPE_PREFIX "%zu", i);
+        count += pmu_find(sysfs, name, &pmus[count]);
+    }
     return count;
 }
 

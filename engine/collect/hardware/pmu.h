@@ -23,6 +23,8 @@ struct pmu {
 bool pmu_find(const char *sysfs, const char *name, struct pmu *pmu);
 // The x86 PMUs that count inside cores: `cpu`, or one for each kind of core. Returns how many.
 size_t pmu_find_cores(const char *sysfs, struct pmu pmus[CORE_PMU_LIMIT]);
+// Arm's SPE, which has one for each kind of core.
+size_t pmu_find_spe(const char *sysfs, struct pmu pmus[CORE_PMU_LIMIT]);
 
 // `file` is such as "events/mem-loads" or "format/ldlat".
 bool pmu_has(const struct pmu *pmu, const char *file);

@@ -1,11 +1,14 @@
 #include "collect/hardware/pmu_access.h"
 
 #include "base/clock.h"
+#include "base/small_files.h"
 #include "collect/hardware/plan.h"
+#include "collect/host/permissions.h"
+#include "collect/queues/spe_ring.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -13,14 +16,23 @@ enum {
     STRIDE = 4096 + 64,    // and out of the prefetchers' sight
     RING_SIZE = 64 << 10,
     CHECK_RATE = 4000,
+    CHECK_SPE_PERIOD = 4096,
     ENOUGH_SAMPLES = 8,
 };
 
-#define CHECK_TIME (100 * MILLISECOND)
+#define CHECK_TIME (100 * MILLISECOND) // at that rate
+#define LONGEST_CHECK SECOND
+
+struct tally {
+    uintptr_t buffer;
+    uint64_t inside, outside;
+};
 
 struct opened {
     int descriptor;
     struct perf_event_mmap_page *ring;
+    struct spe_ring spe;
+    struct tally spe_tally;
 };
 
 typedef ARRAY(struct opened) opened_list;
@@ -33,14 +45,14 @@ static void close_all(opened_list *list) {
     ARRAY_EACH(opened, list) {
         if (opened->ring)
             munmap(opened->ring, page_size() + RING_SIZE);
+        spe_ring_unmap(&opened->spe);
         close(opened->descriptor);
     }
     ARRAY_FREE(list);
 }
 
 static int open_here(struct perf_event_attr attr, bool is_cpu_wide, int group) {
-    return (int)syscall(SYS_perf_event_open, &attr, is_cpu_wide ? -1 : 0,
-                        is_cpu_wide ? sched_getcpu() : -1, group, PERF_FLAG_FD_CLOEXEC);
+    return perf_event_open(&attr, is_cpu_wide ? -1 : 0, is_cpu_wide ? sched_getcpu() : -1, group);
 }
 
 static int try_group(void *context, const struct planned_event *events, size_t count) {
@@ -60,6 +72,10 @@ static int try_group(void *context, const struct planned_event *events, size_t c
 static const struct perf_layout check_layout = {.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_ADDR |
                                                                PERF_SAMPLE_DATA_SRC};
 
+static uint64_t check_rate(void) {
+    return min_u64(CHECK_RATE, highest_permitted_rate());
+}
+
 static bool start_sampling(const struct planned_event *event, int group, opened_list *list) {
     struct perf_event_attr attr = event->attr;
     attr.sample_type = check_layout.sample_type;
@@ -67,10 +83,18 @@ static bool start_sampling(const struct planned_event *event, int group, opened_
     attr.disabled = attr.inherit = attr.enable_on_exec = attr.watermark = 0;
     attr.wakeup_events = 1; // also keeps PEBS from holding records back
     if (attr.freq)
-        attr.sample_freq = CHECK_RATE;
+        attr.sample_freq = check_rate();
+    if (event->is_spe)
+        attr.sample_period = max_u64(attr.sample_period / 64, CHECK_SPE_PERIOD);
     struct opened opened = {.descriptor = open_here(attr, event->is_cpu_wide, group)};
     if (opened.descriptor < 0)
         return false;
+    if (event->is_spe) {
+        opened.spe.trailer = perf_layout_of(&attr);
+        bool is_mapped = spe_ring_map(&opened.spe, opened.descriptor);
+        ARRAY_PUSH(list, opened);
+        return is_mapped;
+    }
     void *ring = mmap(NULL, page_size() + RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
                       opened.descriptor, 0);
     opened.ring = ring == MAP_FAILED ? NULL : ring;
@@ -78,13 +102,27 @@ static bool start_sampling(const struct planned_event *event, int group, opened_
     return opened.ring;
 }
 
-struct tally {
-    uint64_t inside, outside;
-};
+static void count_address(struct tally *tally, uint64_t address) {
+    *(address - tally->buffer < BUFFER_SIZE ? &tally->inside : &tally->outside) += address != 0;
+}
+
+static void count_spe_sample(void *tally, const struct spe_sample *sample) {
+    if ((sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
+        count_address(tally, sample->address);
+}
+
+// SPE hands over its packets when it stops.
+static void count_spe_addresses(struct opened *opened, struct tally *tally) {
+    ioctl(opened->descriptor, PERF_EVENT_IOC_DISABLE, 0);
+    opened->spe_tally.buffer = tally->buffer;
+    spe_ring_read(&opened->spe, tick_clock_now(), count_spe_sample, &opened->spe_tally);
+    tally->inside += opened->spe_tally.inside;
+    tally->outside += opened->spe_tally.outside;
+    ioctl(opened->descriptor, PERF_EVENT_IOC_ENABLE, 0);
+}
 
 // The ring is never consumed, so it never wraps: the kernel stops writing when it is full.
-static void count_addresses(const struct perf_event_mmap_page *ring, uintptr_t buffer,
-                            struct tally *tally) {
+static void count_addresses(const struct perf_event_mmap_page *ring, struct tally *tally) {
     // Pairs with the kernel's barrier between writing a record and publishing the head.
     uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);
     struct cursor bytes = cursor_over((const char *)ring + page_size(), min_u64(head, RING_SIZE));
@@ -100,10 +138,7 @@ static void count_addresses(const struct perf_event_mmap_page *ring, uintptr_t b
             record.type != PERF_RECORD_SAMPLE || record.tid != thread || !record.sample.address ||
             perf_record_in_kernel(&record))
             continue;
-        if (record.sample.address - buffer < BUFFER_SIZE)
-            tally->inside++;
-        else
-            tally->outside++;
+        count_address(tally, record.sample.address);
     }
 }
 
@@ -114,12 +149,16 @@ static void walk(volatile uint8_t *buffer) {
     }
 }
 
-static bool samples_fall_inside(const opened_list *list, uint8_t *buffer) {
-    for (uint64_t deadline = monotonic_now() + CHECK_TIME; monotonic_now() < deadline;) {
-        struct tally tally = {0};
+static bool samples_fall_inside(opened_list *list, uint8_t *buffer) {
+    uint64_t length = min_u64(CHECK_TIME * CHECK_RATE / check_rate(), LONGEST_CHECK);
+    for (uint64_t deadline = monotonic_now() + length; monotonic_now() < deadline;) {
+        struct tally tally = {(uintptr_t)buffer};
         walk(buffer);
         ARRAY_EACH(opened, list)
-            count_addresses(opened->ring, (uintptr_t)buffer, &tally);
+            if (opened->ring)
+                count_addresses(opened->ring, &tally);
+            else
+                count_spe_addresses(opened, &tally);
         // The walk also touches its own stack, so some addresses rightly lie elsewhere.
         if (tally.inside >= ENOUGH_SAMPLES && tally.outside <= 3 * tally.inside)
             return true;
@@ -147,4 +186,19 @@ static bool self_check(void *context, const struct planned_event *events, size_t
     return is_sound;
 }
 
-const struct hardware_host this_host = {"/sys", try_group, self_check, NULL};
+static struct processor this_processor(void *context) {
+    (void)context;
+    char midr[32];
+    if (procfs_read(midr, sizeof midr,
+                    "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1")) {
+        midr[strcspn(midr, "\n")] = '\0';
+        return processor_of(midr);
+    }
+    AUTO_FREE char *vendor = procfs_field("/proc/cpuinfo", "vendor_id");
+    AUTO_FREE char *family = procfs_field("/proc/cpuinfo", "cpu family");
+    AUTO_FREE char *model = procfs_field("/proc/cpuinfo", "model");
+    AUTO_FREE char *id = format_string("%s,%s,%s", vendor ?: "", family ?: "", model ?: "");
+    return processor_of(id);
+}
+
+const struct hardware_host this_host = {"/sys", try_group, self_check, NULL, this_processor};

@@ -1,6 +1,8 @@
 // What the planner asks of a machine. Tests stand in one that they make up.
 #pragma once
 
+#include "perf/processor.h"
+
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -14,6 +16,7 @@ struct hardware_host {
     // Whether the events' samples give the addresses of a buffer that is being walked.
     bool (*self_check)(void *context, const struct planned_event *events, size_t count);
     void *context;
+    struct processor (*processor)(void *context);
 };
 
 extern const struct hardware_host this_host;

@@ -2,6 +2,7 @@
 
 #include "collect/hardware/negotiate.h"
 #include "collect/hardware/pmu.h"
+#include "perf/spe.h"
 
 #include <inttypes.h>
 
@@ -10,6 +11,9 @@ enum {
     // Level 3 needs a counter that the load event may not use on Golden Cove.
     WANTED_PRECISION = 2,
     IBS_PERIOD_STEP = 16,
+    SPE_PERIOD_STEP = 256,
+    SPE_OPERATIONS = 1000000000, // a second: about as many loads and stores as a core does
+    SPE_WAKING_BYTES = 2048,
     // For an event that is sampled each time it happens: a whole stack would flood the rings.
     SHORT_STACK_BYTES = 512,
     PAGE_FIELDS = PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE,
@@ -87,6 +91,34 @@ static void prepare_software(struct planned_event *event, struct negotiation *te
         attr->exclude_kernel = 0;
 }
 
+// The call chain alone says where the interrupt came, which is where the stack copy belongs.
+static void ask_for_interrupted_place(struct perf_event_attr *attr) {
+    if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
+        return;
+    attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    attr->exclude_callchain_user = 0;
+}
+
+// SPE has no interrupt for each sample, so no stack, and no frequency. Its own ring tells of
+// context switches, from which each sample gets its thread.
+static struct error *prepare_spe(const struct hardware_request *request, const struct pmu *spe,
+                                 struct planned_event *event, struct negotiation *terms) {
+    struct perf_event_attr *attr = &event->attr, physical = {0};
+    uint64_t period = attr->freq ? SPE_OPERATIONS / request->rate : attr->sample_period;
+    period = max_u64(period, pmu_number(spe, "caps/min_interval", SPE_PERIOD_STEP));
+    attr->sample_period = min_u64(period, UINT32_MAX) / SPE_PERIOD_STEP * SPE_PERIOD_STEP;
+    attr->freq = attr->exclude_idle = 0;
+    attr->sample_regs_user = attr->sample_stack_user = 0;
+    attr->sample_type &= SPE_SAMPLE_FIELDS;
+    attr->context_switch = 1;
+    attr->aux_watermark = SPE_WAKING_BYTES;
+    event->is_spe = event->keeps_only_accesses = event->has_latency = true;
+    event->min_latency = request->min_latency; // SPE's own threshold would drop the stores too
+    TRY(pmu_encode(spe, "pa_enable=1", &physical));
+    terms->privileged_bits = physical.config;
+    return pmu_encode(spe, "ts_enable=1", attr);
+}
+
 static struct error *prepare_ibs(const struct hardware_request *request, const struct pmu *ibs,
                                  struct planned_event *event, struct negotiation *terms) {
     struct perf_event_attr *attr = &event->attr;
@@ -137,6 +169,18 @@ static struct error *prepare_precise(struct hardware_plan *plan,
                                      const struct hardware_request *request,
                                      struct planned_event *event, struct negotiation *terms) {
     struct pmu cores[CORE_PMU_LIMIT], ibs;
+    for (size_t i = 0, count = pmu_find_spe(request->host->sysfs, cores); i < count; i++)
+        if (cores[i].type == event->attr.type)
+            return prepare_spe(request, &cores[i], event, terms);
+    // The PMUs of other architectures accept precise_ip, ignore it, and give no address.
+    if (!pmu_find_cores(request->host->sysfs, cores)) {
+        add_note(terms->notes,
+                 "%s cannot be sampled precisely on this CPU, so it has no data addresses",
+                 event->name);
+        event->attr.precise_ip = 0;
+        return NULL;
+    }
+    ask_for_interrupted_place(&event->attr);
     if (pmu_find(request->host->sysfs, "ibs_op", &ibs) && ibs.type == event->attr.type)
         return prepare_ibs(request, &ibs, event, terms);
     event->attr.sample_type |= PRECISE_FIELDS;
@@ -170,13 +214,16 @@ static bool counts_progress(const struct perf_event_attr *attr) {
 }
 
 static void decide_meaning(struct planned_event *event) {
-    struct sample_meaning meaning = sample_meaning_of(&event->attr);
+    struct perf_event_attr sampled = event->attr;
+    if (event->is_spe)
+        sampled.sample_type = SPE_SAMPLE_FIELDS;
+    struct sample_meaning meaning = sample_meaning_of(&sampled);
     meaning.access |= event->meaning.access;
     if (needs_pmu(&event->attr) && !event->attr.precise_ip && !event->keeps_only_accesses)
         meaning.has_address = false;
     if (event->is_counter || !meaning.has_address)
         meaning.kind = KIND_COUNTER;
-    event->has_latency &= (event->attr.sample_type & PERF_SAMPLE_WEIGHT_TYPE) != 0;
+    event->has_latency &= (sampled.sample_type & PERF_SAMPLE_WEIGHT_TYPE) != 0;
     event->derives_address = event->is_counter && counts_progress(&event->attr);
     event->meaning = meaning;
 }
@@ -199,5 +246,6 @@ struct error *plan_add_event(struct hardware_plan *plan, const struct hardware_r
         leader--;
     TRY(negotiate(&terms, leader, (size_t)(added - leader) + 1));
     decide_meaning(added);
+    added->meaning.processor = request->host->processor(request->host->context);
     return NULL;
 }

@@ -142,3 +142,8 @@ struct obstacle obstacle_to_kernel_symbols(const struct permissions *permissions
         "/proc/kallsyms hides the kernel's addresses",
         "`sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`, or CAP_SYSLOG"};
 }
+
+uint64_t highest_permitted_rate(void) {
+    int64_t limit = procfs_number("/proc/sys/kernel/perf_event_max_sample_rate", INT32_MAX);
+    return max_u64((uint64_t)limit * 3 / 4, 1);
+}

@@ -41,3 +41,6 @@ struct obstacle obstacle_to_kernel_symbols(const struct permissions *permissions
 
 // A descriptor that closes at exec, or -1 with errno.
 int perf_event_open(const struct perf_event_attr *attr, int tid, int cpu, int group);
+// Samples a second. It leaves room below kernel.perf_event_max_sample_rate, where throttling
+// begins.
+uint64_t highest_permitted_rate(void);

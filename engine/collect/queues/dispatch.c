@@ -22,7 +22,8 @@ void dispatcher_deinit(struct dispatcher *dispatcher) {
 
 // The rate falls with the square of the room, so a long stall costs detail only by degrees.
 uint64_t dispatcher_thinning(const struct dispatcher *dispatcher) {
-    double left = fmax(pool_room(dispatcher->pool) - ROOM_AT_THINNEST, 0) / (ROOM_TO_THIN - ROOM_AT_THINNEST);
+    double left =
+        fmax(pool_room(dispatcher->pool) - ROOM_AT_THINNEST, 0) / (ROOM_TO_THIN - ROOM_AT_THINNEST);
     return left >= 1 ? 1 : (uint64_t)ceil(1 / fmax(left * left, 1.0 / THINNEST));
 }
 
@@ -46,8 +47,7 @@ static void *append(struct dispatcher *dispatcher, size_t lane, enum entry_kind 
 void *dispatch_for_thread(struct dispatcher *dispatcher, uint32_t tid, enum entry_kind kind,
                           uint64_t time, size_t size) {
     size_t lane = dispatcher->lane_count > 1 ? hash_number(tid) % dispatcher->lane_count : 0;
-    return append(dispatcher, lane, kind, time, size,
-                  ROOM_FOR_CHANGES_ONLY);
+    return append(dispatcher, lane, kind, time, size, ROOM_FOR_CHANGES_ONLY);
 }
 
 void dispatch_to_all(struct dispatcher *dispatcher, enum entry_kind kind, uint64_t time,

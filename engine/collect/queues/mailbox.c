@@ -4,7 +4,7 @@
 
 struct error *mailbox_init(struct mailbox *mailbox, size_t senders) {
     *mailbox = (struct mailbox){.bell = eventfd(0, EFD_CLOEXEC),
-                                
+
                                 .senders = senders,
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     return mailbox->bell < 0 ? error_errno("cannot connect the recorder's threads") : NULL;

@@ -3,5 +3,7 @@ engine_sources += files(
   'dispatch.c',
   'mailbox.c',
   'packing.c',
+  'ring.c',
   'runs.c',
+  'spe_ring.c',
 )

@@ -4,7 +4,8 @@
 
 static void pack_mapping(struct run *run, uint64_t time, const struct mapping_change *change) {
     size_t path_size = strlen(change->report.path) + 1;
-    struct mapping_change *packed = run_append(run, ENTRY_MAPPING, time, sizeof *packed + path_size);
+    struct mapping_change *packed =
+        run_append(run, ENTRY_MAPPING, time, sizeof *packed + path_size);
     *packed = *change;
     packed->report.path = memcpy(packed + 1, change->report.path, path_size);
     packed->report.build_id = NULL;

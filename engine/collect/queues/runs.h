@@ -9,7 +9,7 @@ struct entry {
     uint64_t time; // monotonic on the way to a locator, and a TSTAMP from there on
     uint32_t size;
     uint16_t kind;
-    bool is_copy; // another lane has it too, and passes it on
+    bool is_copy;         // another lane has it too, and passes it on
     struct block *lender; // that the payload points into, and uses; or NULL
     uint64_t payload[];
 };

@@ -35,10 +35,9 @@ static bool prepare_fine_clock(const struct source_wishes *wishes, struct source
 static void take(struct locator *locator, const struct source_sample *sample,
                  struct sighting *sighting) {
     source_sample_to_event(sample, &sighting->event);
-    if (sample->source->wishes->clock_gives_addresses)
-        locate_timed_sample(locator, sighting);
-    else
-        locate_sample(locator, sighting, false);
+    if (sample->source->wishes->clock_is_outside_mem)
+        event_add_flag(&sighting->event, FLAG_OUTSIDE_MEM);
+    locate_timed_sample(locator, sighting);
 }
 
 const struct source_type clock_source = {

@@ -4,7 +4,6 @@ engine_sources += files(
   'contentions.c',
   'faults.c',
   'planned.c',
-  'ring.c',
   'rings.c',
   'sampler.c',
   'source.c',

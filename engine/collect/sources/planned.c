@@ -13,7 +13,7 @@ static void take(struct locator *locator, const struct source_sample *sample,
     if (planned->derives_address)
         locate_timed_sample(locator, sighting);
     else
-        locate_sample(locator, sighting, planned->attr.precise_ip > 0);
+        locate_sample(locator, sighting, sample->record->misc & PERF_RECORD_MISC_EXACT_IP);
 }
 
 const struct source_type planned_source = {

@@ -58,7 +58,8 @@ static struct error *add_rings(struct rings *rings, size_t size, bool with_detai
         rings->first[use] = rings->all.count;
         if (use != RING_DETAILS || with_details)
             ARRAY_EACH(cpu, &rings->cpus)
-                TRY(add_ring(rings, (int)*cpu, max_u64(size_for(use, size), (uint64_t)getpagesize())));
+                TRY(add_ring(rings, (int)*cpu,
+                             max_u64(size_for(use, size), (uint64_t)getpagesize())));
     }
     return NULL;
 }
@@ -100,6 +101,9 @@ struct error *rings_init(struct rings *rings, uint64_t rate, bool with_details) 
 }
 
 void rings_deinit(struct rings *rings) {
+    ARRAY_EACH(ring, &rings->spe)
+        spe_ring_unmap(ring);
+    ARRAY_FREE(&rings->spe);
     remove_rings(rings);
     ARRAY_FREE(&rings->cpus);
 }

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "collect/sources/ring.h"
+#include "collect/queues/spe_ring.h"
 
 enum ring_use {
     RING_SAMPLES,
@@ -15,7 +15,8 @@ enum ring_use {
 
 struct rings {
     number_list cpus;
-    ARRAY(struct ring) all; // by use, and then by the CPU's place in `cpus`
+    ARRAY(struct ring) all;     // by use, and then by the CPU's place in `cpus`
+    ARRAY(struct spe_ring) spe; // by the CPU's place, if there are any; a CPU may have none mapped
     size_t first[RING_USE_COUNT];
     size_t wanted_size;   // for samples, which a limit on locked memory may have cut
     uint32_t stack_bytes; // that a sample may copy, so that a ring holds enough of them

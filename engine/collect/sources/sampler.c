@@ -37,12 +37,18 @@ static void prepare_sources(struct sampler *sampler, const struct hardware_plan 
                     .is_per_cpu = planned->is_cpu_wide || wishes->all_processes});
 }
 
+static bool is_spe(const struct source *source) {
+    return source->planned && source->planned->is_spe;
+}
+
 static void complete_source(const struct sampler *sampler, struct source *source) {
     struct perf_event_attr *attr = &source->attr;
     attr->sample_stack_user =
         (uint32_t)min_u64(attr->sample_stack_user, sampler->rings.stack_bytes);
     attr->inherit_thread = attr->inherit && !sampler->wishes.follow && can_inherit_threads_only();
     source->layout = perf_layout_of(attr);
+    if (is_spe(source))
+        source->layout.sample_type = SPE_SAMPLE_FIELDS;
     source->meaning = sample_meaning_of(attr);
     source->meaning.fixed_period = source->round_period ?: source->meaning.fixed_period;
     source->is_enabled = attr->enable_on_exec;
@@ -96,11 +102,28 @@ static struct error *explain_refusal(const struct sampler *sampler, const struct
     return error_errno("cannot open the perf event for %s", source->type->name);
 }
 
+// The first SPE event on a CPU owns the ring that the others write to.
+static struct error *map_spe_ring(struct sampler *sampler, const struct source *source,
+                                  int descriptor, size_t place) {
+    while (sampler->rings.spe.count < sampler->rings.cpus.count)
+        ARRAY_PUSH(&sampler->rings.spe, {source->planned->meaning.processor, source_trailer()});
+    struct spe_ring *ring = &sampler->rings.spe.items[place];
+    if (ring->packets || spe_ring_map(ring, descriptor))
+        return NULL;
+    return error_errno("give --source clock, or " LOCKED_MEMORY_REMEDY
+                       ": cannot map a ring for SPE");
+}
+
 static struct error *join_ring(struct sampler *sampler, struct source *source, int descriptor,
                                size_t place) {
     const struct ring *ring = rings_of_use(&sampler->rings, source->type->ring) + place;
+    if (is_spe(source)) {
+        TRY(map_spe_ring(sampler, source, descriptor, place));
+        ring = &sampler->rings.spe.items[place].ring;
+    }
     uint64_t id;
-    if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) ||
+    if ((descriptor != ring->descriptor &&
+         ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor)) ||
         ioctl(descriptor, PERF_EVENT_IOC_ID, &id))
         return errno == ENODEV ? NULL : error_errno("cannot join a perf event to its ring");
     map_insert(&sampler->sources.by_id, id, 0, NULL)->pointer = source;

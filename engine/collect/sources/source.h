@@ -20,7 +20,7 @@ struct source_wishes {
     bool all_processes;
     bool starts_at_exec; // the target is a child that has yet to exec
     bool paused;
-    bool clock_gives_addresses;
+    bool clock_is_outside_mem;
 };
 
 // How a source keeps within its share of the budget.

@@ -172,6 +172,21 @@ static void read_changes(struct drain *drain, uint64_t until) {
     dispatcher_post(options->dispatcher);
 }
 
+static void take_spe_sample(void *context, const struct spe_sample *sample) {
+    struct drain *drain = context;
+    const struct source *source = sources_find_id(drain->options.sources, sample->id);
+    if (source)
+        take_record(drain, source, &sample->header,
+                    &(struct identity){sample->id, sample->time, sample->pid, sample->tid});
+}
+
+static void read_spe_ring(struct drain *drain, struct spe_ring *ring) {
+    spe_ring_read(ring, tick_clock_now(), take_spe_sample, drain);
+    drain->options.dispatcher->dropped += ring->lost;
+    ring->lost = 0;
+    dispatcher_post(drain->options.dispatcher);
+}
+
 static void read_rings(struct drain *drain, uint64_t until) {
     const struct rings *rings = drain->options.rings;
     const struct ring *changes = rings_of_use(rings, RING_CHANGES);
@@ -179,6 +194,9 @@ static void read_rings(struct drain *drain, uint64_t until) {
     ARRAY_EACH(ring, &rings->all)
         if (ring < changes || ring >= changes + rings->cpus.count)
             read_ring(drain, ring, until, NULL);
+    ARRAY_EACH(ring, &rings->spe)
+        if (ring->packets)
+            read_spe_ring(drain, ring);
     ARRAY_EACH(tid, &drain->exits) // after their last samples
         pacer_saw_exit(drain->options.pacer, (uint32_t)*tid);
     drain->exits.count = 0;

@@ -145,7 +145,7 @@ static void mark_written(struct line_bytes *table) {
 struct error *line_bytes_count(const struct survey *survey, const struct lines *lines,
                                struct line_bytes *tables, size_t count) {
     AUTO_FREE char *cost = NULL;
-    TRY(metric_expression(survey->analysis, "mem", &cost));
+    TRY(metric_expression(survey->analysis, survey->mem_metric, &cost));
     unsigned workers = analysis_worker_count(survey->analysis);
     AUTO_FREE struct counter *counters = allocate(workers, sizeof *counters);
     struct counting counting = {lines, .counters = counters, .filled = tables};

@@ -184,7 +184,7 @@ const char *csv_events_convert(struct csv_events *events, const struct field_val
     add_bit(values, FIELD_IS_WAIT, COLUMN_FLAGS, FLAG_WAIT, event);
     if (event_has(event, COLUMN_MEM_SRC) &&
         !(event->known & (BIT(COLUMN_LEVEL) | BIT(COLUMN_OUTCOME) | BIT(COLUMN_ACCESS))))
-        data_source_describe(values->of[COLUMN_MEM_SRC], event);
+        data_source_describe(values->of[COLUMN_MEM_SRC], (struct processor){0}, event);
     settle_kind(values, event);
     return place_in_time(events, values, event)
                ?: place_in_thread(events, values, event)

@@ -8,7 +8,8 @@
 #define KNOWN_SAMPLE_FIELDS (2 * (uint64_t)PERF_SAMPLE_WEIGHT_STRUCT - 1)
 
 enum {
-    EVENT_NAME_LIMIT = 512
+    EVENT_NAME_LIMIT = 512,
+    MADE_UP_IDS = 1000000000, // what perf adds to the trace's id for the events that it makes
 };
 
 void perf_events_deinit(struct perf_events *events) {
@@ -50,6 +51,10 @@ struct error *perf_events_add(struct perf_events *events, struct cursor attr, st
                          offset, (uint64_t)event.attr.sample_type & ~KNOWN_SAMPLE_FIELDS);
     event.layout = perf_layout_of(&event.attr);
     TRY(check_can_be_told_apart(events, &event.layout, offset));
+    struct cursor first_id = ids;
+    event.is_made_by_perf = event.attr.type == PERF_TYPE_HARDWARE && !event.attr.precise_ip &&
+                            event.attr.sample_type & PERF_SAMPLE_DATA_SRC &&
+                            cursor_u64(&first_id) >= MADE_UP_IDS;
     while (cursor_left(&ids) >= sizeof(uint64_t))
         map_insert(&events->by_id, cursor_u64(&ids), 0, NULL)->number = events->list.count;
     ARRAY_PUSH(&events->list, event);
@@ -96,10 +101,13 @@ void perf_events_name_by_config(struct perf_events *events, struct cursor entry)
 }
 
 // Latencies, faults and cycles cannot be added, so only the best kind of event counts in `mem`.
-static int memory_rank(const struct perf_event_attr *attr) {
+static int memory_rank(const struct recorded_event *event) {
+    const struct perf_event_attr *attr = &event->attr;
     struct sample_meaning meaning = sample_meaning_of(attr);
     if (meaning.kind != KIND_MEMORY)
         return 0;
+    if (event->is_made_by_perf)
+        return 4;
     if (!meaning.samples_any_instruction)
         return 3;
     bool is_precise = attr->precise_ip || attr->type >= PERF_TYPE_MAX;
@@ -118,16 +126,19 @@ static bool samples_switches(const struct recorded_event *event) {
 
 static void decide_meaning(const struct perf_events *events, struct recorded_event *event) {
     event->meaning = sample_meaning_of(&event->attr);
-    int rank = memory_rank(&event->attr);
-    bool has_memory_event = false;
+    int rank = memory_rank(event);
     ARRAY_EACH(other, &events->list) {
-        has_memory_event |= memory_rank(&other->attr) > 0;
+        event->meaning.is_outside_mem |=
+            memory_rank(other) > 0 &&
+            (event->meaning.kind == KIND_CLOCK
+                 ? event->attr.sample_type & PERF_SAMPLE_REGS_USER
+                 : event->meaning.counts_all_stores &&
+                       sample_meaning_of(&other->attr).counts_tagged_loads);
         bool is_second_clock =
             event->meaning.kind == KIND_CLOCK && other < event && other->meaning.kind == KIND_CLOCK;
-        if (is_second_clock || (rank && memory_rank(&other->attr) > rank))
+        if (is_second_clock || (rank && memory_rank(other) > rank))
             event->meaning.kind = KIND_COUNTER;
     }
-    event->derives_address = event->meaning.kind == KIND_CLOCK && !has_memory_event;
     event->samples_switches = samples_switches(event);
 }
 
@@ -164,10 +175,12 @@ static bool surely_counts(const struct perf_event_attr *attr) {
            (attr->type != PERF_TYPE_SOFTWARE || attr->config < PERF_COUNT_SW_DUMMY);
 }
 
-void perf_events_settle(struct perf_events *events, struct catalog *catalog) {
+void perf_events_settle(struct perf_events *events, struct processor processor,
+                        struct catalog *catalog) {
     while (events->settled < events->list.count) {
         struct recorded_event *event = &events->list.items[events->settled++];
         decide_meaning(events, event);
+        event->meaning.processor = processor;
         decide_metric(events, event);
         if (surely_counts(&event->attr))
             perf_events_counter(events, event, catalog);

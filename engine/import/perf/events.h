@@ -13,11 +13,11 @@ enum {
 struct recorded_event {
     struct perf_event_attr attr;
     struct perf_layout layout;
-    char *name; // NULL until the file tells it
+    char *name;           // NULL until the file tells it
+    bool is_made_by_perf; // from an SPE trace, in which one operation may be several events
     // These are set by perf_events_settle.
     char *metric;
     struct sample_meaning meaning;
-    bool derives_address;  // it is the clock, and no other event counts in `mem`
     bool samples_switches; // its samples say what a thread that leaves its CPU waits for
 };
 
@@ -43,7 +43,8 @@ void perf_events_name_by_config(struct perf_events *events, struct cursor entry)
 
 // Decides the meanings and metrics of the events that were added since the last call. Names come
 // after attrs in a pipe, so call it as late as can be.
-void perf_events_settle(struct perf_events *events, struct catalog *catalog);
+void perf_events_settle(struct perf_events *events, struct processor processor,
+                        struct catalog *catalog);
 // The settled event's id in TABLE_COUNTERS.
 uint64_t perf_events_counter(struct perf_events *events, struct recorded_event *event,
                              struct catalog *catalog);

@@ -7,7 +7,6 @@
 #include <sys/utsname.h>
 
 enum {
-    FEATURE_FOLDER_FORMAT = 24,
     BUILD_ID_LIMIT = 20,
     MISC_BUILD_ID_SIZE = 1 << 15,
     CACHE_LEVEL_LIMIT = 8,
@@ -152,6 +151,14 @@ static void read_host(struct perf_features *features, struct cursor *bytes) {
         fact_set_number(features->catalog, FACT_DATE, features->file_date);
 }
 
+static void read_processor_id(struct perf_features *features, struct cursor *bytes) {
+    features->processor = processor_of(take_string(bytes));
+}
+
+static void read_folder_format(struct perf_features *features, struct cursor *bytes) {
+    features->has_other_files = cursor_u64(bytes) != 0;
+}
+
 static void read_cpu_count(struct perf_features *features, struct cursor *bytes) {
     features->cpu_count = cursor_u32(bytes);
 }
@@ -176,13 +183,14 @@ static const struct {
     [6] = {"architecture", .read = read_architecture},
     [7] = {"number of CPUs", .read = read_cpu_count},
     [8] = {"processor", FACT_PROCESSOR},
+    [9] = {"processor's id", .read = read_processor_id},
     [11] = {"command", .read = read_command},
     [12] = {"event names", .read = read_event_names},
     [13] = {"CPU topology", .read = read_cpu_topology},
     [14] = {"NUMA topology", .read = read_numa_topology},
     [20] = {"caches", .read = read_caches},
     [21] = {"sample times", .read = read_sample_times},
-    [FEATURE_FOLDER_FORMAT] = {"folder format"},
+    [24] = {"folder format", .read = read_folder_format},
     [29] = {"date", .read = read_clock_data},
 };
 
@@ -192,9 +200,6 @@ bool perf_feature_is_used(uint64_t feature) {
 
 struct error *perf_features_read(struct perf_features *features, uint64_t feature,
                                  struct cursor bytes, uint64_t offset) {
-    if (feature == FEATURE_FOLDER_FORMAT)
-        return error_new("`perf record --threads` keeps its samples in other files, which mobj "
-                         "does not read; record without --threads");
     if (!perf_feature_is_used(feature) || !bytes.size)
         return NULL;
     if (used_features[feature].fact)

@@ -19,6 +19,8 @@ struct perf_features { // set the first four, and zero the rest
         uint32_t core, socket, node; // each plus one, so that 0 is unknown
     } cpus[CPU_SETSIZE];
     uint32_t cpu_count, cache_levels_seen;
+    struct processor processor;
+    bool has_other_files;       // with the records: see folder.h
     uint64_t first_sample_time; // 0 when it is not told
 };
 

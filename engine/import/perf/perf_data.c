@@ -1,5 +1,6 @@
 #include "import/perf/perf_data.h"
 
+#include "import/perf/folder.h"
 #include "import/perf/header.h"
 #include "import/perf/order.h"
 #include "import/perf/replay.h"
@@ -10,7 +11,6 @@
 
 enum {
     EVENT_UPDATE_NAME = 2,
-    TRACE_ARM_SPE = 4,
 };
 
 struct import {
@@ -19,12 +19,15 @@ struct import {
     struct perf_features features;
     struct perf_order order;
     struct perf_replay replay;
-    uint32_t trace_kind; // 0 without an AUX trace
+    struct spe_trace trace;
+    bool has_trace;     // of any kind
+    uint64_t last_time; // of the record that was queued last
     struct import_summary *summary;
 };
 
 static void import_destroy(struct import *import) {
     perf_replay_deinit(&import->replay);
+    spe_trace_deinit(&import->trace);
     perf_order_deinit(&import->order);
     program_destroy(import->features.program);
     perf_events_deinit(&import->events);
@@ -41,7 +44,8 @@ static struct import *import_create(const struct import_source *source, struct w
     import->features.file_date = import->input.date;
     import->features.program = program_create(&(struct program_options){
         .catalog = import->features.catalog, .runtimes = runtimes, .fetches_debug_files = true});
-    perf_replay_init(&import->replay, &import->features, writer);
+    import->trace = (struct spe_trace){&import->features, &import->order};
+    perf_replay_init(&import->replay, &import->features, &import->trace, writer);
     import->order = (struct perf_order){.handle = perf_replay_record,
                                         .context = &import->replay,
                                         .bytes_limit = PERF_ORDER_BYTES_LIMIT};
@@ -56,7 +60,7 @@ static struct error *handle_kernel_record(struct import *import, const struct ra
     const struct perf_layout *layout = &import->events.list.items[event].layout;
     if (layout->has_trailer && perf_record_peek_time(layout, record->bytes, record->size, &time) &&
         time && time != UINT64_MAX)
-        return perf_order_add(&import->order, record, time, event);
+        return perf_order_add(&import->order, record, import->last_time = time, event);
     return perf_replay_record(&import->replay, record, event);
 }
 
@@ -81,8 +85,10 @@ static void handle_event_update(struct import *import, struct cursor body) {
 static struct error *handle_tool_record(struct import *import, const struct raw_record *record) {
     struct cursor body = raw_record_body(record), whole = cursor_over(record->bytes, record->size);
     switch (record->type) {
-    case TOOL_RECORD_FINISHED_ROUND:
-        return perf_order_end_round(&import->order);
+    case TOOL_RECORD_FINISHED_ROUND: // a trace is written many rounds late, and a folder has none
+        return import->trace.is_there || import->features.has_other_files
+                   ? NULL
+                   : perf_order_end_round(&import->order);
     case TOOL_RECORD_ATTR:
         return handle_attr(import, record);
     case TOOL_RECORD_FEATURE: {
@@ -99,9 +105,11 @@ static struct error *handle_tool_record(struct import *import, const struct raw_
     case TOOL_RECORD_EVENT_UPDATE:
         handle_event_update(import, body);
         return NULL;
+    case TOOL_RECORD_AUXTRACE:
     case TOOL_RECORD_AUXTRACE_INFO:
-        import->trace_kind = cursor_u32(&body);
-        return NULL;
+    case TOOL_RECORD_TIME_CONVERSION:
+        import->has_trace |= record->type == TOOL_RECORD_AUXTRACE;
+        return spe_trace_take_record(&import->trace, record);
     default:
         return NULL;
     }
@@ -110,6 +118,11 @@ static struct error *handle_tool_record(struct import *import, const struct raw_
 static struct error *handle_record(void *context, const struct raw_record *record) {
     return perf_replay_wants(record->type) ? handle_kernel_record(context, record)
                                            : handle_tool_record(context, record);
+}
+
+static struct error *handle_trace(void *context, struct cursor *bytes) {
+    struct import *import = context;
+    return import->trace.is_there ? spe_trace_take_bytes(&import->trace, bytes) : NULL;
 }
 
 static PRINTF_LIKE(2, 3) void warn(struct import *import, const char *format, ...) {
@@ -136,9 +149,12 @@ static void warn_of_ending(struct import *import, const struct perf_header *head
 
 static void warn_of_gaps(struct import *import) {
     const struct replay_totals *totals = &import->replay.totals;
-    if (import->trace_kind == TRACE_ARM_SPE)
-        warn(import, "skipped the Arm SPE trace, which is not yet supported");
-    else if (import->trace_kind)
+    uint64_t bad_bytes = import->trace.bad_bytes + import->trace.decoder.bad_bytes;
+    if (bad_bytes)
+        warn(import,
+             "%s bytes of the Arm SPE trace are no packet; the operations round them were left out",
+             show_count(bad_bytes).text);
+    if (import->has_trace && !import->trace.is_there)
         warn(import, "skipped the processor trace (AUX data); only sample records are read");
     if (import->summary->lost)
         warn(import, "perf lost %s records; give `perf record` a larger -m or a lower rate",
@@ -189,6 +205,8 @@ static void sum_up(struct import *import) {
         fact_set_text(catalog, FACT_MEM_UNIT, totals->memory_is_in_cycles ? "cycles" : "samples");
     else if (totals->derived_samples)
         fact_set_text(catalog, FACT_MEM_UNIT, "ns");
+    if (totals->memory_samples && totals->derived_samples)
+        fact_set_number(catalog, FACT_MEM_TIME, 1);
     if (namer->intervals->switches)
         fact_set_text(catalog, FACT_STATES, "switches");
     if (namer->intervals->switches && totals->switch_samples)
@@ -197,19 +215,28 @@ static void sum_up(struct import *import) {
 
 static struct error *import_all(struct import *import) {
     struct perf_header header;
-    enum perf_stream_end end;
     TRY(perf_header_read(&import->input, &import->features, &header));
-    TRY(perf_stream_read(&import->input, header.data_end, handle_record, import, &end));
+    struct stream_handlers handlers = {handle_record, handle_trace, import};
+    CLEANUP(perf_stream_deinit)
+    struct perf_stream stream = {&import->input, header.data_end, handlers};
+    TRY(perf_stream_read(&stream, UINT64_MAX));
+    bool has_cut_file = false;
+    if (import->features.has_other_files)
+        TRY(perf_folder_read(
+            &(struct folder_reader){handlers, &import->last_time, import->input.source},
+            &has_cut_file));
+    if (has_cut_file)
+        warn(import, "a data file is cut off; read its whole records");
     if (!import->events.list.count)
         return error_new("cut off at offset %" PRIu64 ", before any event is described; see "
                          "whether `perf record` failed",
                          import->input.offset);
     TRY(perf_order_finish(&import->order));
     TRY(perf_replay_finish(&import->replay));
-    perf_events_settle(&import->events, import->features.catalog);
+    perf_events_settle(&import->events, import->features.processor, import->features.catalog);
     perf_features_finish(&import->features);
     sum_up(import);
-    warn_of_ending(import, &header, end);
+    warn_of_ending(import, &header, stream.end);
     warn_of_gaps(import);
     explain_missing_addresses(import);
     return NULL;

@@ -17,8 +17,9 @@ enum {
 };
 
 void perf_replay_init(struct perf_replay *replay, struct perf_features *features,
-                      struct writer *writer) {
+                      struct spe_trace *trace, struct writer *writer) {
     *replay = (struct perf_replay){.features = features,
+                                   .trace = trace,
                                    .locator = {features->program, namer_take, &replay->namer},
                                    .namer.naming = {writer, features->catalog, features->program}};
     replay->namer.intervals = intervals_create(&replay->namer.naming, STATES_SWITCHED);
@@ -36,7 +37,7 @@ void perf_replay_deinit(struct perf_replay *replay) {
 static void prepare_for_samples(struct perf_replay *replay) {
     struct perf_features *features = replay->features;
     const char *architecture = fact_text(features->catalog, 0, FACT_ARCHITECTURE);
-    perf_events_settle(features->events, features->catalog);
+    perf_events_settle(features->events, features->processor, features->catalog);
     locator_set_isa(&replay->locator, architecture ? isa_named(architecture) : NULL);
     replay->namer.naming.registers = replay->locator.registers;
     replay->namer.naming.kernel_entries.isa = architecture ? isa_named(architecture) : NULL;
@@ -117,6 +118,15 @@ static bool has_every_register(const struct locator *locator, const struct recor
            !(isa_register_mask(locator->isa) & ~event->attr.sample_regs_user);
 }
 
+// perf writes an operation's events one after another, by rising id. Only the first is a sample.
+static bool repeats_operation(struct perf_replay *replay, const struct perf_record *record) {
+    struct operation last = replay->last_made_by_perf;
+    replay->last_made_by_perf =
+        (struct operation){record->time, record->sample.ip, record->id, record->cpu};
+    return last.time == record->time && last.ip == record->sample.ip && last.cpu == record->cpu &&
+           last.id < record->id;
+}
+
 static void replay_sample(struct perf_replay *replay, struct recorded_event *sampled,
                           const struct perf_record *record, uint64_t time) {
     struct perf_features *features = replay->features;
@@ -129,16 +139,20 @@ static void replay_sample(struct perf_replay *replay, struct recorded_event *sam
     struct sighting sighting;
     start_sighting(replay, record, time, &sighting);
     sample_to_event(&sampled->meaning, record, &sighting.event);
+    if (sampled->is_made_by_perf && repeats_operation(replay, record)) {
+        event_set(&sighting.event, COLUMN_KIND, KIND_READING);
+        event_unset(&sighting.event, COLUMN_WEIGHT);
+    }
     take_readings(replay, sampled, record, &sighting);
     if (sighting.event.values[COLUMN_KIND] == KIND_MEMORY)
         count_memory_sample(&replay->totals, sampled, &sighting.event);
     uint64_t period = event_get(&sighting.event, COLUMN_PERIOD, 1);
     bool can_decode = has_every_register(locator, sampled);
-    if (can_decode && sampled->derives_address) {
+    if (can_decode && sampled->meaning.kind == KIND_CLOCK) {
         replay->totals.derived_samples++;
         locate_timed_sample(locator, &sighting);
     } else {
-        locate_sample(locator, &sighting, can_decode && sampled->attr.precise_ip);
+        locate_sample(locator, &sighting, record->misc & PERF_RECORD_MISC_EXACT_IP);
     }
     if (sampled->samples_switches && !sighting.is_guests) {
         replay->totals.switch_samples += sighting.stack.user.known != 0;
@@ -186,10 +200,10 @@ static struct error *advance_clock(struct perf_replay *replay, const struct perf
 }
 
 bool perf_replay_wants(uint32_t type) {
-    static const uint32_t wanted = PROCESS_CHANGES | 1 << PERF_RECORD_SAMPLE |
-                                   1 << PERF_RECORD_SWITCH | 1 << PERF_RECORD_SWITCH_CPU_WIDE |
-                                   1 << PERF_RECORD_LOST | 1 << PERF_RECORD_LOST_SAMPLES |
-                                   1 << PERF_RECORD_THROTTLE;
+    static const uint32_t wanted = PROCESS_CHANGES | 1 << PERF_RECORD_ITRACE_START |
+                                   1 << PERF_RECORD_SAMPLE | 1 << PERF_RECORD_SWITCH |
+                                   1 << PERF_RECORD_SWITCH_CPU_WIDE | 1 << PERF_RECORD_LOST |
+                                   1 << PERF_RECORD_LOST_SAMPLES | 1 << PERF_RECORD_THROTTLE;
     return type < 32 && wanted >> type & 1;
 }
 
@@ -202,6 +216,8 @@ struct error *perf_replay_record(void *context, const struct raw_record *raw, ui
         return perf_damaged(raw->offset, "a record of type %u is too short for its fields",
                             raw->type);
     TRY(advance_clock(replay, &record, raw->offset, &time));
+    if (replay->trace->is_there)
+        spe_trace_follow(replay->trace, event, &record);
     if (record.type == PERF_RECORD_SAMPLE) {
         replay_sample(replay, source, &record, time);
     } else {

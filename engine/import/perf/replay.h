@@ -1,7 +1,7 @@
 // Replays the kernel's records, in order of time, down the path that a recording's take.
 #pragma once
 
-#include "import/perf/features.h"
+#include "import/perf/spe_trace.h"
 #include "locate/locator.h"
 #include "locate/naming/namer.h"
 
@@ -14,11 +14,16 @@ struct replay_totals { // beside the namer's
 
 struct perf_replay {
     struct perf_features *features;
+    struct spe_trace *trace;
     struct locator locator;
     struct namer namer;
     uint64_t start, now; // the raw clock at TSTAMP 0; the newest TSTAMP
     uint64_t newest_sample, forgotten_at;
     struct map last_readings; // by event id and thread
+    struct operation {
+        uint64_t time, ip, id;
+        uint32_t cpu;
+    } last_made_by_perf;
     number_list chain;
     ARRAY(struct counter_reading) readings;
     struct replay_totals totals;
@@ -26,7 +31,7 @@ struct perf_replay {
 
 // It must stay where it is.
 void perf_replay_init(struct perf_replay *replay, struct perf_features *features,
-                      struct writer *writer);
+                      struct spe_trace *trace, struct writer *writer);
 void perf_replay_deinit(struct perf_replay *replay);
 
 // Whether a record of the kernel's is of any use.

@@ -7,6 +7,7 @@
 enum {
     HEADER_SIZE = sizeof(struct perf_event_header),
     INFLATED_SIZE = 4 * (PERF_RECORD_SIZE_LIMIT + 1),
+    TRACE_PIECE_SIZE = 64 << 10,
     // Types are handed out in order, from 1 and from 64, and by simpleperf from 32768.
     TYPE_RANGE = 256,
     SIMPLEPERF_TYPES = 32768,
@@ -17,19 +18,9 @@ enum {
 
 static const char PERF_MESSAGE[] = "[ perf record:";
 
-struct stream {
-    struct perf_input *input;
-    raw_record_handler *handle;
-    void *context;
-    ZSTD_DStream *inflater; // all compressed records are one zstd stream
-    ZSTD_outBuffer inflated;
-    uint64_t inflated_records;
-    enum perf_stream_end end;
-};
-
-static void stream_deinit(struct stream *stream) {
+void perf_stream_deinit(struct perf_stream *stream) {
     ZSTD_freeDStream(stream->inflater);
-    free(stream->inflated.dst);
+    free(stream->inflated);
 }
 
 static struct error *parse_header(struct cursor bytes, uint64_t offset, struct raw_record *record) {
@@ -57,8 +48,8 @@ static uint64_t payload_size(const struct raw_record *record) {
 }
 
 // Keeps the start of a record whose rest is still to be inflated.
-static struct error *handle_inflated(struct stream *stream, uint64_t offset) {
-    struct cursor bytes = cursor_over(stream->inflated.dst, stream->inflated.pos);
+static struct error *handle_inflated(struct perf_stream *stream, uint64_t offset) {
+    struct cursor bytes = cursor_over(stream->inflated, stream->inflated_size);
     while (cursor_left(&bytes) >= HEADER_SIZE) {
         struct raw_record record;
         TRY(parse_header(bytes, offset, &record));
@@ -68,22 +59,22 @@ static struct error *handle_inflated(struct stream *stream, uint64_t offset) {
             return perf_damaged(offset, "a compressed record holds one of type %u", record.type);
         if (++stream->inflated_records > INFLATED_RECORDS_FREE + INFLATED_RECORDS_PER_BYTE * offset)
             return perf_damaged(offset, "compressed data holds more records than a real one can");
-        TRY(stream->handle(stream->context, &record));
+        TRY(stream->handlers.record(stream->handlers.context, &record));
         cursor_take(&bytes, record.size);
     }
-    stream->inflated.pos = cursor_left(&bytes);
-    memmove(stream->inflated.dst, bytes.bytes + bytes.position, stream->inflated.pos);
+    stream->inflated_size = cursor_left(&bytes);
+    memmove(stream->inflated, bytes.bytes + bytes.position, stream->inflated_size);
     return NULL;
 }
 
-static struct error *inflate_record(struct stream *stream, const struct raw_record *record) {
+static struct error *inflate_record(struct perf_stream *stream, const struct raw_record *record) {
     struct cursor body = raw_record_body(record);
     if (record->type == TOOL_RECORD_COMPRESSED2)
         body = cursor_split(&body, cursor_u64(&body));
     if (body.overrun)
         return perf_damaged(record->offset, "compressed data is longer than its record");
     if (!stream->inflater) {
-        stream->inflated = (ZSTD_outBuffer){allocate(INFLATED_SIZE, 1), INFLATED_SIZE, 0};
+        stream->inflated = allocate(INFLATED_SIZE, 1);
         stream->inflater = ZSTD_createDStream();
         if (!stream->inflater)
             out_of_memory();
@@ -91,10 +82,12 @@ static struct error *inflate_record(struct stream *stream, const struct raw_reco
     ZSTD_inBuffer compressed = {body.bytes, body.size, 0};
     bool filled;
     do {
-        size_t result = ZSTD_decompressStream(stream->inflater, &stream->inflated, &compressed);
+        ZSTD_outBuffer inflated = {stream->inflated, INFLATED_SIZE, stream->inflated_size};
+        size_t result = ZSTD_decompressStream(stream->inflater, &inflated, &compressed);
         if (ZSTD_isError(result))
             return perf_damaged(record->offset, "zstd says: %s", ZSTD_getErrorName(result));
-        filled = stream->inflated.pos == stream->inflated.size;
+        stream->inflated_size = inflated.pos;
+        filled = inflated.pos == inflated.size;
         TRY(handle_inflated(stream, record->offset));
     } while (filled || compressed.pos < compressed.size);
     return NULL;
@@ -106,7 +99,8 @@ static bool is_perf_message(struct cursor bytes) {
 }
 
 // Leaves the record's `bytes` NULL when there are no more.
-static struct error *next_record(struct stream *stream, uint64_t limit, struct raw_record *record) {
+static struct error *next_record(struct perf_stream *stream, uint64_t limit,
+                                 struct raw_record *record) {
     struct perf_input *input = stream->input;
     struct cursor bytes;
     struct raw_record found = {.size = HEADER_SIZE};
@@ -132,32 +126,48 @@ static struct error *next_record(struct stream *stream, uint64_t limit, struct r
     return NULL;
 }
 
-static struct error *skip_payload(struct stream *stream, uint64_t limit, uint64_t record_offset,
+static struct error *hand_on_trace(struct perf_stream *stream, uint64_t end) {
+    struct perf_input *input = stream->input;
+    for (struct cursor bytes = {.position = 1}; bytes.position && input->offset < end;) {
+        TRY(perf_input_peek(input, min_u64(end - input->offset, TRACE_PIECE_SIZE), &bytes));
+        bytes = cursor_over(bytes.bytes, min_u64(bytes.size, end - input->offset));
+        TRY(stream->handlers.trace(stream->handlers.context, &bytes));
+        TRY(perf_input_skip(input, bytes.position));
+    }
+    return NULL;
+}
+
+static struct error *take_payload(struct perf_stream *stream, const struct raw_record *record,
                                   uint64_t size) {
-    uint64_t start = stream->input->offset;
-    if (size > limit - start)
-        return perf_damaged(record_offset, "a trace runs past the end of the data");
-    TRY(perf_input_skip(stream->input, size));
-    if (stream->input->offset - start < size)
+    struct perf_input *input = stream->input;
+    if (size > stream->limit - input->offset)
+        return perf_damaged(record->offset, "a trace runs past the end of the data");
+    uint64_t end = input->offset + size;
+    if (record->type == TOOL_RECORD_AUXTRACE)
+        TRY(hand_on_trace(stream, end));
+    TRY(perf_input_skip(input, end - input->offset));
+    if (input->offset < end)
         stream->end = STREAM_CUT_OFF;
     return NULL;
 }
 
-struct error *perf_stream_read(struct perf_input *input, uint64_t limit, raw_record_handler *handle,
-                               void *context, enum perf_stream_end *end) {
-    CLEANUP(stream_deinit)
-    struct stream stream = {.input = input, .handle = handle, .context = context};
-    while (input->offset < limit) {
-        struct raw_record record;
-        TRY(next_record(&stream, limit, &record));
-        if (!record.bytes)
+struct error *perf_stream_read(struct perf_stream *stream, uint64_t pause) {
+    struct perf_input *input = stream->input;
+    while (input->offset < pause) {
+        struct raw_record record = {0};
+        if (input->offset < stream->limit)
+            TRY(next_record(stream, stream->limit, &record));
+        if (!record.bytes) {
+            stream->has_ended = true;
+            stream->end = stream->inflated_size ? STREAM_CUT_OFF : stream->end;
             break;
+        }
         uint64_t payload = payload_size(&record);
-        TRY(is_compressed(&record) ? inflate_record(&stream, &record) : handle(context, &record));
+        TRY(is_compressed(&record) ? inflate_record(stream, &record)
+                                   : stream->handlers.record(stream->handlers.context, &record));
         TRY(perf_input_skip(input, record.size));
         if (payload)
-            TRY(skip_payload(&stream, limit, record.offset, payload));
+            TRY(take_payload(stream, &record, payload));
     }
-    *end = stream.inflated.pos ? STREAM_CUT_OFF : stream.end;
     return NULL;
 }

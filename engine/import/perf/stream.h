@@ -1,5 +1,5 @@
-// Cuts the data of a perf.data into records: inflates the compressed ones, and steps over the
-// payloads that follow AUX and tracing records.
+// Cuts the data of a perf.data into records: inflates the compressed ones, and hands on or steps
+// over the payloads that follow AUX and tracing records.
 #pragma once
 
 #include "import/perf/input.h"
@@ -14,6 +14,7 @@ enum perf_tool_record {
     TOOL_RECORD_AUXTRACE_INFO = 70,
     TOOL_RECORD_AUXTRACE = 71,
     TOOL_RECORD_EVENT_UPDATE = 78,
+    TOOL_RECORD_TIME_CONVERSION = 79,
     TOOL_RECORD_FEATURE = 80,
     TOOL_RECORD_COMPRESSED = 81,
     TOOL_RECORD_COMPRESSED2 = 83,
@@ -34,11 +35,30 @@ enum perf_stream_end {
     STREAM_MESSAGES, // perf's own messages follow, as after `perf record -o - >file 2>&1`
 };
 
-// Reads from the input's offset up to `limit`, or to its end when that is UINT64_MAX. Afterwards
-// the offset is that of the first byte that was not used.
-MUST_CHECK struct error *perf_stream_read(struct perf_input *input, uint64_t limit,
-                                          raw_record_handler *handle, void *context,
-                                          enum perf_stream_end *end);
+struct stream_handlers {
+    raw_record_handler *record;
+    // For the bytes that follow a TOOL_RECORD_AUXTRACE. What it leaves comes again with more.
+    struct error *(*trace)(void *context, struct cursor *bytes);
+    void *context;
+};
+
+struct perf_stream { // set the first three, and zero the rest
+    struct perf_input *input;
+    uint64_t limit; // the offset at which the records end, or UINT64_MAX for the input's end
+    struct stream_handlers handlers;
+    bool has_ended;
+    enum perf_stream_end end;
+
+    void *inflater; // all compressed records are one zstd stream
+    uint8_t *inflated;
+    size_t inflated_size;
+    uint64_t inflated_records;
+};
+
+void perf_stream_deinit(struct perf_stream *stream);
+// Reads on until the input's offset has passed `pause`, or the stream has ended. The offset is then
+// that of the first byte that was not used.
+MUST_CHECK struct error *perf_stream_read(struct perf_stream *stream, uint64_t pause);
 
 static inline struct cursor raw_record_body(const struct raw_record *record) {
     return cursor_over(record->bytes + sizeof(uint64_t), record->size - sizeof(uint64_t));

@@ -21,6 +21,10 @@ static void write_readings(struct naming *naming, const struct sighting *sightin
 static void write_sample(struct naming *naming, const struct sighting *sighting) {
     const struct event *event = &sighting->event;
     struct naming_totals *totals = &naming->totals;
+    if (event->values[COLUMN_KIND] == KIND_READING) {
+        naming_write(naming, event);
+        return;
+    }
     totals->samples++;
     totals->with_address += event_has(event, COLUMN_VADDR);
     totals->with_physical_address += event_has(event, COLUMN_PADDR);

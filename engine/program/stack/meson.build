@@ -5,6 +5,7 @@ engine_sources += files(
   'jit.c',
   'jitdump.c',
   'kernel.c',
+  'late_stack.c',
   'lost_frame.c',
   'machine_state.c',
   'stack.c',

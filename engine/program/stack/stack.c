@@ -4,6 +4,7 @@
 #include "program/process/thread.h"
 #include "program/stack/instructions.h"
 #include "program/stack/kernel.h"
+#include "program/stack/late_stack.h"
 #include "program/stack/tail_calls.h"
 #include "program/stack/unwind.h"
 
@@ -60,13 +61,18 @@ static void find_frames(struct thread *thread, const struct stack_sample *sample
     frames->kernel_count = user->count = user->told_count = 0;
     user->is_complete = true;
     read_chain(sample, frames);
+    bool is_late = sample->is_late && !is_kernel_address(sample->pc);
     struct machine_state state;
     if (!machine_state_init(&state, space->program->architecture, &sample->user)) {
         cut_at_garbage(space, user);
+        if (is_late)
+            fit_late_frames(space, sample->pc, user);
         return;
     }
     user->stack_top = state.stack_start;
-    if (state.stack_size)
+    if (state.stack_size && is_late)
+        unwind_late(space, &state, sample->pc, user);
+    else if (state.stack_size)
         unwind(space, &state, sample->starts_at_return, user);
     else if (user->count)
         cut_at_garbage(space, user);

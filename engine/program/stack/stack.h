@@ -19,6 +19,7 @@ struct stack_sample {
     // The first user address, of `chain` or else of `user`, is a return address like the rest, not
     // a sampled instruction. For a wait or an allocation.
     bool starts_at_return;
+    bool is_late; // the rest is from an interrupt some time after `pc`, as with PEBS and IBS
 };
 
 // Sets STACK, and PC to the address of its leaf. Frames of mobj's agent are left out.

@@ -46,6 +46,10 @@ static enum passing passing_if_any_bit(struct bounds values, uint64_t bits) {
     return values.high < lowest_bit ? NONE_PASS : SOME_MAY_PASS;
 }
 
+static enum passing opposite(enum passing passing) {
+    return passing == ALL_PASS ? NONE_PASS : passing == NONE_PASS ? ALL_PASS : SOME_MAY_PASS;
+}
+
 enum passing event_test_passing(const struct event_test *test, uint64_t operand,
                                 const struct chunk_summary *chunk) {
     struct bounds values = bounds_of(chunk, test->column);
@@ -54,6 +58,8 @@ enum passing event_test_passing(const struct event_test *test, uint64_t operand,
         return passing_if_one_of(values, operand);
     case TEST_ANY_BIT:
         return passing_if_any_bit(values, operand);
+    case TEST_NO_BIT:
+        return opposite(passing_if_any_bit(values, operand));
     case TEST_SAME_AS:
         return passing_if_equal(values, bounds_of(chunk, operand));
     default:

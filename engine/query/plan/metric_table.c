@@ -19,6 +19,7 @@
     TEST(COLUMN_WAIT_TIME, TEST_SAME_AS, COLUMN_EVT_TIME,                                          \
          .expression = "(KNOWN(WAIT_TIME) ? WAIT_TIME : 0) == (KNOWN(EVT_TIME) ? EVT_TIME : 0)")
 #define KNOWS_RUNNING HAS(THREADS_RUNNING, UINT64_MAX, "KNOWN(THREADS_RUNNING) && THREADS_RUNNING")
+#define IS_IN_MEM TEST(COLUMN_FLAGS, TEST_NO_BIT, FLAG_OUTSIDE_MEM, .expression = "!IS_OUTSIDE_MEM")
 #define READS HAS(ACCESS, ACCESS_LOAD, "KNOWN(IS_LOAD) && IS_LOAD")
 #define WRITES HAS(ACCESS, ACCESS_STORE, "KNOWN(IS_STORE) && IS_STORE")
 #define READS_OR_WRITES                                                                            \
@@ -33,9 +34,12 @@
 const struct quantity_kind quantity_kinds[] = {
     {"mem", "", "Memory cost: the time of samples at memory instructions, or summed latency",
      "use `mobj record` or `perf mem record`", .unit_fact = FACT_MEM_UNIT,
-     .terms = {{{OF_KIND(KIND_MEMORY)}, AMOUNT(WEIGHT, .is_at_least_one = true)},
-               {{OF_KIND(KIND_CLOCK), READS_OR_WRITES}}},
+     .terms = {{{OF_KIND(KIND_MEMORY), IS_IN_MEM}, AMOUNT(WEIGHT, .is_at_least_one = true)},
+               {{OF_KIND(KIND_CLOCK), READS_OR_WRITES, IS_IN_MEM}}},
      .is_scaled = true, .fact = FACT_MEM_UNIT},
+    {"mem_time", "ns", "The time of samples at memory instructions, where mem counts other events",
+     "it is in mem, unless the recording has both clock samples and --event",
+     .terms = {{{OF_KIND(KIND_CLOCK), READS_OR_WRITES}}}, .is_scaled = true, .fact = FACT_MEM_TIME},
     {"cpu", "ns", "CPU time", "use `mobj record`, or add `-e cpu-clock` to `perf record`",
      .terms = {{{OF_KIND(KIND_CLOCK)}}}, .is_scaled = true, .comes_with_clock = true,
      .shown_by = OF_KIND(KIND_CLOCK)},
@@ -47,6 +51,9 @@ const struct quantity_kind quantity_kinds[] = {
     {"weight", "cycles", "Latency of the samples themselves, not scaled by their periods",
      "record with --source hardware", .terms = {{.amount = AMOUNT(WEIGHT)}},
      SHOWN_BY_COLUMN(WEIGHT)},
+    {"load_latency", "cycles", "Latency of the loads that the hardware's samples stand for",
+     "record with --source hardware", .terms = {{{OF_KIND(KIND_MEMORY), READS}, AMOUNT(WEIGHT)}},
+     .is_scaled = true, .fact = FACT_LOAD_LATENCY},
     {"sync", "ns", "Time waiting for locks", .terms = {{{IS_WAIT, FOR_LOCK}, AMOUNT(EVT_TIME)}},
      .is_scaled = true, COMES_WITH_WAITS},
     {"waits", "", "Waits for locks", .terms = {{{IS_WAIT, FOR_LOCK, IS_FIRST_SLICE}}},

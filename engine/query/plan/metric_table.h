@@ -10,6 +10,7 @@ struct event_test {
     enum {
         TEST_ONE_OF,     // the value's bit is set in `operand`, or the value has `trait`
         TEST_ANY_BIT,    // the value has one of the bits of `operand`
+        TEST_NO_BIT,     // it has none of them
         TEST_SAME_AS,    // the value is that of the column `operand`
         TEST_OWN_COUNTER // the value is the id of the quantity's counter
     } how;

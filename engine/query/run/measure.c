@@ -121,6 +121,8 @@ VECTORIZED static void apply_test(const struct event_test *test, uint64_t operan
         KEEP_IF(operand >> (values[i] & 63) & 1);
     case TEST_ANY_BIT:
         KEEP_IF((values[i] & operand) != 0);
+    case TEST_NO_BIT:
+        KEEP_IF((values[i] & operand) == 0);
     case TEST_SAME_AS:
         KEEP_IF(values[i] == others[i]);
     case TEST_OWN_COUNTER:

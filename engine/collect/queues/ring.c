@@ -1,4 +1,4 @@
-#include "collect/sources/ring.h"
+#include "collect/queues/ring.h"
 
 #include <string.h>
 #include <sys/mman.h>
