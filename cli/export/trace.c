@@ -3,6 +3,7 @@
 #include "export/export.h"
 #include "labels/label_cache.h"
 #include "output/output.h"
+#include "query/filter.h"
 #include "verb.h"
 #include "views/costs.h"
 #include "views/thread_spans.h"
@@ -26,6 +27,7 @@ struct trace {
     struct map tids, pids; // as written, for each THREAD_UID and each process row
     struct map taken;      // ids, with the subkey 1 for a process
     uint32_t spare_ids;
+    uint64_t arrows;
     bool has_events;
 };
 
@@ -126,6 +128,57 @@ static void write_span(struct trace *trace, const struct thread_span *span) {
                                "name", name, "args", details));
 }
 
+// An arrow joins slices, so each of its ends gets one, a nanosecond long.
+static void write_arrow_end(struct trace *trace, const char *phase, uint64_t thread_uid,
+                            uint64_t time, json_t *slice) {
+    struct track track = track_of(trace, thread_uid);
+    begin_event(trace, "X", track);
+    add_time(trace, "ts", time);
+    add_time(trace, "dur", 1);
+    end_event(trace, slice);
+    begin_event(trace, phase, track);
+    add_time(trace, "ts", time);
+    end_event(trace, json_pack("{ss ss so ss}", "cat", "wake", "name", "wake", "id",
+                               json_count(trace->arrows), "bp", "e"));
+}
+
+static struct error *write_wakes(struct trace *trace, const struct export_request *request,
+                                 const thread_spans *spans) {
+    enum {
+        TIME,
+        WAKER,
+        WOKEN,
+        STACK
+    };
+    static const char *const columns[] = {
+        [TIME] = "TSTAMP", [WAKER] = "THREAD_UID", [WOKEN] = "WAITER_UID", [STACK] = "STACK_ID"};
+    AUTO_FREE char *filter =
+        filter_compose(request->filter, FILTER_AND,
+                       "KIND == KIND_WAKE && KNOWN(TSTAMP + THREAD_UID + WAITER_UID)");
+    CLEANUP(scan_cleanup) struct scan *scan = NULL;
+    TRY(scan_open(request->analysis, &(struct scan_request){filter, columns, COUNT_OF(columns)},
+                  &scan));
+    struct scan_batch batch;
+    do {
+        TRY(scan_next(scan, &batch));
+        for (size_t row = 0; row < batch.rows; row++) {
+            uint64_t time = batch.columns[TIME].values[row],
+                     woken = batch.columns[WOKEN].values[row];
+            const struct thread_span *sleep = thread_span_at(spans, woken, time);
+            json_t *stack =
+                stack_to_json(trace->catalog, batch.columns[STACK].values[row], FRAMES_SHOWN);
+            trace->arrows++;
+            write_arrow_end(
+                trace, "s", batch.columns[WAKER].values[row], time,
+                json_pack("{ss ss s{so}}", "cat", "wake", "name", "wakes", "args", "stack", stack));
+            write_arrow_end(trace, "f", woken,
+                            sleep && !span_is_sampled(sleep) ? sleep->range.to : time,
+                            json_pack("{ss ss}", "cat", "wake", "name", "woken"));
+        }
+    } while (batch.rows && !ferror(trace->out));
+    return NULL;
+}
+
 static void trace_deinit(struct trace *trace) {
     label_cache_clear(&trace->locks);
     map_deinit(&trace->threads);
@@ -150,6 +203,7 @@ struct error *export_trace(FILE *out, const struct export_request *request) {
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
     for (size_t i = 0; i < spans.count && !ferror(out); i++)
         write_span(&trace, &spans.items[i]);
+    TRY(write_wakes(&trace, request, &spans));
     fputs("\n]}\n", out);
     return NULL;
 }

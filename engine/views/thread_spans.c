@@ -130,3 +130,11 @@ struct error *thread_spans_find(struct analysis *analysis, const char *filter,
     }
     return NULL;
 }
+
+const struct thread_span *thread_span_at(const thread_spans *spans, uint64_t thread_uid,
+                                         uint64_t time) {
+    struct thread_span moment = {thread_uid, {time}};
+    size_t begun = ARRAY_COUNT_LEADING(span, spans, by_thread_and_time(span, &moment) <= 0);
+    const struct thread_span *last = begun ? &spans->items[begun - 1] : NULL;
+    return last && last->thread_uid == thread_uid && time < last->range.to ? last : NULL;
+}

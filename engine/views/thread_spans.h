@@ -29,3 +29,5 @@ typedef ARRAY(struct thread_span) thread_spans; // by thread, then time
 
 MUST_CHECK struct error *thread_spans_find(struct analysis *analysis, const char *filter,
                                            thread_spans *spans);
+const struct thread_span *thread_span_at(const thread_spans *spans, uint64_t thread_uid,
+                                         uint64_t time); // or NULL

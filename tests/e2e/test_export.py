@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import MOBJ, imported, mobj, recording, report, run, tool
+from harness import MOBJ, imported, mobj, need, recording, report, run, tool
 
 SOME_EVENTS = "tstamp,vaddr,cpuid,weight\n1,64,0,5\n2,0xffff800000001000,1,7\n3,,1,11\n"
 
@@ -151,3 +151,22 @@ def test_each_moment_has_the_state_of_its_surest_event():
 def test_an_empty_trace_says_why():
     done = mobj("export", imported(SOME_EVENTS), "--format", "trace")
     assert json.loads(done.stdout)["traceEvents"] == [] and "the trace is empty" in done.stderr
+
+
+def test_arrows_run_from_each_waker_to_the_end_of_the_sleep():
+    need("all", "kernel", "wakers")
+    file = recording("wake_storm", options=("--overhead", 25))
+    trace = trace_of(file)
+    wakes = report(file, "TSTAMP,Thread,WAITER_UID", "--metrics=events", "--limit=0",
+                   "--and=KIND == KIND_WAKE && KNOWN(WAITER_UID)")["rows"]
+    ends = {end["id"]: end for end in trace["f"]}
+    assert wakes and len(trace["s"]) == len(ends) == sum(row["events"] for row in wakes)
+    assert {(start["ts"], start["tid"], ends[start["id"]]["tid"]) for start in trace["s"]} == {
+        tuple(map(int, row["keys"])) for row in wakes}
+    marks = {(span["tid"], span["ts"]) for span in trace["X"] if span["cat"] == "wake"}
+    assert {(end["tid"], end["ts"]) for end in trace["s"] + trace["f"]} == marks
+    sleeps_end = {(span["tid"], span["ts"] + span["dur"]) for span in trace["X"]}
+    for start in trace["s"]:
+        end = ends[start["id"]]
+        assert end["ts"] == start["ts"] or (end["tid"], end["ts"]) in sleeps_end
+    assert any(ends[start["id"]]["ts"] > start["ts"] for start in trace["s"])
