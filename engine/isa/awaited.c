@@ -61,20 +61,20 @@ static enum awaited told_by(struct isa_decoder *decoder, struct function *functi
 enum awaited isa_awaited(struct isa_decoder *decoder, struct isa_function code, uint64_t pc) {
     struct scene scene;
     if (!decoder_locate_in(decoder, code, code.start, &scene))
-        return AWAITED_WORK;
+        return AWAITED_UNKNOWN;
     struct function *function = scene.function;
     int64_t offset = (int64_t)(pc - code.start);
     uint32_t here =
         COUNT_LEADING(place, function->places, function->count, place->offset <= offset) - 1;
     struct way loop;
     if (here >= function->count || !find_way_round(function, here, NULL, &loop))
-        return AWAITED_WORK;
+        return AWAITED_UNKNOWN;
     unsigned index = last_shared_access(function, &loop);
+    if (index == loop.length)
+        return AWAITED_UNKNOWN;
     enum awaited awaited = AWAITED_WORK;
     for (uint32_t place = here - min_u64(here, REACH);
-         index < loop.length && place < min_u64(function->count, here + REACH) &&
-         awaited == AWAITED_WORK;
-         place++)
+         place < min_u64(function->count, here + REACH) && awaited == AWAITED_WORK; place++)
         if (function_instruction(function, place)->access & ACCESS_ATOMIC)
             awaited = told_by(decoder, function, place, &loop, loop.places[index]);
     return awaited;

@@ -4,7 +4,8 @@
 #include "isa/isa.h"
 
 enum awaited {
-    AWAITED_WORK, // or anything else that another thread announces
+    AWAITED_UNKNOWN, // the loop cannot be found
+    AWAITED_WORK,    // or anything else that another thread announces
     AWAITED_LOCK,
     AWAITED_BARRIER,
     AWAITED_COUNT

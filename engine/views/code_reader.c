@@ -51,5 +51,5 @@ enum awaited code_awaits(const struct code_reader *reader, uint64_t instruction)
     AUTO_TEXT struct text bytes = {0};
     struct isa_function function;
     uint64_t address = read_function(reader, instruction, &bytes, &function);
-    return address ? isa_awaited(reader->decoder, function, address) : AWAITED_WORK;
+    return address ? isa_awaited(reader->decoder, function, address) : AWAITED_UNKNOWN;
 }

@@ -73,8 +73,6 @@ def check_evidence(file, finding):
         assert total(evidence["metric"]) == pytest.approx(evidence["row_share"] * whole, rel=0.5)
     elif finding["kind"] == "imbalance":
         assert total("sync", "WAIT_KIND == WAIT_BARRIER") == evidence["sync"]
-    elif finding["kind"] in ("page-churn", "kernel-lock", "system-call"):
-        assert total("events") > 0
     else:
         assert total("sync") == evidence["sync"]
 

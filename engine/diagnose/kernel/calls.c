@@ -94,6 +94,19 @@ bool is_plain_call_name(const char *call) {
     return *call && !call[strspn(call, "abcdefghijklmnopqrstuvwxyz0123456789_")];
 }
 
+char *calls_clause(const struct catalog *catalog, const char *calls) {
+    AUTO_TEXT struct text pattern = {0};
+    for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_SYSCALLS); id++) {
+        const char *call = catalog_syscall(catalog, id)->name;
+        bool is_fault = !strcmp(call, PAGE_FAULT);
+        if ((is_fault || is_plain_call_name(call)) && is_among(call, calls))
+            text_format(&pattern, "%s%s", pattern.length ? "|" : "",
+                        is_fault ? ".page fault." : call);
+    }
+    return pattern.length ? format_string("SYSCALL_ID IN SYSNAME(\"%s\")", pattern.bytes)
+                          : copy_string("FALSE");
+}
+
 char *without_found_locks(const struct survey *survey, const char *clause) {
     AUTO_TEXT struct text rest = {0};
     text_add(&rest, clause);
@@ -106,7 +119,7 @@ char *without_found_locks(const struct survey *survey, const char *clause) {
 
 struct error *cpu_time_of(const struct survey *survey, const char *clause, uint64_t *time) {
     AUTO_TABLE struct table sum = {0};
-    TRY(survey_ask(survey, (struct question){clause, {"EXPID"}, "cpu"}, &sum));
+    TRY(survey_ask(survey, (struct question){clause, .metrics = "cpu"}, &sum));
     *time = total(&sum, 0);
     return NULL;
 }

@@ -22,6 +22,9 @@ char *calling_phrase(const struct catalog *catalog, struct calling calling);
 
 // Whether it can go into a filter and into sentences as it is.
 bool is_plain_call_name(const char *call);
+// A clause for the calls in a list for is_among. It names only those that the catalog has, since a
+// pattern that matches nothing draws a warning. The caller frees it.
+char *calls_clause(const struct catalog *catalog, const char *calls);
 // `clause`, less the events of the kernel-lock findings so far. The caller frees it.
 char *without_found_locks(const struct survey *survey, const char *clause);
 MUST_CHECK struct error *cpu_time_of(const struct survey *survey, const char *clause,

@@ -4,7 +4,9 @@
 #include "diagnose/words.h"
 #include "runtimes/kernel/locks.h"
 
-#define LEAST_SHARE 0.04         // of CPU time, in waiting alone
+#define LEAST_SHARE 0.04 // of CPU time, in waiting alone
+#define LEAST_TIME MILLISECONDS(10)
+#define LEAST_TIME_OF_FEW MILLISECONDS(200)
 #define LEAST_ON_ONE_ADDRESS 0.8 // of the contentions, for the finding to have that address
 #define LEAST_UNSEEN_SHARE 0.1
 
@@ -13,29 +15,33 @@ enum {
 };
 
 struct lock_time {
-    uint64_t spinning, spin_samples, asleep, taking, threads;
+    uint64_t spinning, waits, asleep, taking, threads;
 };
 
 static struct error *measure(const struct survey *survey, const char *clause,
                              struct lock_time *time) {
     AUTO_TABLE struct table parts = {0};
-    TRY(survey_ask(survey, (struct question){clause, {"IS_SPIN"}, "cpu,samples,blocked,threads"},
-                   &parts));
-    *time = (struct lock_time){.asleep = total(&parts, 2), .threads = total(&parts, 3)};
+    TRY(survey_ask(survey, (struct question){clause, {"IS_SPIN"}, "cpu,blocked,threads"}, &parts));
+    *time = (struct lock_time){.asleep = total(&parts, 1), .threads = total(&parts, 2)};
     for (size_t row = 0; row < parts.row_count; row++)
         if (key_or_zero(&parts, row, 0)) {
             time->spinning = cell(&parts, row, 0);
-            time->spin_samples = cell(&parts, row, 1);
         }
+    AUTO_FREE char *waiting =
+        format_string("%s && (IS_SPIN || KIND == KIND_BLOCKED && WAIT_TIME == EVT_TIME)", clause);
+    AUTO_TABLE struct table waits = {0};
+    TRY(survey_ask(survey, (struct question){waiting, .metrics = "events"}, &waits));
+    time->waits = total(&waits, 0);
     time->taking = total(&parts, 0) - time->spinning;
     return NULL;
 }
 
+// A few sleeps say only that a holder was preempted, or was mobj reading the program's memory.
 static bool matters(const struct survey *survey, const struct lock_time *time) {
-    if (wait_matters(survey, time->asleep, LEAST_SHARE))
-        return true;
-    return time->spin_samples >= LEAST_KERNEL_SAMPLES &&
-           (double)(time->spinning + time->asleep) >= LEAST_SHARE * survey->busy;
+    uint64_t waited = time->spinning + time->asleep;
+    if (waited < LEAST_TIME || (time->waits < LEAST_KERNEL_SAMPLES && waited < LEAST_TIME_OF_FEW))
+        return false;
+    return wait_matters(survey, waited, LEAST_SHARE);
 }
 
 static struct error *exhibit_addresses(const struct survey *survey, struct finding *finding,
@@ -108,14 +114,20 @@ static struct error *judge(struct survey *survey, enum kernel_lock lock, const c
     return NULL;
 }
 
+static bool lacks_kernel_names(const struct catalog *catalog) {
+    for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_MODULES); id++)
+        if (starts_with(catalog_module(catalog, id)->path, "[kernel") &&
+            *catalog_module(catalog, id)->hint)
+            return true;
+    return false;
+}
+
 // Where the kernel's time is known only from outside, or its functions have no names.
 static struct error *note_unseen_locks(struct survey *survey) {
     AUTO_TABLE struct table unseen = {0};
-    TRY(survey_ask(survey,
-                   (struct question){"IS_KERNEL && !(LEAF IN FNAME(\"[a-z_].*\") && PC >> 63)",
-                                     {"EXPID"},
-                                     "cpu,threads"},
-                   &unseen));
+    const char *clause =
+        lacks_kernel_names(survey->catalog) ? "IS_KERNEL" : "IS_KERNEL && !(PC >> 63)";
+    TRY(survey_ask(survey, (struct question){clause, .metrics = "cpu,threads"}, &unseen));
     if (total(&unseen, 1) > 1 && (double)total(&unseen, 0) >= LEAST_UNSEEN_SHARE * survey->busy)
         survey_add_unjudged(
             survey, "kernel locks", (double)total(&unseen, 0),

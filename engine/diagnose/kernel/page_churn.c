@@ -4,6 +4,7 @@
 #include "diagnose/words.h"
 #include "labels/names.h"
 #include "runtimes/kernel/calls.h"
+#include "store/facts.h"
 
 #include <string.h>
 
@@ -25,7 +26,7 @@ struct paging {
 // Only some faults are sampled, so pages are counted in runs so long that each has a sample.
 static struct error *count_faults(const struct survey *survey, struct paging *paging) {
     AUTO_TABLE struct table all = {0};
-    TRY(survey_ask(survey, (struct question){"KIND == KIND_FAULT", {"EXPID"}, "faults,events"},
+    TRY(survey_ask(survey, (struct question){"KIND == KIND_FAULT", .metrics = "faults,events"},
                    &all));
     paging->faults = total(&all, 0);
     if (!paging->faults)
@@ -43,6 +44,17 @@ static struct error *count_faults(const struct survey *survey, struct paging *pa
     return NULL;
 }
 
+static struct error *time_shootdowns(const struct survey *survey, const char *clause,
+                                     uint64_t *time) {
+    for (uint64_t id = 1; id <= catalog_last_id(survey->catalog, TABLE_FUNCTIONS); id++)
+        if (strstr(catalog_function(survey->catalog, id)->name, "flush_tlb")) {
+            AUTO_FREE char *flushing =
+                format_string("%s && FNAME(\".*flush_tlb.*\") SOME IN STACK", clause);
+            return cpu_time_of(survey, flushing, time);
+        }
+    return NULL;
+}
+
 static struct error *measure(const struct survey *survey, const char *clause,
                              struct paging *paging) {
     AUTO_TABLE struct table calls = {0};
@@ -54,9 +66,7 @@ static struct error *measure(const struct survey *survey, const char *clause,
             paging->in_calls += cell(&calls, row, 0);
     if ((double)paging->time < LEAST_SHARE * survey->busy)
         return NULL;
-    AUTO_FREE char *flushing =
-        format_string("%s && FNAME(\".*flush_tlb.*\") SOME IN STACK", clause);
-    TRY(cpu_time_of(survey, flushing, &paging->in_shootdowns));
+    TRY(time_shootdowns(survey, clause, &paging->in_shootdowns));
     TRY(count_faults(survey, paging));
     paging->repeats |= paging->in_calls > paging->time / 2;
     return NULL;
@@ -103,7 +113,7 @@ static struct error *exhibit_faulted_data(const struct survey *survey, struct fi
 // The stack of one of some calls that was seen most, or none.
 static struct error *find_calling(const struct survey *survey, const char *calls,
                                   struct calling *calling) {
-    AUTO_FREE char *clause = format_string("SYSCALL_ID IN SYSNAME(\"%s\")", calls);
+    AUTO_FREE char *clause = calls_clause(survey->catalog, calls);
     CLEANUP(finding_deinit) struct finding scratch = {0};
     return exhibit_calls(survey, &scratch, clause, "cpu", calling);
 }
@@ -118,8 +128,8 @@ static bool is_allocators(const struct catalog *catalog, struct calling calling)
 static struct error *tell_of_churn(const struct survey *survey, struct finding *finding,
                                    const struct paging *paging) {
     struct calling taking, giving;
-    TRY(find_calling(survey, "mmap|mremap", &taking));
-    TRY(find_calling(survey, "munmap|madvise|brk", &giving));
+    TRY(find_calling(survey, " mmap mremap ", &taking));
+    TRY(find_calling(survey, " munmap madvise brk ", &giving));
     AUTO_FREE char *taker = taking.call ? calling_phrase(survey->catalog, taking) : NULL;
     AUTO_FREE char *giver = giving.call ? calling_phrase(survey->catalog, giving) : NULL;
     if (taker)
@@ -137,9 +147,11 @@ static struct error *tell_of_churn(const struct survey *survey, struct finding *
                               : TAKE(place.function);
     }
     text_add(&finding->advice,
-             taker || giver
+             taker || giver || paging->in_calls < paging->time / 2
                  ? "Keep the memory and use it again: allocate it once, outside the loop."
                  : "Map the memory once, and leave its mapping and its protection alone.");
+    if (!finding->object && !fact_number(survey->catalog, 0, FACT_HEAP, 0))
+        text_add(&finding->summary, " Record with --heap to see where it is allocated.");
     if (is_allocators(survey->catalog, taking) || is_allocators(survey->catalog, giving))
         text_add(
             &finding->advice,
@@ -172,7 +184,7 @@ static struct error *write_words(const struct survey *survey, struct finding *fi
 struct error *find_page_churn(struct survey *survey) {
     if (!survey->cpu || !survey_has(survey, COLUMN_SYSCALL))
         return NULL;
-    AUTO_FREE char *calls = format_string("SYSCALL_ID IN SYSNAME(\"%s\")", paging_calls);
+    AUTO_FREE char *calls = calls_clause(survey->catalog, paging_calls);
     AUTO_FREE char *clause = without_found_locks(survey, calls);
     struct paging paging;
     TRY(measure(survey, clause, &paging));

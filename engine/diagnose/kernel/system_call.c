@@ -20,7 +20,7 @@ static struct error *judge(struct survey *survey, const char *call, uint64_t tim
     AUTO_FREE char *whole = format_string("SYSCALL_ID IN SYSNAME(\"%s\") && !" IN_OWN_SPIN, call);
     AUTO_FREE char *clause = without_found_locks(survey, whole);
     AUTO_TABLE struct table rest = {0};
-    TRY(survey_ask(survey, (struct question){clause, {"EXPID"}, "cpu,threads"}, &rest));
+    TRY(survey_ask(survey, (struct question){clause, .metrics = "cpu,threads"}, &rest));
     if ((double)total(&rest, 0) < (1 - MOST_ON_FOUND_LOCKS) * (double)time)
         return NULL;
     struct finding *finding =
@@ -44,8 +44,8 @@ static struct error *judge(struct survey *survey, const char *call, uint64_t tim
 struct error *find_system_calls(struct survey *survey) {
     if (!survey->cpu || !survey_has(survey, COLUMN_SYSCALL))
         return NULL;
-    AUTO_FREE char *clause = format_string(
-        "KNOWN(SYSCALL_ID) && !(SYSCALL_ID IN SYSNAME(\"%s\")) && !" IN_OWN_SPIN, paging_calls);
+    AUTO_FREE char *paging = calls_clause(survey->catalog, paging_calls);
+    AUTO_FREE char *clause = format_string("KNOWN(SYSCALL_ID) && !(%s) && !" IN_OWN_SPIN, paging);
     AUTO_TABLE struct table calls = {0};
     TRY(survey_ask(survey,
                    (struct question){clause, {"SYSCALL_ID"}, "cpu,samples", FINDINGS_PER_KIND},

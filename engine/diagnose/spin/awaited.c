@@ -34,5 +34,5 @@ enum awaited awaited_at(const struct survey *survey, uint64_t stack, const char 
         if (is_outermost && !is_runtime_library(catalog_module(catalog, instruction->module)->path))
             return told_by_code(survey, frame->instruction);
     }
-    return AWAITED_WORK;
+    return AWAITED_UNKNOWN;
 }

@@ -56,6 +56,8 @@ static struct error *measure_spin(const struct survey *survey, const char *claus
 static const struct {
     const char *name, *advice;
 } awaited_words[AWAITED_COUNT] = {
+    [AWAITED_UNKNOWN] = {NULL, "Sleep until there is something to do, on a condition variable or a "
+                               "futex, after a few turns of the loop at most."},
     [AWAITED_WORK] =
         {"work", "Sleep until there is something to do, on a condition variable or a futex. If the "
                  "work must be picked up within microseconds, spin for only that long first."},
@@ -129,8 +131,8 @@ static struct error *judge_spin(struct survey *survey, const char *clause,
     if (location)
         TRY(name_lock(survey, finding, *location));
     TRY(exhibit_code(survey, finding, "Where they spin", clause, cost_metric(survey), &stack));
-    spin.awaited = spin.traced ? AWAITED_LOCK : awaited_at(survey, stack, finding->object);
-    if (spin.awaited == AWAITED_WORK && spin.locked)
+    spin.awaited = polls_by_call(&spin) ? AWAITED_WORK : awaited_at(survey, stack, finding->object);
+    if (spin.traced || (spin.awaited == AWAITED_UNKNOWN && spin.locked))
         spin.awaited = AWAITED_LOCK;
     // The line of a queue's index may be fought over as well, and that has a cure of its own.
     if (location && (spin.awaited != AWAITED_WORK || spin.call))
@@ -142,7 +144,8 @@ static struct error *judge_spin(struct survey *survey, const char *clause,
     finding_add_value(finding, "spin_loop", TIME_VALUE(spin.looping));
     finding_add_value(finding, "locked_instruction", TIME_VALUE(spin.locked));
     finding_add_value(finding, "threads", COUNT_VALUE(spin.threads));
-    finding_add_value(finding, "awaits", text_value(copy_string(awaited_words[spin.awaited].name)));
+    const char *awaits = awaited_words[spin.awaited].name;
+    finding_add_value(finding, "awaits", text_value(awaits ? copy_string(awaits) : NULL));
     finding_add_value(finding, "syscall", text_value(spin.call ? printable_copy(spin.call) : NULL));
     return NULL;
 }

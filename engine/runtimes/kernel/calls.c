@@ -88,7 +88,7 @@ bool call_found_nothing(const char *call, int64_t result) {
                                       "epoll_pwait2 wait4 io_getevents io_pgetevents "));
 }
 
-const char paging_calls[] = "\\[page fault\\]|mmap|munmap|mremap|mprotect|madvise|brk";
+const char paging_calls[] = " " PAGE_FAULT " mmap munmap mremap mprotect madvise brk ";
 
 static const struct {
     const char *calls, *advice;

@@ -21,7 +21,7 @@ bool call_found_nothing(const char *call, int64_t result);
 // Whether it does nothing but let other threads run.
 bool call_yields(const char *call);
 
-// A regular expression for page faults and the calls that map and unmap memory.
+// Page faults and the calls that map and unmap memory, as a list for is_among.
 extern const char paging_calls[];
 
 // What to do about a program that spends its time in the call.
