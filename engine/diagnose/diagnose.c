@@ -1,6 +1,7 @@
 #include "diagnose/diagnose.h"
 
 #include "diagnose/heap_words.h"
+#include "diagnose/openmp/openmp.h"
 #include "diagnose/overview/blind_spots.h"
 #include "diagnose/overview/breakdown.h"
 #include "diagnose/overview/hardware.h"
@@ -8,6 +9,7 @@
 #include "diagnose/own_waits.h"
 #include "diagnose/survey.h"
 #include "diagnose/waiting/deadlock.h"
+#include "runtimes/runtimes.h"
 #include "store/facts.h"
 
 #include <string.h>
@@ -56,6 +58,17 @@ static struct error *run_rules(struct survey *survey) {
     return NULL;
 }
 
+static void finish_words(const struct survey *survey, struct finding *finding) {
+    add_heap_origin(survey, finding);
+    const char *advice = finding->object && finding->kind->loss == LOSS_LOCKS
+                             ? advice_for_lock(finding->object)
+                             : NULL;
+    if (advice) {
+        text_deinit(&finding->advice);
+        text_add(&finding->advice, advice);
+    }
+}
+
 struct error *diagnose(struct analysis *analysis, const struct diagnose_request *request,
                        struct diagnosis *diagnosis) {
     diagnosis->filter = copy_string(request->filter ?: "");
@@ -69,10 +82,12 @@ struct error *diagnose(struct analysis *analysis, const struct diagnose_request 
     TRY(survey_init(&survey, analysis, request, diagnosis));
     TRY(add_up_lock_waits(&survey));
     note_sample_counts(&survey);
+    TRY(judge_openmp(&survey));
     TRY(report_deadlocks(&survey));
     TRY(run_rules(&survey));
+    free(TAKE(survey.left_to_judge));
     ARRAY_EACH(finding, &diagnosis->findings)
-        add_heap_origin(&survey, finding);
+        finish_words(&survey, finding);
     ARRAY_EACH(finding, &diagnosis->findings)
         TRY(add_hardware_evidence(&survey, finding));
     TRY(find_hot_spots(&survey));

@@ -27,6 +27,8 @@ engine_sources += files(
   'locations.c',
   'locks/holder_words.c',
   'locks/locks.c',
+  'openmp/openmp.c',
+  'openmp/teams.c',
   'overview/blind_spots.c',
   'overview/breakdown.c',
   'overview/hardware.c',

@@ -128,6 +128,7 @@ void survey_deinit(struct survey *survey) {
     map_deinit(&survey->thread_rows);
     ARRAY_FREE(&survey->claims);
     free(survey->own_waits);
+    free(survey->left_to_judge);
 }
 
 char *survey_filter(const struct survey *survey, const char *clause) {
@@ -150,7 +151,10 @@ static char *spell_metrics(const struct survey *survey, const char *metrics) {
 
 struct error *survey_ask(const struct survey *survey, struct question question,
                          struct table *table) {
-    AUTO_FREE char *filter = survey_filter(survey, question.clause);
+    AUTO_FREE char *whole = survey_filter(survey, question.clause);
+    AUTO_FREE char *filter = survey->left_to_judge
+                                 ? filter_compose(whole, FILTER_AND, survey->left_to_judge)
+                                 : TAKE(whole);
     AUTO_FREE char *metrics = spell_metrics(survey, question.metrics);
     AUTO_FREE char *sort = copy_substring(metrics, strcspn(metrics, ","));
     struct query query = {.filter = question.ignores_filter ? question.clause : filter,

@@ -61,6 +61,7 @@ struct survey {
     // rules then go by the clock, and a question's `mem` means `mem_metric`.
     bool goes_by_clock;
     const char *mem_metric, *mem_unit;
+    char *left_to_judge; // a clause that survey_ask adds while the rules run, or NULL
     char *own_waits; // with `sync`: a clause that leaves out new threads' waits for their creators
     double busy;     // CPU time; the run's length where that was not recorded
     double waiting;  // the waits that are lost time, to which each kind adds those that it finds

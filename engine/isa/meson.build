@@ -4,6 +4,7 @@ engine_sources += files(
   'aarch64_memory.c',
   'awaited.c',
   'bits.c',
+  'calls.c',
   'decoder.c',
   'derive.c',
   'dry_run.c',

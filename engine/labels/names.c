@@ -132,11 +132,29 @@ static bool is_part_of_another(const struct names *names, const struct block_row
     return enclosure.is_found;
 }
 
+static bool is_one_byte_variable(void *context, const struct extent *extent) {
+    struct enclosure *enclosure = context;
+    const struct block_row *other = catalog_block(enclosure->catalog, extent->id);
+    enclosure->is_found =
+        other->variable && other->size == 1 && other->space == enclosure->inner->space;
+    return !enclosure->is_found;
+}
+
+// A runtime's known lock is a byte at the start of the variable that holds it.
+static bool hides_known_lock(const struct lookup *lookup, const struct block_row *block) {
+    struct enclosure enclosure = {lookup->names->catalog, block};
+    if (block->size > 1 && lookup->last == block->start)
+        extents_visit(&lookup->names->blocks, block->start, block->start, is_one_byte_variable,
+                      &enclosure);
+    return enclosure.is_found;
+}
+
 static bool visit_block(void *context, const struct extent *extent) {
     struct lookup *lookup = context;
     const struct catalog *catalog = lookup->names->catalog;
     const struct block_row *block = catalog_block(catalog, extent->id);
-    if (!is_within(lookup->spaces, block->space) || is_part_of_another(lookup->names, block))
+    if (!is_within(lookup->spaces, block->space) || is_part_of_another(lookup->names, block) ||
+        hides_known_lock(lookup, block))
         return true;
     map_insert(&lookup->named_spaces, block->space, 0, NULL);
     AUTO_TEXT struct text name = {0};

@@ -21,3 +21,11 @@ unsigned type_traits(runtime_table table, const char *type) {
                 traits |= known->traits;
     return traits;
 }
+
+const char *lock_in_variable(runtime_table table, const char *variable) {
+    for (; *table; table++)
+        for (const struct lock_variable *known = (*table)->locks; known && known->variable; known++)
+            if (name_equals(variable, known->variable))
+                return known->name;
+    return NULL;
+}

@@ -49,6 +49,10 @@ struct lock_copy {
     uint32_t words[8];  // from there on
 };
 
+struct lock_variable { // every wait inside the variable is for this one lock
+    const char *variable, *name, *advice;
+};
+
 enum allocated_type {
     ALLOCATES_UNKNOWN,
     ALLOCATES_TEMPLATE_ARGUMENT, // the function's first
@@ -72,7 +76,6 @@ enum remedy {
     REMEDY_SEPARATE,       // data that is falsely shared
     REMEDY_SHARED_COUNTER, // a word that all threads update atomically
     REMEDY_BUSY_LOCK,
-    REMEDY_IMBALANCE,
 };
 
 struct advice_request {
@@ -98,6 +101,9 @@ struct runtime {
     const char *const *pass_throughs; // whole names of functions that return their first argument
     const struct lock_function *lock_functions;
     const struct library_type *types;
+    const struct lock_variable *locks;
+    // What a sleeping stack waits for, where no one function's name says it.
+    bool (*wait_of_stack)(const struct catalog *catalog, uint64_t stack, enum wait_kind *kind);
     bool (*is_own_function)(const char *function); // compiled into programs, but not theirs
     bool (*waits_for_work)(const char *function);  // any sleep inside it loses no time
     bool (*is_allocator)(const char *function);    // it only allocates for its caller
@@ -171,3 +177,5 @@ bool name_is_listed(const char *const *list, name_matcher *matches, const char *
     })
 
 unsigned type_traits(runtime_table table, const char *type);
+// The name of the known lock that lies in a variable, or NULL.
+const char *lock_in_variable(runtime_table table, const char *variable);

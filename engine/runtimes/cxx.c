@@ -1,6 +1,7 @@
 // C++, with libstdc++ or libc++.
 #include "program/runtime.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static const struct lock_function lock_functions[] = {
@@ -38,6 +39,24 @@ static enum allocated_type allocated_type(const char *function, const char *qual
                : ALLOCATES_UNKNOWN;
 }
 
+static bool speaks_for(const struct code_names *code) {
+    return strstr(code->source, "/c++/") ||
+           name_is_listed(NAMES(".cc", ".cpp", ".cxx", ".C", ".hh", ".hpp", ".hxx"), ends_with,
+                          code->source);
+}
+
+static bool advise(const struct advice_request *request, struct text *advice) {
+    if (request->remedy != REMEDY_SEPARATE)
+        return false;
+    text_format(advice,
+                "Give what each thread writes a cache line of its own: declare the element's type "
+                "or the member with alignas(%" PRIu64
+                ")%s. Or work in a local variable, and store it once.",
+                request->line_size,
+                request->is_on_heap ? ", which new and std::vector honour from C++17 on" : "");
+    return true;
+}
+
 const struct runtime cxx_runtime = {
     .libraries = NAMES("libstdc++", "libc++"),
     .source_folders = NAMES("/../include/c++/"),
@@ -46,4 +65,6 @@ const struct runtime cxx_runtime = {
     .types = types,
     .is_allocator = is_allocator,
     .allocated_type = allocated_type,
+    .speaks_for = speaks_for,
+    .advise = advise,
 };

@@ -3,6 +3,7 @@ engine_sources += files(
   'library_locks.c',
   'libc.c',
   'openmp.c',
+  'python.c',
   'runtimes.c',
   'rust.c',
 )

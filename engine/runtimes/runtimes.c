@@ -4,9 +4,10 @@
 
 #define EACH_RUNTIME(ROW)                                                                          \
     ROW(libc)                                                                                      \
+    ROW(openmp)                                                                                    \
     ROW(cxx)                                                                                       \
     ROW(rust)                                                                                      \
-    ROW(openmp)                                                                                    \
+    ROW(python)                                                                                    \
     ROW(go)                                                                                        \
     ROW(java)                                                                                      \
     ROW(hotspot)
@@ -81,4 +82,12 @@ bool add_runtime_advice(const struct catalog *catalog, uint64_t stack,
         }
     }
     return false;
+}
+
+const char *advice_for_lock(const char *name) {
+    for (runtime_table runtime = runtimes; *runtime; runtime++)
+        for (const struct lock_variable *known = (*runtime)->locks; known && known->name; known++)
+            if (starts_with(name, known->name) && strcspn(name, " ") == strlen(known->name))
+                return known->advice;
+    return NULL;
 }

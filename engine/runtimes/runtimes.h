@@ -22,3 +22,5 @@ bool is_lock_wrapper(const char *function);
 // Adds advice in the language of a stack's code. False when no runtime there has any.
 bool add_runtime_advice(const struct catalog *catalog, uint64_t stack,
                         const struct advice_request *request, struct text *advice);
+// For a known lock, by the name that it was given; or NULL.
+const char *advice_for_lock(const char *name);

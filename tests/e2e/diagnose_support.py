@@ -71,6 +71,8 @@ def check_evidence(file, finding):
         whole = total(evidence["metric"], scope="TRUE")
         assert total(evidence["metric"]) <= (evidence["row_share"] + 1e-6) * whole
         assert total(evidence["metric"]) == pytest.approx(evidence["row_share"] * whole, rel=0.5)
+    elif "barrier_time" in evidence:
+        assert total("cpu,blocked") >= 0.9 * evidence["barrier_time"]
     elif finding["kind"] == "imbalance":
         assert total("sync", "WAIT_KIND == WAIT_BARRIER") == evidence["sync"]
     else:

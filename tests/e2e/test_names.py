@@ -92,6 +92,31 @@ def test_heap_objects_that_no_variable_points_to():
         ("Shared.second", "shared"), ("InMap.second", "in_map"), ("Packet.words[]", "open_ended")}
 
 
+def busy_labels(by):
+    found = shares(by, "samples", "--filter", "IS_ATOMIC && !IS_KERNEL")
+    return {label.split(" (from")[0] for label, share in found.items() if label and share > 0.04}
+
+
+@needs_x86
+@pytest.mark.parametrize("compiler, level", [("gcc", "-O2"), ("gcc", "-O0"), ("clang", "-O2")])
+def test_heap_data_is_named_by_what_receives_the_allocation(compiler, level):
+    record(program("named_arrays.c", level, compiler=compiler), "--seconds", 0.07,
+           options=["--heap"])
+    assert busy_labels("Field") == {"tally.sent", "pool.tasks_run[]", "table.buckets[]", "job.sum",
+                                    "matrix[]"}
+    assert {"pool.tasks_run[5]", "table.buckets[3]", "jobs[1].sum",
+            "matrix[524288]"} <= busy_labels("Vaddr")
+    assert {site.split()[0] for site in busy_labels("AllocSite")} == {
+        "new_tally", "use_matrix", "main", "fill", "run_jobs"}
+
+
+@needs_x86
+def test_arrays_are_named_by_their_owners_without_following_the_heap():
+    record(program("named_arrays.c"), "--seconds", 0.07, "--linger", 1)
+    assert busy_labels("Field") - {"<Unknown>"} == {"pool.tasks_run[]", "table.buckets[]",
+                                                    "matrix[]"}
+
+
 @needs_x86
 def test_thread_locals():
     record(program("named_structs.c"), "local")

@@ -248,10 +248,41 @@ TEST(allocator_wrappers_are_told_from_their_callers) {
         assert_false(ASK_RUNTIMES(runtimes, is_allocator, callers[i]));
 }
 
+static uint64_t stack_in(uint64_t caller, const char *module, const char *function,
+                         const char *source) {
+    uint64_t module_id = catalog_intern_module(catalog, &(struct module_row){module});
+    struct line_row line = {catalog_intern_source(catalog, &(struct source_row){source}), 1};
+    struct frame_row frame = {
+        catalog_intern_function(catalog, &(struct function_row){module_id, function}),
+        catalog_intern_line(catalog, &line)};
+    struct instruction_row instruction = {module_id,
+                                          .frame = catalog_intern_frame(catalog, &frame)};
+    return catalog_intern_stack(
+        catalog, &(struct stack_row){caller, catalog_intern_instruction(catalog, &instruction)});
+}
+
+static bool is_advised(uint64_t stack, const char *words) {
+    AUTO_TEXT struct text advice = {0};
+    return add_runtime_advice(catalog, stack, &(struct advice_request){REMEDY_SEPARATE, 128, true},
+                              &advice) &&
+           strstr(advice.bytes, words);
+}
+
+TEST(advice_is_in_the_language_of_the_innermost_frame_that_has_one) {
+    uint64_t c = stack_in(0, "/bin/a", "main", "/src/a.c"),
+             cxx = stack_in(c, "/bin/a", "f", "/src/b.cpp");
+    assert_false(is_advised(c, "")); // C's words are the findings' own
+    assert_true(is_advised(cxx, "alignas(128), which new"));
+    assert_true(is_advised(stack_in(cxx, "/bin/a", "b::g", "/src/lib.rs"), "repr(align(128))"));
+    assert_true(is_advised(stack_in(c, "/bin/a", "main._omp_fn.0", "/src/b.cpp"), "reduction"));
+    assert_true(is_advised(stack_in(cxx, "/lib/libc.so.6", "memcpy", "memcpy.S"), "which new"));
+}
+
 #define WITH_PROGRAM(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        WITH_PROGRAM(advice_is_in_the_language_of_the_innermost_frame_that_has_one),
         WITH_PROGRAM(threads_are_numbered_in_order_of_creation_and_inherit_names),
         WITH_PROGRAM(a_reused_id_is_a_new_thread),
         WITH_PROGRAM(a_sample_that_overtakes_its_fork_makes_no_second_thread),

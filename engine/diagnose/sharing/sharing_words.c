@@ -6,6 +6,7 @@
 #include "diagnose/sharing/sharing.h"
 #include "diagnose/words.h"
 #include "labels/names.h"
+#include "runtimes/runtimes.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -37,10 +38,17 @@ static uint64_t variable_on(const struct survey *survey, const struct line *line
 }
 
 static char *object_on(const struct survey *survey, const struct line_bytes *bytes) {
+    uint64_t first = survey->line_size - 1, end = 0; // of the bytes that were seen in use
+    ARRAY_EACH(use, &bytes->uses) {
+        first = min_u64(first, use->offset);
+        end = max_u64(end, min_u64(use->offset + max_u64(use->size, 1), survey->line_size));
+    }
+    if (end <= first)
+        first = 0, end = survey->line_size;
     uint64_t variable = variable_on(survey, bytes->line);
     return variable ? name_of_row(survey->catalog, TABLE_VARIABLES, variable)
                     : name_of_range(analysis_names(survey->analysis), ONE_SPACE(bytes->space),
-                                    bytes->virtual_address, survey->line_size);
+                                    bytes->virtual_address + first, end - first);
 }
 
 char *name_of_line(const struct survey *survey, const struct lines *lines,
@@ -129,7 +137,14 @@ static void write_advice(const struct survey *survey, const struct group *group,
     const struct conflicts *conflicts = &group->head.conflicts;
     const struct line *line = group->head.line;
     uint64_t size = survey->line_size;
-    if (finding->kind == &true_sharing_kind) {
+    bool is_false = finding->kind != &true_sharing_kind;
+    struct advice_request request = {
+        is_false ? REMEDY_SEPARATE : REMEDY_SHARED_COUNTER, size,
+        !catalog_block(survey->catalog, line->samples[0].block)->variable};
+    if ((is_false || 2 * conflicts->atomics > conflicts->stores) &&
+        add_runtime_advice(survey->catalog, line->samples[0].stack, &request, &finding->advice))
+        return;
+    if (!is_false) {
         text_add(&finding->advice,
                  2 * conflicts->atomics > conflicts->stores
                      ? "Padding will not help. If this is a counter, give each thread its own, on "
@@ -143,10 +158,7 @@ static void write_advice(const struct survey *survey, const struct group *group,
                 "Give what each thread writes a cache line of its own: declare the element or the "
                 "field with alignas(%" PRIu64
                 ")%s. Or work in a local variable, and store it once.",
-                size,
-                catalog_block(survey->catalog, line->samples[0].block)->variable
-                    ? ""
-                    : ", and take heap blocks from aligned_alloc");
+                size, request.is_on_heap ? ", and take heap blocks from aligned_alloc" : "");
 }
 
 // A lock whose waits are short, or were not recorded, shows only as a word that all threads swap.

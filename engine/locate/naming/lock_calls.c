@@ -69,6 +69,8 @@ static uint64_t stack_ending_at(struct catalog *catalog, struct position positio
 
 static uint64_t shorten(struct catalog *catalog, uint64_t stack, bool is_traced,
                         enum wait_kind *kind) {
+    if (!is_traced && ASK_RUNTIMES(runtimes, wait_of_stack, catalog, stack, kind))
+        return stack;
     struct position call = find_call(catalog, is_traced ? leaf_of(catalog, stack)
                                                         : find_lock_function(catalog, stack, kind));
     bool is_root = !catalog_stack(catalog, call.stack)->caller; // as of a stack that was cut off

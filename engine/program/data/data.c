@@ -116,6 +116,26 @@ static uint64_t name_static(struct space *space, const struct static_place *plac
     return catalog_intern_block(catalog, &block);
 }
 
+// Such a lock is made of several words, which become one mutex at the variable's start.
+static bool name_known_lock(struct space *space, const struct static_place *place,
+                            struct datum_row *datum, struct event *event) {
+    struct catalog *catalog = space->program->catalog;
+    const char *name = place->variable ? lock_in_variable(space->program->modules.runtimes,
+                                                          place->variable->symbol->name)
+                                       : NULL;
+    if (!name)
+        return false;
+    struct variable_row variable = {module_row(place->module), name, .size = 1};
+    datum->region = region_row(catalog, REGION_FILE, place->module->path);
+    datum->variable = catalog_intern_variable(catalog, &variable);
+    struct block_row block = {space->id, place->start, variable.size, datum->variable};
+    event_set_id(event, COLUMN_BLOCK, catalog_intern_block(catalog, &block));
+    event_set(event, COLUMN_VADDR, place->start);
+    event_set(event, COLUMN_WAIT_KIND, WAIT_MUTEX);
+    event_unset(event, COLUMN_PADDR);
+    return true;
+}
+
 static uint64_t dynamic_region(struct thread *thread, struct mapping *mapping,
                                const struct heap_block *block, uint64_t address) {
     struct space *space = thread_space(thread);
@@ -140,6 +160,9 @@ static void name_user_data(struct thread *thread, const struct data_clues *clues
                      is_static && !mapping->module
                          ? zeroed_data_row(space, mapping, &place, access.address)
                          : mapping_row(space, mapping));
+    if (is_static && event_has(event, COLUMN_WAIT_KIND) &&
+        name_known_lock(space, &place, datum, event))
+        return;
     if (is_static || find_thread_local(thread, access.address, &place)) {
         event_set_id(event, COLUMN_BLOCK, name_static(space, &place, access, datum));
         return;

@@ -76,16 +76,29 @@ static bool describe_local(struct code_address code, Dwarf_Die *die, struct loca
     return true;
 }
 
+// The variables of a library's function have types, but no names that its user would know.
+static bool is_librarys(struct module *module, Dwarf_Die *function) {
+    runtime_table runtimes = module->set->runtimes;
+    AUTO_FREE char *name = debug_info_name(module->debug_info, function);
+    return ANY_RUNTIME_LISTS(runtimes, libraries, starts_with, file_name_of(module->path)) ||
+           (name && ASK_RUNTIMES(runtimes, is_allocator, name));
+}
+
 static struct locals *list_locals(struct code_address code) {
     AUTO_ARRAY die_list scopes = {0};
     AUTO_ARRAY ARRAY(struct local) found = {0};
     find_scopes(code, &scopes);
+    bool hides_names = false;
     ARRAY_EACH(scope, &scopes) {
+        if (dwarf_tag(scope) != DW_TAG_lexical_block)
+            hides_names = is_librarys(code.module, scope);
         Dwarf_Die child;
         DIE_EACH_CHILD(&child, scope) {
             struct local local;
-            if (die_is_variable(&child) && describe_local(code, &child, &local))
-                ARRAY_PUSH(&found, local);
+            if (!die_is_variable(&child) || !describe_local(code, &child, &local))
+                continue;
+            local.name = hides_names ? NULL : local.name;
+            ARRAY_PUSH(&found, local);
         }
     }
     if (!found.count)

@@ -11,7 +11,7 @@ struct code_address {
 };
 
 struct local {
-    const char *name;           // may be NULL
+    const char *name;           // NULL for one that is not the programmer's
     struct expression location; // libdw owns it
     struct type *type;          // a pointer, or an object that may hold some
     struct type *target;        // of a pointer; may be NULL

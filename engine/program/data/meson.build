@@ -1,6 +1,7 @@
 engine_sources += files(
   'arrays.c',
   'data.c',
+  'declarations.c',
   'fields.c',
   'heap.c',
   'holders.c',

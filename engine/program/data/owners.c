@@ -65,6 +65,8 @@ static bool offer(void *context, const struct holder *pointed) {
     }
     AUTO_TEXT struct text name = {0};
     enum name_rank rank = add_holder_name(&name, search->holders, pointed);
+    if (rank == NAMED_BY_LOCAL && !pointed->type && best->type) // a cursor, or a copy for memcpy
+        rank = NAMED_BY_NOTHING;
     if (rank > best->rank ||
         (rank == best->rank && rank && rank != NAMED_BY_GLOBAL && pointed->name)) {
         best->rank = rank;

@@ -6,9 +6,7 @@
 #include <dwarf.h>
 
 enum {
-    STEP_LIMIT = 96,      // instructions after the call
-    STATEMENT_LINES = 3,  // from a declaration to a call in its initialiser
-    CONTAINER_DEPTH = 12, // members and pointers from a container to its elements
+    STEP_LIMIT = 96, // instructions after the call
     LONGEST_INSTRUCTION = 15,
 };
 
@@ -36,17 +34,7 @@ struct type *allocator_type(struct space *space, uint64_t return_address) {
     return NULL;
 }
 
-struct trace {
-    struct space *space;
-    const struct architecture *architecture;
-    struct module *module;
-    uint64_t bias;
-    struct dry_run run;
-    struct receiver *receiver;
-};
-
-// The first name of a rank is the one that the allocation was written for.
-static void receive(struct receiver *receiver, struct type *type, struct text *name,
+void receiver_offer(struct receiver *receiver, struct type *type, struct text *name,
                     enum name_rank rank) {
     if (type && (!receiver->type || (type->members.count && !receiver->type->members.count)))
         receiver->type = type;
@@ -56,6 +44,15 @@ static void receive(struct receiver *receiver, struct type *type, struct text *n
         receiver->rank = rank;
     }
 }
+
+struct trace {
+    struct space *space;
+    const struct architecture *architecture;
+    struct module *module;
+    uint64_t bias;
+    struct dry_run run;
+    struct receiver *receiver;
+};
 
 static uint64_t *register_in(struct trace *trace, unsigned number) {
     return &trace->run.slots[trace->architecture->perf_number[number]];
@@ -73,12 +70,12 @@ static void list_holders(struct trace *trace, holder_list *holders) {
     for (const struct local *local = locals->items; local < locals->items + locals->count;
          local++) {
         uint64_t slot;
-        if (local->type->kind == TYPE_POINTER && local->name &&
+        if (local->type->kind == TYPE_POINTER &&
             local->location.ops[local->location.count - 1].atom != DW_OP_stack_value &&
             expression_result(local->location, &state, bases, &slot))
-            ARRAY_PUSH(holders,
-                       {trace->module, local->target, dry_run_load(&trace->run, slot), true,
-                        local->name, local->is_parameter ? NAMED_BY_PARAMETER : NAMED_BY_LOCAL});
+            ARRAY_PUSH(holders, {trace->module, local->target, dry_run_load(&trace->run, slot),
+                                 true, local->name ?: "",
+                                 local->is_parameter ? NAMED_BY_PARAMETER : NAMED_BY_LOCAL});
     }
 }
 
@@ -106,7 +103,7 @@ static void receive_store(struct trace *trace, holder_list *holders, uint64_t ad
             continue;
         AUTO_TEXT struct text name = {0};
         enum name_rank rank = add_pointer_name(&name, holders, holder, offset);
-        receive(trace->receiver, type_target(holder->module, pointer), &name, rank);
+        receiver_offer(trace->receiver, type_target(holder->module, pointer), &name, rank);
     }
 }
 
@@ -120,8 +117,8 @@ static void look_round(struct trace *trace) {
         AUTO_TEXT struct text name = {0};
         enum name_rank rank = add_holder_name(&name, &holders, holder);
         bool says_little = holder->rank == NAMED_BY_PARAMETER || !holder->type;
-        receive(trace->receiver, holder->type, &name,
-                rank && says_little ? NAMED_BY_PARAMETER : rank);
+        receiver_offer(trace->receiver, holder->type, &name,
+                       rank && says_little ? NAMED_BY_PARAMETER : rank);
     }
     if (trace->run.pointer_stored_at)
         receive_store(trace, &holders, trace->run.pointer_stored_at);
@@ -167,7 +164,7 @@ static bool follow(struct trace *trace, const struct symbol *function) {
 void find_receiver(struct space *space, uint64_t return_address, struct receiver *receiver) {
     const struct architecture *architecture = space->program->architecture;
     struct code_address code;
-    receiver->is_returned = false;
+    receiver->is_returned = receiver->is_only_passed_on = false;
     if (!architecture || !find_code_address(space, return_address - 1, &code) ||
         !module_is_intact(code.module) ||
         code.module->image->header.e_machine != architecture->elf_machine)
@@ -184,6 +181,9 @@ void find_receiver(struct space *space, uint64_t return_address, struct receiver
     receiver->is_returned = follow(&trace, function);
     dry_run_deinit(&trace.run);
     if (receiver->is_returned) {
+        const struct type *result = type_of(code.module, scopes.items);
+        receiver->is_only_passed_on = result && !strcmp(result->name, "void *") &&
+                                      !receiver->type && receiver->rank < NAMED_BY_GLOBAL;
         receiver->type = pointed_type_of(code.module, scopes.items) ?: receiver->type;
         if (receiver->rank ==
             NAMED_BY_LOCAL) // such as `result`, which any name of the caller's beats
@@ -193,84 +193,4 @@ void find_receiver(struct space *space, uint64_t return_address, struct receiver
     for (size_t i = scopes.count; i-- > 1 && !receiver->type && receiver->rank < NAMED_BY_LOCAL;)
         if (dwarf_tag(&scopes.items[i]) == DW_TAG_inlined_subroutine && !receiver->name)
             receiver->type = pointed_type_of(code.module, &scopes.items[i]);
-}
-
-static bool leads_to(struct module *module, struct type *type, const struct type *element,
-                     unsigned depth, unsigned *looks) {
-    if (!type || depth > CONTAINER_DEPTH || !*looks)
-        return false;
-    --*looks;
-    if (depth && type->signature == element->signature)
-        return true;
-    if (type->kind == TYPE_POINTER)
-        return leads_to(module, type_target(module, type), element, depth + 1, looks);
-    if (type->traits & TYPE_CONTAINER)
-        return leads_to(module, template_argument_of(module, &type->entry), element, depth + 1,
-                        looks);
-    if (type->traits & TYPE_STANDARD)
-        ARRAY_EACH(member, &type->members)
-            if (leads_to(module, member->type, element, depth + 1, looks))
-                return true;
-    return false;
-}
-
-struct declaration {
-    struct module *module;
-    const struct type *element;
-    uint64_t call_line, line;
-    const char *name; // NULL too when two are declared on that line
-};
-
-// A variable's scope may begin only after its initialiser, so every block is searched.
-static void search_blocks(struct declaration *best, Dwarf_Die *scope, unsigned depth) {
-    Dwarf_Die child;
-    DIE_EACH_CHILD(&child, scope) {
-        if (dwarf_tag(&child) == DW_TAG_lexical_block && depth < DIE_DEPTH_LIMIT)
-            search_blocks(best, &child, depth + 1);
-        if (dwarf_tag(&child) != DW_TAG_variable)
-            continue;
-        uint64_t line = die_number(&child, DW_AT_decl_line, 0);
-        unsigned looks = 256;
-        if (best->call_line - line > STATEMENT_LINES || line < best->line)
-            continue;
-        const char *name =
-            leads_to(best->module, type_of(best->module, &child), best->element, 0, &looks)
-                ? dwarf_diename(&child)
-                : NULL;
-        if (line > best->line)
-            best->name = name;
-        else if (name)
-            best->name = best->name && strcmp(name, best->name) ? NULL : name;
-        best->line = line;
-    }
-}
-
-static bool is_named(struct module *module, Dwarf_Die *scope, const struct frame_row *frame) {
-    const struct catalog *catalog = module->set->catalog;
-    uint64_t declared = catalog_function(catalog, frame->function)->line;
-    return dwarf_tag(scope) != DW_TAG_lexical_block &&
-           die_number(scope, DW_AT_decl_line, 0) == catalog_line(catalog, declared)->number;
-}
-
-void find_declared_receiver(struct space *space, uint64_t return_address,
-                            const struct frame_row *frame, const struct type *element,
-                            struct receiver *receiver) {
-    AUTO_ARRAY die_list scopes = {0};
-    struct code_address code;
-    if (!find_code_address(space, return_address - 1, &code))
-        return;
-    find_scopes(code, &scopes);
-    struct declaration best = {code.module, element,
-                               catalog_line(space->program->catalog, frame->line)->number};
-    ARRAY_EACH(scope, &scopes) {
-        if (!is_named(code.module, scope, frame))
-            continue;
-        Dwarf_Die origin; // it has the variables that were optimised away too
-        search_blocks(&best, die_reference(scope, DW_AT_abstract_origin, &origin) ? &origin : scope,
-                      0);
-        break;
-    }
-    AUTO_TEXT struct text name = {0};
-    text_add(&name, best.name ?: "");
-    receive(receiver, NULL, &name, best.name ? NAMED_BY_LOCAL : NAMED_BY_NOTHING);
 }

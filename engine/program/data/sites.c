@@ -1,5 +1,6 @@
 #include "program/data/sites.h"
 
+#include "program/data/declarations.h"
 #include "program/stack/instructions.h"
 
 #include <inttypes.h>
@@ -51,10 +52,18 @@ static bool is_call_by_allocator(struct space *space, uint64_t return_address) {
                         function_of(catalog, catalog_instruction(catalog, instruction)->frame));
 }
 
+static bool only_passes_on(struct space *space, uint64_t return_address) {
+    struct receiver receiver = {0};
+    find_receiver(space, return_address, &receiver);
+    free(receiver.name);
+    return receiver.is_only_passed_on;
+}
+
 bool may_allocate_for_caller(struct space *space, uint64_t return_address) {
     uint64_t instruction;
     return !calling_frame(space, return_address, &instruction) ||
-           may_be_hidden_wrapper(space->program->catalog, instruction);
+           may_be_hidden_wrapper(space->program->catalog, instruction) ||
+           only_passes_on(space, return_address);
 }
 
 static uint64_t site_row(struct catalog *catalog, uint64_t frame_id, uint64_t instruction_id) {
@@ -75,14 +84,18 @@ static uint64_t site_row(struct catalog *catalog, uint64_t frame_id, uint64_t in
 static void describe_result(struct space *space, const struct heap_block *block, size_t call,
                             uint64_t frame, struct site *site) {
     site->return_address = block->chain[call];
-    if (site->element) {
-        struct frame_row own = *catalog_frame(space->program->catalog, frame);
-        find_declared_receiver(space, block->chain[call], &own, site->element, &site->receiver);
-        return;
+    struct receiver *receiver = &site->receiver;
+    bool is_returned = false;
+    for (; !site->element && call < block->chain_length; call++) {
+        find_receiver(space, block->chain[call], receiver);
+        if (!receiver->is_returned)
+            break;
+        is_returned = true;
     }
-    do
-        find_receiver(space, block->chain[call], &site->receiver);
-    while (site->receiver.is_returned && ++call < block->chain_length);
+    if (!is_returned && receiver->rank < NAMED_BY_LOCAL)
+        find_declared_receiver(space, site->return_address,
+                               *catalog_frame(space->program->catalog, frame), site->element,
+                               receiver);
 }
 
 struct site describe_site(struct space *space, const struct heap_block *block) {
@@ -93,6 +106,8 @@ struct site describe_site(struct space *space, const struct heap_block *block) {
         frame = calling_frame(space, block->chain[i], &instruction);
         if (frame && i + 1 < block->chain_length && may_be_hidden_wrapper(catalog, instruction) &&
             is_call_by_allocator(space, block->chain[i + 1]))
+            frame = 0;
+        if (frame && i + 1 < block->chain_length && only_passes_on(space, block->chain[i]))
             frame = 0;
         site.element = site.element ?: allocator_type(space, block->chain[i]);
         if (frame)

@@ -91,6 +91,10 @@ static uint64_t function_row(struct module *module, Dwarf_Die *die, const char *
         .module = module_row(module),
         .name = prefer_symbol ? symbol : name ?: "{unnamed}",
         .line = attributed_line(module, &origin, DW_AT_decl_file, DW_AT_decl_line)};
+    Dwarf_Addr entry;
+    if (!row.line &&
+        !dwarf_entrypc(&origin, &entry)) // as for what a compiler made of an OpenMP region
+        row.line = line_at(module, module->debug_info, entry);
     uint64_t id = catalog_intern_function(module->set->catalog, &row);
     return map_insert(&module->functions, (uintptr_t)origin.addr, symbol_key, NULL)->number = id;
 }

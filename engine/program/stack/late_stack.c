@@ -52,10 +52,10 @@ static bool first_caller_fits(struct space *space, const struct unwound *frames)
     if (!caller.module)
         return true;
     uint64_t return_address = frames->addresses[1] + 1 - caller.bias;
-    uint64_t target = direct_call_target(caller.module->image, return_address);
+    uint64_t target = direct_call_target(caller.module, return_address);
     const struct symbol *called = target ? function_at(space, target + caller.bias).symbol : NULL;
     if (!called || called->is_stub)
-        return follows_call(caller.module->image, return_address);
+        return call_before(caller.module, return_address).is_call;
     return called == function_at(space, frames->addresses[0]).symbol;
 }
 

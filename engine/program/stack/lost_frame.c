@@ -24,7 +24,7 @@ static bool find_caller(const struct space *space, const struct machine_state *s
 
 static bool calls_directly(struct caller caller, const struct module *module,
                            const struct symbol *function) {
-    uint64_t target = direct_call_target(caller.module->image, caller.return_address);
+    uint64_t target = direct_call_target(caller.module, caller.return_address);
     if (caller.module == module && target == function->start)
         return true;
     const struct symbol *stub = symbol_table_find(&caller.module->symbols.functions, target);
@@ -48,12 +48,14 @@ static uint64_t frame_size(struct module *module, const struct symbol *function)
 // A frame's unused bytes hold the return addresses of earlier calls. So any call is believed where
 // the prologue puts the return address, but elsewhere only a call of this very function.
 static uint64_t find_return_slot(const struct space *space, struct module *module,
-                                 const struct symbol *function, const struct machine_state *state) {
+                                 const struct symbol *function, const struct machine_state *state,
+                                 int64_t offset) {
     uint64_t size = frame_size(module, function);
-    uint64_t slot = state->registers[space->program->architecture->sp] + (size ? size - WORD : 0);
+    uint64_t slot =
+        state->registers[space->program->architecture->sp] + (size ? size + (uint64_t)offset : 0);
     struct caller caller;
     if (size && find_caller(space, state, slot, &caller) &&
-        follows_call(caller.module->image, caller.return_address))
+        call_before(caller.module, caller.return_address).is_call)
         return slot;
     for (; slot - state->stack_start < state->stack_size; slot += WORD)
         if (find_caller(space, state, slot, &caller) && calls_directly(caller, module, function))
@@ -71,9 +73,10 @@ bool recover_frame_register(const struct space *space, const struct mapping *map
     size_t saved = 0;
     while (saved < plain->slot_count && plain->slots[saved].number != rule->return_register)
         saved++;
-    uint64_t slot = function && saved < plain->slot_count
-                        ? find_return_slot(space, mapping->module, function, state)
-                        : 0;
+    uint64_t slot =
+        function && saved < plain->slot_count
+            ? find_return_slot(space, mapping->module, function, state, plain->slots[saved].offset)
+            : 0;
     if (slot)
         state_set_register(state, plain->frame_register,
                            slot - (uint64_t)plain->slots[saved].offset -

@@ -138,7 +138,8 @@ static uint64_t name_user_frames(struct thread *thread, const struct unwound *us
         if (!mapping || !mapping->module || !mapping->module->is_agent) {
             uint64_t told = left < user->told_count ? user->told[left] : 0;
             uint64_t instruction = told ?: space_instruction(space, mapping, frame.address);
-            uint64_t between = frame.leaf ? tail_caller(space, frame.leaf, instruction) : 0;
+            uint64_t between =
+                frame.leaf ? tail_caller(space, frame.leaf, frame.address, instruction) : 0;
             if (between)
                 frame.stack = push_frame(space->program, frame.stack, between);
             frame.stack = push_frame(space->program, frame.stack, instruction);
