@@ -36,6 +36,7 @@ static const struct option_spec record_options[] = {
      .optional = true},
     {"heap", NULL, "follow allocations, for AllocSite and the fields of heap blocks"},
     {"no-states", NULL, "do not record when threads are blocked or preempted"},
+    {"no-breakpoints", NULL, "leave the debug registers alone: no watchpoints, no resampling"},
     {"archive", NULL, "keep the sampled functions' code and source files in the experiment"},
     {"delay", "SECONDS", "start sampling after this long"},
     {"duration", "SECONDS", "end the recording this long after sampling starts"},
@@ -158,6 +159,7 @@ static struct error *read_options(const struct call *call, struct recording_opti
     options->as_root = call_has(call, "as-root");
     options->heap = call_has(call, "heap");
     options->no_states = call_has(call, "no-states");
+    options->no_breakpoints = call_has(call, "no-breakpoints");
     options->archive = call_has(call, "archive");
     options->paused = call_has(call, "paused");
     uint64_t pid = 0;

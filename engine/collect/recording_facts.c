@@ -227,7 +227,8 @@ static void note_costs(struct recording *recording) {
     if (!pipeline->pacer)
         return;
     fact_set_number(catalog, FACT_SAMPLING_COST,
-                    pacer_program_cost(pipeline->pacer) + pipeline->breakpoints->spent);
+                    pacer_program_cost(pipeline->pacer) + pipeline->breakpoints->spent +
+                        pipeline->watchpoints->spent);
     AUTO_TEXT struct text thinned = {0};
     pacer_list_thinned(pipeline->pacer, &thinned);
     if (thinned.length)
@@ -240,12 +241,24 @@ static void note_costs(struct recording *recording) {
                        "while the recorder was behind, samples were thinned and weighted");
 }
 
+static void note_watchpoints(struct recording *recording) {
+    const struct watcher *watcher = recording->pipeline->watcher;
+    const char *why = watcher ? watcher_obstacle(watcher)
+                      : recording->sampler
+                          ? "The recording was made with --no-breakpoints."
+                          : "The signal source has no watchpoints, as they need perf events.";
+    if (isa_host())
+        fact_set_text(writer_catalog(recording->output.writer),
+                      why ? FACT_WHY_NO_WATCH : FACT_WATCHED, why ?: "writes");
+}
+
 void recording_set_last_facts(struct recording *recording) {
     const struct naming_totals *totals = &recording->pipeline->writing->namer.naming.totals;
     if (recording->agent)
         note_agents_totals(recording);
     note_missed_time(recording);
     note_costs(recording);
+    note_watchpoints(recording);
     if (recording->launch.has_ended)
         fact_set_number(writer_catalog(recording->output.writer), FACT_EXIT_STATUS,
                         (uint64_t)recording->launch.status);

@@ -31,7 +31,8 @@ struct recording_options { // all borrowed
     double overhead; // the budget, as a part of the program's CPU time; 0 for the default
     const char *events, *counters; // or NULL
     uint64_t min_latency;
-    bool no_states, heap;
+    bool no_states, no_breakpoints, heap;
+    bool yields; // names samples in the time that the program leaves, while it can
     enum sync_mode sync;
     uint64_t sync_threshold;
 

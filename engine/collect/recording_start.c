@@ -255,6 +255,8 @@ static struct error *start_pipeline(struct recording *recording) {
         .overhead = options->overhead,
         .before_commit = recording_prepare_commit,
         .context = recording,
+        .no_breakpoints = options->no_breakpoints,
+        .yields = options->yields,
     };
     TRY(pipeline_create(&pipeline, &recording->pipeline));
     if (recording->agent)

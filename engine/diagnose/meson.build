@@ -47,6 +47,8 @@ engine_sources += files(
   'sharing/sweeps.c',
   'sharing/updates.c',
   'spin/awaited.c',
+  'sharing/uses.c',
+  'sharing/watched.c',
   'spin/spin.c',
   'stall/pause_causes.c',
   'stall/pauses.c',

@@ -110,6 +110,12 @@ void isa_classify(struct isa_decoder *decoder, const struct isa_code *code, uint
 // Whether the instruction at `pc` loads, and straight code after it stores to the same address.
 bool isa_stores_back(struct isa_decoder *decoder, struct isa_function code, uint64_t pc);
 
+// Where the plain stores just before `pc` would go with the sample's registers, which may have
+// changed since. Those to the stack are left out. Returns how many there are.
+size_t isa_guess_earlier_stores(struct isa_decoder *decoder, const struct isa_code *code,
+                                uint64_t pc, const struct isa_sample *sample, uint64_t *addresses,
+                                size_t most);
+
 #define ISA_NEIGHBOURS 32
 
 struct isa_neighbours {

@@ -8,6 +8,7 @@ engine_sources += files(
   'decoder.c',
   'derive.c',
   'dry_run.c',
+  'earlier_stores.c',
   'emit.c',
   'fence.c',
   'function.c',

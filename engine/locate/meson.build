@@ -6,6 +6,7 @@ engine_sources += files(
   'perf_records.c',
   'registers.c',
   'thread_code.c',
+  'watch_hits.c',
 )
 subdir('causes')
 subdir('naming')

@@ -55,6 +55,8 @@ static struct error *run_recorded(const struct supervised *job, struct ending *e
                                         .output = output,
                                         .rate = SAMPLES_A_SECOND,
                                         .heap = job->heap,
+                                        .yields = true,
+                                        .overhead = DEFAULT_OVERHEAD_PERCENT / 100.0,
                                         .tell = stay_silent};
     CLEANUP(recording_cleanup) struct recording *recording = NULL;
     TRY(recording_start(&options, &recording));

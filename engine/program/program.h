@@ -89,6 +89,10 @@ void program_map(struct program *program, uint32_t pid, const struct mapping_rep
 // Whether a mapping holds the address. A miss in a live process reads /proc again, at a bounded
 // rate, since the kernel does not report mremap.
 bool space_holds(struct space *space, uint64_t address);
+bool space_has_code_at(const struct space *space, uint64_t address); // by what is known already
+// Where `other` has the shared memory that `space` has at an address; 0 where it has not.
+uint64_t space_shared_address(const struct space *space, uint64_t address,
+                              const struct space *other);
 // Whether the instruction at `pc` is the agent's, and the address in its data or its channel.
 bool space_is_agents_access(const struct space *space, uint64_t pc, uint64_t address);
 // Reads a live process's memory as it is now. False when not all of it could be read.

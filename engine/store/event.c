@@ -18,6 +18,7 @@ const struct value_name kind_names[KIND_COUNT] = {
     [KIND_BLAME] = {"KIND_BLAME", "blame"},
     [KIND_FAULT] = {"KIND_FAULT", "page fault"},
     [KIND_CONTENTION] = {"KIND_CONTENTION", "kernel lock contention"},
+    [KIND_WATCH] = {"KIND_WATCH", "watched write"},
 };
 
 const struct value_name pattern_names[PATTERN_COUNT] = {

@@ -63,6 +63,7 @@ enum event_kind {
     KIND_BLAME,      // PERIOD ns of others' waiting, charged to THREAD and STACK. Likewise
     KIND_FAULT,      // PERIOD page faults, the last of them at VADDR
     KIND_CONTENTION, // PERIOD times that a kernel lock was found taken, the last of them at VADDR
+    KIND_WATCH,      // a write that a watchpoint caught; it stands for PERIOD such writes
     KIND_COUNT
 };
 

@@ -17,6 +17,8 @@
 #define FACT_HUGE_PAGES "huge_pages"     // always, madvise or never: the transparent ones
 #define FACT_WHY_NO_PADDR "why_no_paddr" // one line with the cause and the remedy
 #define FACT_WHY_NO_VADDR "why_no_vaddr"
+#define FACT_WATCHED "watched"           // writes; absent without watchpoints, and then:
+#define FACT_WHY_NO_WATCH "why_no_watch" // a sentence
 #define FACT_REQUIRES "requires" // any number of them: what no reader may skip; see schema_knows
 #define FACT_BLIND_SPOT                                                                            \
     "blind_spot"         // any number: three lines each, as fact_add_blind_spot has them

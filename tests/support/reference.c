@@ -340,6 +340,8 @@ uint64_t reference_amount(const char *metric, const struct event *event) {
         return kind == KIND_FAULT ? period : 0;
     if (!strcmp(metric, "contentions"))
         return kind == KIND_CONTENTION ? period : 0;
+    if (!strcmp(metric, "watched"))
+        return kind == KIND_WATCH ? period : 0;
     if (!strcmp(metric, "wakes"))
         return kind == KIND_WAKE ? period : 0;
     uint64_t running = event_get(event, COLUMN_THREADS_RUNNING, 0);

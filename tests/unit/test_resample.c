@@ -24,6 +24,7 @@ static void (*volatile watched)(uint64_t) = take;
 
 struct fixture {
     struct budget budget;
+    struct debug_registers registers;
     struct resampler *resampler;
     number_list addresses; // of the completed samples; 0 for none
 };
@@ -37,13 +38,14 @@ static int set_up(void **state) {
     struct fixture *fixture = *state = NEW(struct fixture);
     fixture->budget.fraction = 0.01;
     struct spender *spender = budget_add(&fixture->budget, "breakpoints", 1, 4 * MILLISECOND);
-    fixture->resampler = resampler_create(isa_host(), spender, note, fixture);
+    fixture->resampler = resampler_create(isa_host(), spender, &fixture->registers, note, fixture);
     return 0;
 }
 
 static int tear_down(void **state) {
     struct fixture *fixture = *state;
     resampler_destroy(fixture->resampler);
+    debug_registers_deinit(&fixture->registers);
     ARRAY_FREE(&fixture->addresses);
     free(fixture);
     return 0;

@@ -1,4 +1,7 @@
 engine_sources += files(
   'breakpoint.c',
+  'hot_lines.c',
+  'registers.c',
   'resample.c',
+  'watcher.c',
 )

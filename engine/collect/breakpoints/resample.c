@@ -12,13 +12,7 @@
 #define LONGEST_MEMORY (2 * SECOND)      // of a site's last addresses
 #define MAX_HELD 8192
 #define MAX_SITES 2048
-#define MAX_BREAKPOINTS 64
-#define BREAKPOINTS_PER_THREAD 3 // of x86's four, so that the program's own can still be set
 #define REMEMBERED 16
-
-// The costs are those of a virtual machine, where they are highest.
-#define SETTING_COST (100 * MICROSECOND)
-#define HIT_COST (10 * MICROSECOND)
 
 struct waiting {
     struct held_sample sample;
@@ -40,34 +34,26 @@ struct site {
 struct resampler {
     const struct isa *isa;
     struct spender *spender;
+    struct debug_registers *registers;
     resample_done *done;
     void *context;
-    struct map sites;   // by (tid, pc)
-    struct map watched; // by tid: how many breakpoints it has
-    size_t held, breakpoints;
+    struct map sites; // by (tid, pc)
+    size_t held;
     uint64_t now;
 };
 
 typedef ARRAY(struct site *) site_list;
 
 struct resampler *resampler_create(const struct isa *isa, struct spender *spender,
-                                   resample_done *done, void *context) {
+                                   struct debug_registers *registers, resample_done *done,
+                                   void *context) {
     struct resampler *resampler = NEW(struct resampler);
-    *resampler = (struct resampler){isa, spender, done, context};
+    *resampler = (struct resampler){isa, spender, registers, done, context};
     return resampler;
 }
 
-static void stop_watching(struct resampler *resampler, struct site *site) {
-    if (!site->breakpoint.ring)
-        return;
-    breakpoint_clear(&site->breakpoint);
-    resampler->breakpoints--;
-    if (!--map_find(&resampler->watched, site->tid, 0)->number)
-        map_remove(&resampler->watched, site->tid, 0);
-}
-
 static void remove_site(struct resampler *resampler, struct site *site) {
-    stop_watching(resampler, site);
+    breakpoint_clear(&site->breakpoint);
     map_remove(&resampler->sites, site->tid, site->pc);
     ARRAY_FREE(&site->waiting);
     ARRAY_FREE(&site->last);
@@ -88,7 +74,6 @@ void resampler_destroy(struct resampler *resampler) {
     ARRAY_EACH(site, &sites)
         remove_site(resampler, *site);
     map_deinit(&resampler->sites);
-    map_deinit(&resampler->watched);
     free(resampler);
 }
 
@@ -116,10 +101,13 @@ static void give_up_before(struct resampler *resampler, struct site *site, uint6
 }
 
 static void collect_hits(struct resampler *resampler, struct site *site) {
-    uint64_t registers[ISA_REGISTERS];
+    struct perf_record hit;
     size_t count = 0;
     while (site->breakpoint.ring && count < site->waiting.count &&
-           breakpoint_next_hit(&site->breakpoint, registers)) {
+           breakpoint_next_hit(&site->breakpoint, &hit)) {
+        uint64_t registers[ISA_REGISTERS] = {0};
+        for (unsigned number = 0; number < ISA_REGISTERS; number++)
+            perf_register(&hit.sample.user_registers, number, &registers[number]);
         struct held_sample *sample = &site->waiting.items[count++].sample;
         isa_resample(resampler->isa, registers, &sample->access);
         if (sample->access.has_address) {
@@ -173,26 +161,25 @@ static void tend(struct resampler *resampler, struct site *site) {
         site->hits = 0;
     if (now > LONGEST_HOLD)
         give_up_before(resampler, site, now - LONGEST_HOLD);
-    if (!site->hits_left || !site->waiting.count || now - site->set_at > LONGEST_WATCH)
-        stop_watching(resampler, site);
+    if (!site->hits_left || !site->waiting.count || now - site->set_at > LONGEST_WATCH ||
+        (site->breakpoint.ring && debug_registers_are_wanted(resampler->registers, site->pid)))
+        breakpoint_clear(&site->breakpoint);
     if (!site->waiting.count)
         ARRAY_FREE(&site->waiting);
 }
 
 static void watch(struct resampler *resampler, struct site *site) {
     unsigned hits = min_u64(site->waiting.count, BREAKPOINT_MAX_HITS);
-    uint64_t cost = SETTING_COST + hits * HIT_COST;
-    const struct map_entry *watched = map_find(&resampler->watched, site->tid, 0);
-    if (!hits || site->breakpoint.ring || resampler->breakpoints == MAX_BREAKPOINTS ||
-        (watched && watched->number == BREAKPOINTS_PER_THREAD) ||
-        !spender_take(resampler->spender, cost))
+    // One register is left for watchpoints.
+    if (!hits || site->breakpoint.ring ||
+        debug_registers_free(resampler->registers, site->pid, site->tid) < 2 ||
+        !spender_take(resampler->spender, BREAKPOINT_SETTING_COST + hits * BREAKPOINT_HIT_COST))
         return;
     site->set_at = resampler->now;
     site->hits_left = hits;
-    if (!breakpoint_set(&site->breakpoint, resampler->isa, site->tid, site->pc, hits))
-        return;
-    resampler->breakpoints++;
-    map_insert(&resampler->watched, site->tid, 0, NULL)->number++;
+    breakpoint_set(&site->breakpoint,
+                   &(struct breakpoint_request){resampler->registers, resampler->isa, site->pid,
+                                                site->tid, site->pc, .hits = hits});
 }
 
 // Sites with no address to fall back on come first; then those that have waited longest for a turn.

@@ -3,6 +3,7 @@
 // again. Breakpoints slow the thread, so they come out of the budget. Needs perf_event_open.
 #pragma once
 
+#include "collect/breakpoints/registers.h"
 #include "collect/budget.h"
 #include "isa/isa.h"
 
@@ -18,7 +19,8 @@ typedef void resample_done(void *context, struct held_sample *sample);
 struct resampler;
 
 struct resampler *resampler_create(const struct isa *isa, struct spender *spender,
-                                   resample_done *done, void *context);
+                                   struct debug_registers *registers, resample_done *done,
+                                   void *context);
 void resampler_destroy(struct resampler *resampler); // accepts NULL; drops what is still held
 
 // Copies the sample. May call `done` at once.

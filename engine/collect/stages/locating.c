@@ -45,6 +45,8 @@ static void find_page(struct locating *locating, struct sighting *sighting) {
 static void pass_sighting(struct locating *locating, enum entry_kind kind,
                           struct sighting *sighting) {
     find_page(locating, sighting);
+    if (locating->options.watcher && (kind == ENTRY_SAMPLE || kind == ENTRY_RESAMPLED))
+        watcher_see(locating->options.watcher, &locating->locator, sighting);
     sighting->is_incomplete =
         kind == ENTRY_SAMPLE && sighting->access.wants_breakpoint && locating->resampler;
     pass(locating, kind, sighting);
@@ -64,11 +66,17 @@ static void pass_resampled(void *context, struct held_sample *sample) {
     locate_resampled(&locating->locator, &sighting);
 }
 
+static struct watcher *driven_watcher(const struct locating *locating) {
+    return locating->options.lane == 0 ? locating->options.watcher : NULL;
+}
+
 static void follow_task(struct locating *locating, const struct task_change *change) {
     bool ends_space =
         change->kind == TASK_EXEC || (change->kind == TASK_EXIT && change->pid == change->tid);
     if (ends_space && locating->resampler)
         resampler_flush(locating->resampler, change->pid);
+    if (ends_space && driven_watcher(locating))
+        watcher_forget(driven_watcher(locating), change->pid);
     struct map_entry *ahead = map_find(&locating->execs_ahead, change->pid, 0);
     if (change->kind == TASK_EXEC && ahead && !--ahead->number)
         map_remove(&locating->execs_ahead, change->pid, 0);
@@ -101,8 +109,8 @@ struct locating *locating_create(const struct locating_options *options) {
     locator_set_isa(&locating->locator, isa_host());
     locating->pages = pages_create();
     if (isa_host() && options->breakpoints)
-        locating->resampler =
-            resampler_create(isa_host(), options->breakpoints, pass_resampled, locating);
+        locating->resampler = resampler_create(isa_host(), options->breakpoints, options->registers,
+                                               pass_resampled, locating);
     return locating;
 }
 
@@ -165,6 +173,8 @@ void locating_advance(struct locating *locating, struct merge *merge, uint64_t h
     }
     locating->block = NULL;
     locating->is_at_copy = false;
+    if (driven_watcher(locating) && !is_last)
+        watcher_poll(driven_watcher(locating), &locating->locator, locating->options.start);
     if (locating->resampler && is_last)
         resampler_flush(locating->resampler, 0);
     else if (locating->resampler)

@@ -3,15 +3,18 @@
 // the program in a tracker of its own, as it runs ahead of the namer. For one thread.
 #pragma once
 
+#include "collect/breakpoints/watcher.h"
 #include "collect/budget.h"
 #include "collect/queues/mailbox.h"
 
 struct locating_options {
-    struct mailbox *namer;       // borrowed
-    size_t lane;                 // its number, as a sender
-    struct spender *breakpoints; // NULL without perf events
-    uint64_t start;              // the monotonic time of TSTAMP 0
-    struct pool *pool;           // borrowed
+    struct mailbox *namer;             // borrowed
+    size_t lane;                       // its number, as a sender
+    struct spender *breakpoints;       // NULL where none may be set
+    uint64_t start;                    // the monotonic time of TSTAMP 0
+    struct pool *pool;                 // borrowed
+    struct debug_registers *registers; // with `breakpoints`
+    struct watcher *watcher; // the same. Every lane shows it samples, and the first drives it
 };
 
 struct locating;

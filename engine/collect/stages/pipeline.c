@@ -1,19 +1,26 @@
 #include "collect/stages/pipeline.h"
 
 #include <errno.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #define DRAIN_INTERVAL (10 * MILLISECOND)
 #define COMMIT_INTERVAL (250 * MILLISECOND)
 
 enum {
+    LOWEST_PRIORITY = 19,
     SAMPLES_PER_LANE = 48000, // a second
     LEAST_BACKLOG = 48 << 20,
     MOST_BACKLOG = 384 << 20,
     BACKLOG_PER_SAMPLE = 1536, // a second: some tenths of a second of the usual stacks
 };
 
+#define ROOM_TO_YIELD 0.8
+
 #define BREAKPOINTS_SHARE 0.25
 #define BREAKPOINTS_SAVED (4 * MILLISECOND)
+#define WATCHPOINTS_SHARE 0.1
+#define WATCHPOINTS_SAVED (12 * MILLISECOND)
 #define POLLING_SHARE 0.4
 #define POLLING_SAVED (80 * MILLISECOND)
 
@@ -43,13 +50,22 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
         pipeline->pacer = pacer_create(options->sampler, budget);
         pipeline->breakpoints =
             budget_add(budget, "breakpoints", BREAKPOINTS_SHARE, BREAKPOINTS_SAVED);
+        pipeline->watchpoints =
+            budget_add(budget, "watchpoints", WATCHPOINTS_SHARE, WATCHPOINTS_SAVED);
     }
     writing.samples_by_signal = !options->sampler;
     writing.lacks_kernel = options->sampler && !options->sampler->wishes.kernel;
+    if (options->sampler && !options->no_breakpoints && isa_host())
+        pipeline->watcher = watcher_create(pipeline->watchpoints, &pipeline->registers);
     writing.polling = budget_add(budget, "polling", POLLING_SHARE, POLLING_SAVED);
     for (size_t lane = 0; lane < lane_count; lane++) {
-        struct locating_options locating = {&pipeline->to_write, lane, pipeline->breakpoints,
-                                            writing.start, .pool = &pipeline->pool};
+        struct locating_options locating = {&pipeline->to_write,
+                                            lane,
+                                            pipeline->watcher ? pipeline->breakpoints : NULL,
+                                            writing.start,
+                                            &pipeline->pool,
+                                            &pipeline->registers,
+                                            pipeline->watcher};
         pipeline->lanes[lane] =
             (struct lane){&pipeline->to_locate[lane], locating_create(&locating)};
     }
@@ -104,6 +120,15 @@ struct error *pipeline_start(struct pipeline *pipeline, const number_list *adopt
     return NULL;
 }
 
+// Reading symbols takes a CPU for a tenth of a second, which hides a short program's contention.
+// Only a privileged thread can take its priority back, as it must when its queue fills.
+static void yield_while_there_is_room(struct pipeline *pipeline) {
+    int usual = getpriority(PRIO_PROCESS, (id_t)getpid());
+    if (pipeline->options.yields && usual < 0)
+        setpriority(PRIO_PROCESS, 0,
+                    pool_room(&pipeline->pool) > ROOM_TO_YIELD ? LOWEST_PRIORITY : usual);
+}
+
 static struct error *write_until_last(struct pipeline *pipeline) {
     const struct pipeline_options *options = &pipeline->options;
     TRY(writer_commit(options->writing.writer));
@@ -111,6 +136,7 @@ static struct error *write_until_last(struct pipeline *pipeline) {
         uint64_t horizon = mailbox_take(&pipeline->to_write, &pipeline->written_merge);
         if (horizon == UINT64_MAX)
             return NULL;
+        yield_while_there_is_room(pipeline);
         writing_advance(pipeline->writing, &pipeline->written_merge, horizon);
         if (horizon < commit_at)
             continue;
@@ -173,6 +199,8 @@ void pipeline_destroy(struct pipeline *pipeline) {
         locating_destroy(pipeline->lanes[lane].locating);
         mailbox_deinit(&pipeline->to_locate[lane]);
     }
+    watcher_destroy(pipeline->watcher);
+    debug_registers_deinit(&pipeline->registers);
     dispatcher_deinit(&pipeline->dispatcher);
     writing_destroy(pipeline->writing);
     mailbox_deinit(&pipeline->to_write);

@@ -16,6 +16,7 @@ struct pipeline_options {    // all borrowed
     // Called on the writing thread before each commit, with the TSTAMP that has been reached.
     struct error *(*before_commit)(void *context, uint64_t horizon);
     void *context;
+    bool no_breakpoints, yields; // as a recording's options
 };
 
 struct lane {
@@ -31,6 +32,9 @@ struct pipeline {
     struct spender *breakpoints; // NULL without perf events
     struct pacer *pacer;         // the same
     struct pool pool;
+    struct spender *watchpoints; // the same
+    struct debug_registers registers;
+    struct watcher *watcher; // or NULL
     struct dispatcher dispatcher;
     struct drain *drain;
     struct mailbox to_locate[LANE_LIMIT], to_write;

@@ -75,8 +75,7 @@ static void link_samples(struct traffic *traffic) {
     traffic->reach = min_u64(usual * 5 / 2, LONGEST_GAP);
 }
 
-// Blocks that overlap cannot have lived at once: the address was freed and given out again.
-static bool is_reuse(const struct catalog *catalog, uint32_t one_id, uint32_t other_id) {
+bool is_reuse(const struct catalog *catalog, uint32_t one_id, uint32_t other_id) {
     const struct block_row *one = catalog_block(catalog, one_id);
     const struct block_row *other = catalog_block(catalog, other_id);
     return one_id != other_id && !one->variable && one->space == other->space &&

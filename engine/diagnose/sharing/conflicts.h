@@ -22,3 +22,5 @@ struct conflicts {
 // An access to `lock_bytes` never counts as one to bytes apart.
 struct conflicts conflicts_on(const struct catalog *catalog, const struct line *line,
                               byte_mask lock_bytes);
+// Blocks that overlap cannot have lived at once: the address was freed and given out again.
+bool is_reuse(const struct catalog *catalog, uint32_t one_id, uint32_t other_id);

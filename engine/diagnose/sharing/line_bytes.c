@@ -24,6 +24,8 @@ enum {
     IS_STORE,
     IS_ATOMIC,
     IS_HITM,
+    WRITES,
+    STACK,
     COST,
     GOROUTINE,
     COLUMNS
@@ -70,6 +72,8 @@ static void add_use(struct counter *counter, const struct counted_use *more) {
     use->atomics += more->use.atomics;
     use->hitms += more->use.hitms;
     use->cost += more->use.cost;
+    use->writes += more->use.writes;
+    use->watched_stack = max_u64(use->watched_stack, more->use.watched_stack);
 }
 
 static struct error *count_batch(void *context, unsigned worker, const struct scan_batch *batch) {
@@ -86,7 +90,9 @@ static struct error *count_batch(void *context, unsigned worker, const struct sc
             continue;
         struct byte_use use = {
             .thread = columns[user].values[row],
-            .samples = 1,
+            .samples = !columns[WRITES].values[row],
+            .writes = columns[WRITES].values[row],
+            .watched_stack = columns[WRITES].values[row] ? columns[STACK].values[row] : 0,
             .loads = columns[IS_LOAD].values[row],
             .stores = columns[IS_STORE].values[row],
             .atomics = columns[IS_ATOMIC].values[row],
@@ -155,7 +161,7 @@ struct error *line_bytes_count(const struct survey *survey, const struct lines *
             i;
         ARRAY_PUSH(&numbers, tables[i].line->number);
     }
-    AUTO_FREE char *filter = lines_scan_filter(survey, lines, &numbers);
+    AUTO_FREE char *filter = lines_scan_filter(survey, lines, &numbers, true);
     const char *const columns[COLUMNS] = {lines->memory_key,
                                           lines->address_key,
                                           "VADDR",
@@ -166,6 +172,8 @@ struct error *line_bytes_count(const struct survey *survey, const struct lines *
                                           "IS_STORE",
                                           "IS_ATOMIC",
                                           "IS_HITM",
+                                          "KIND == KIND_WATCH ? PERIOD : 0",
+                                          "STACK_ID",
                                           cost,
                                           "GOROUTINE_ID"};
     struct error *error = scan_parallel(
@@ -217,7 +225,7 @@ static uint64_t usual_stack(const struct line *line, const struct byte_use *use)
         best = count > most ? sample->stack : best;
         most = max_u64(most, count);
     }
-    return best;
+    return best ?: use->watched_stack;
 }
 
 static const char *access_name(const struct byte_use *use) {
@@ -296,8 +304,9 @@ static void exhibit_map(const struct survey *survey, const struct line *line,
 
 void line_bytes_exhibit(const struct survey *survey, const struct line_bytes *bytes,
                         struct finding *finding) {
-    static const char *const columns[] = {"offset",  "size", "field", "thread", "access",
-                                          "samples", "hitm", "mem",   "source", NULL};
+    static const char *const columns[] = {"offset",  "size",    "field", "thread",
+                                          "access",  "samples", "hitm",  "mem",
+                                          "watched", "source",  NULL};
     AUTO_ARRAY ranked_uses uses = in_order_shown(bytes);
     exhibit_map(survey, bytes->line, &uses, finding);
     finding_begin_exhibit(finding, "bytes", "Who touches what", columns);
@@ -313,6 +322,7 @@ void line_bytes_exhibit(const struct survey *survey, const struct line_bytes *by
                         text_value(copy_string(access_name(use))), COUNT_VALUE(use->samples),
                         bytes->hitms ? COUNT_VALUE(use->hitms) : NO_VALUE,
                         memory_cost_value(survey, use->cost),
+                        text_value(use->writes ? copy_string("yes") : NULL),
                         text_value(place.source ? TAKE(place.source) : TAKE(place.function)));
     }
 }

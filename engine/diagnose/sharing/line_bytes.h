@@ -5,8 +5,9 @@
 
 struct byte_use { // one thread's accesses of one size at one offset
     uint64_t thread, samples, loads, stores, atomics, hitms, cost;
+    uint64_t writes, watched_stack; // from watchpoints: so many writes, and where one was
     uint8_t offset, size;
-    bool is_written; // by a sampled store, or by the store that follows a sampled load
+    bool is_written; // by a sampled or watched store, or by the store that follows a sampled load
 };
 
 struct line_bytes {

@@ -193,7 +193,7 @@ struct error *lines_gather(const struct survey *survey, struct lines *lines) {
     AUTO_ARRAY number_list numbers = {0};
     ARRAY_EACH(line, &lines->list)
         ARRAY_PUSH(&numbers, line->number);
-    AUTO_FREE char *filter = lines_scan_filter(survey, lines, &numbers);
+    AUTO_FREE char *filter = lines_scan_filter(survey, lines, &numbers, false);
     return gather(survey, lines, filter, false);
 }
 
@@ -234,9 +234,10 @@ char *lines_test(const struct lines *lines, const number_list *numbers) {
 }
 
 char *lines_scan_filter(const struct survey *survey, const struct lines *lines,
-                        const number_list *numbers) {
+                        const number_list *numbers, bool with_watched) {
     AUTO_FREE char *test = lines_test(lines, numbers);
     AUTO_FREE char *clause =
-        format_string("%s%s && %s", lines->address_key, test, kind_filter(KINDS_IN_MEM));
+        format_string("%s%s && (%s%s)", lines->address_key, test, kind_filter(KINDS_IN_MEM),
+                      with_watched ? " || KIND == KIND_WATCH" : "");
     return survey_filter(survey, clause);
 }

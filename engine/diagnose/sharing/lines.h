@@ -12,6 +12,7 @@ struct line_sample {
     uint32_t order;                   // settles ties of time, favouring no thread
     uint32_t step;                    // its loop's stride, or 0
     uint32_t goroutine;               // or 0
+    uint32_t writes;                  // that a watchpoint's hit stands for; 0 for a sample
     uint8_t offset, size;
     bool is_store, is_atomic, is_hitm, is_resampled;
 };
@@ -24,7 +25,8 @@ struct line {
     uint64_t stride;             // one stretch of time in so many is kept
     struct line_sample *samples;
     size_t kept;
-    bool is_by_goroutine; // so a sample's `thread` is its goroutine
+    bool is_by_goroutine;               // so a sample's `thread` is its goroutine
+    const struct watched_line *watched; // or NULL; see watched.h
 };
 
 struct lines {
@@ -52,7 +54,7 @@ uint64_t usual_stack_on(const struct line *line); // or 0
 
 // A filter that keeps the samples of these line numbers, in any memory. The caller frees it.
 char *lines_scan_filter(const struct survey *survey, const struct lines *lines,
-                        const number_list *numbers);
+                        const number_list *numbers, bool with_watched);
 // `>>6 == 0x10` or `>>6 IN (0x10,0x11)`. The caller frees it.
 char *lines_test(const struct lines *lines, const number_list *numbers);
 

@@ -3,6 +3,7 @@
 
 #include "diagnose/sharing/goroutines.h"
 #include "diagnose/sharing/guarded.h"
+#include "diagnose/sharing/watched.h"
 #include "diagnose/words.h"
 
 enum {
@@ -68,13 +69,28 @@ static uint64_t cost_of_bytes(const struct line *line, byte_mask bytes) {
     return (uint64_t)((double)line->cost * fraction((double)inside, (double)line->kept));
 }
 
+static void judge_by_watchpoints(const struct survey *survey, const struct line *line,
+                                 group_list *groups) {
+    struct conflicts conflicts = line->watched->conflicts;
+    bool is_apart = conflicts.apart.count > conflicts.together.count;
+    add_to_groups(groups,
+                  &(struct shared_line){is_apart ? &false_sharing_kind : &true_sharing_kind, line,
+                                        conflicts, line->cost, watched_time(survey, line),
+                                        owner_of(survey, line), true});
+}
+
 static void judge_line(const struct survey *survey, const struct lines *lines,
                        const struct line *line, group_list *groups) {
     const struct claim *lock = claim_on(survey, lines, line);
     uint64_t lock_offset = lock ? lock->location.address & (survey->line_size - 1) : 0;
     byte_mask lock_bytes = lock ? bytes_from((unsigned)lock_offset, LOCK_SIZE) : 0;
     struct conflicts conflicts = conflicts_on(survey->catalog, line, lock_bytes);
-    if (!conflicts.is_contended)
+    bool is_seen = conflicts.is_contended && line->sample_count &&
+                   !(line->watched && !lock &&
+                     line->watched->drifted > time_of_memory_cost(survey, line->cost));
+    if (!is_seen && line->watched && !lock)
+        judge_by_watchpoints(survey, line, groups);
+    if (!is_seen)
         return;
     byte_mask only_apart = conflicts.apart.bytes & ~conflicts.together.bytes;
     double apart = conflicts.apart.count, together = conflicts.together.count;
@@ -201,6 +217,9 @@ struct error *find_sharing(struct survey *survey) {
     TRY(find_sweeps(survey, &lines, &sweeps));
     ARRAY_EACH(sweep, &sweeps)
         add_sweep_finding(survey, sweep);
+    CLEANUP(watched_list_deinit) watched_list watched = {0};
+    note_unwatched(survey, &lines);
+    TRY(watched_gather(survey, &lines, &watched));
     ARRAY_EACH(line, &lines.list)
         if (!sweeps_hold(&sweeps, &lines, line))
             judge_line(survey, &lines, line, &groups);

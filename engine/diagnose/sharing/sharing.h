@@ -11,7 +11,8 @@ struct shared_line {
     struct conflicts conflicts;
     uint64_t cost;
     double time;
-    uint64_t owner; // lines with one owner, kind and memory make one finding; 0 for none
+    uint64_t owner;  // lines with one owner, kind and memory make one finding; 0 for none
+    bool is_watched; // its samples alone show no contention
 };
 
 struct group {

@@ -4,6 +4,8 @@
 #include "diagnose/proposals.h"
 #include "diagnose/sharing/guarded.h"
 #include "diagnose/sharing/sharing.h"
+#include "diagnose/sharing/uses.h"
+#include "diagnose/sharing/watched.h"
 #include "diagnose/words.h"
 #include "labels/names.h"
 #include "runtimes/runtimes.h"
@@ -112,7 +114,7 @@ static void write_summary(const struct survey *survey, const struct group *group
                     conflicts->writers == 1 ? "s" : "");
     text_format(summary, ", so the line keeps moving between their CPUs.");
     AUTO_FREE char *place = code_phrase(survey->catalog, usual_stack_on(bytes->line));
-    if (place)
+    if (place && bytes->line->sample_count)
         text_format(summary, " They wait for it most in %s.", place);
 }
 
@@ -120,12 +122,14 @@ static void write_cost(const struct survey *survey, const struct group *group,
                        const struct line_bytes *bytes, struct finding *finding) {
     const struct conflicts *conflicts = &group->head.conflicts;
     struct text *summary = &finding->summary;
+    if (!group->cost)
+        return;
     text_format(summary, " That is %.0f%% of the memory cost.",
                 100 * fraction((double)group->cost, (double)survey->mem));
     if (bytes->hitms)
         text_format(summary, " %s of its %s hit a modified copy in another cache (HITM).",
                     show_count(bytes->hitms).text, show_counted(bytes->samples, "sample").text);
-    if (has_plain_stores(survey, conflicts))
+    if (has_plain_stores(survey, conflicts) && !group->head.is_watched)
         text_add(summary, " The share is approximate: a clock charges part of a plain store's "
                           "cost to later instructions, so the fix may gain more.");
     if (is_mostly_resampled(&group->head))
@@ -243,12 +247,19 @@ struct error *add_sharing_finding(struct survey *survey, const struct lines *lin
                                                                                 : "CPU");
     line_bytes_exhibit(survey, bytes, finding);
     write_summary(survey, group, bytes, finding);
+    if (group->head.is_watched)
+        describe_watched(survey, bytes->line, bytes->space, bytes->virtual_address, finding);
     describe_other_lines(survey, lines, group, finding);
     write_cost(survey, group, bytes, finding);
-    write_advice(survey, group, finding);
-    recognize_lock(survey, group, bytes, finding);
+    if (!advise_by_use(survey, bytes, finding)) {
+        write_advice(survey, group, finding);
+        recognize_lock(survey, group, bytes, finding);
+    }
     add_sharing_values(survey, finding, group, bytes, group->numbers.count);
-    return finding->kind == &false_sharing_kind ? propose_for_line(survey, clause, finding) : NULL;
+    if (finding->kind != &false_sharing_kind)
+        return NULL;
+    TRY(offer_padding(survey, bytes->line, clause, finding));
+    return propose_for_line(survey, clause, finding);
 }
 
 void describe_guarded(struct survey *survey, const struct lines *lines, const struct group *group) {

@@ -21,7 +21,7 @@ static void write_readings(struct naming *naming, const struct sighting *sightin
 static void write_sample(struct naming *naming, const struct sighting *sighting) {
     const struct event *event = &sighting->event;
     struct naming_totals *totals = &naming->totals;
-    if (event->values[COLUMN_KIND] == KIND_READING) {
+    if (!kind_is(event->values[COLUMN_KIND], KINDS_SAMPLED)) {
         naming_write(naming, event);
         return;
     }

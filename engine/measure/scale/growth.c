@@ -7,6 +7,7 @@
 #define OWNING_PART 0.01     // of a function's time, from which a finding's samples make it theirs
 #define VICTIMS_PART 0.1     // of the worst-hit thread's cost, from which a thread is a victim too
 #define WAIT_WORTH 0.2       // of running, in dividing a function among findings
+#define WRITE_WORTH 200      // ns, likewise, for a write that only a watchpoint saw
 #define FOLLOWERS_LEEWAY 1.3 // a helper's time grows about as its victim's does
 #define MEMORY_PART 0.2      // a function with more of its time at memory is no reference
 #define LEAST_GROWTH 0.05
@@ -35,12 +36,13 @@ static struct error *find_stake(const struct run_pair *pair, const struct findin
     const struct catalog *catalog = analysis_catalog(pair->analysis);
     AUTO_TABLE struct table table = {0};
     TRY(ask_run(pair->analysis, finding->filter, KEYS("STACK_ID", "THREAD_UID", "IS_SPIN"),
-                "cpu,sync", &table));
+                "cpu,sync,watched", &table));
     CLEANUP(map_deinit) struct map threads = {0};
     uint64_t most = 0;
     for (size_t row = 0; row < table.row_count; row++) {
         uint64_t stack = key_or_zero(&table, row, 0), cpu = cell(&table, row, 0);
-        uint64_t weight = cpu + (uint64_t)(WAIT_WORTH * (double)cell(&table, row, 1));
+        uint64_t weight = cpu + (uint64_t)(WAIT_WORTH * (double)cell(&table, row, 1)) +
+                          WRITE_WORTH * cell(&table, row, 2);
         map_insert(&stake->weights, code_of_stack(catalog, stack), 0, NULL)->number += weight;
         most = max_u64(most, map_insert(&threads, key_or_zero(&table, row, 1), 0, NULL)->number +=
                              weight);

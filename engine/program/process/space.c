@@ -212,6 +212,25 @@ bool space_holds(struct space *space, uint64_t address) {
     return space_find_or_refresh(space, address);
 }
 
+bool space_has_code_at(const struct space *space, uint64_t address) {
+    const struct mapping *mapping = space_find(space, address);
+    return mapping && mapping->executable;
+}
+
+uint64_t space_shared_address(const struct space *space, uint64_t address,
+                              const struct space *other) {
+    const struct mapping *own = space_find(space, address);
+    if (!own || !own->shared || !own->module)
+        return 0;
+    uint64_t offset = address - own->start + own->offset;
+    ARRAY_EACH(mapping, &other->mappings)
+        if (mapping->shared && mapping->module && mapping->module->inode == own->module->inode &&
+            mapping->module->device == own->module->device &&
+            offset - mapping->offset < mapping->end - mapping->start)
+            return mapping->start + offset - mapping->offset;
+    return 0;
+}
+
 bool space_is_agents_access(const struct space *space, uint64_t pc, uint64_t address) {
     const struct mapping *code = space_find(space, pc), *data = space_find(space, address);
     if (!code || !code->module || !code->module->is_agent || !data || !data->module)
