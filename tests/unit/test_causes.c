@@ -249,6 +249,19 @@ TEST(in_a_storm_a_wake_up_gives_a_lumped_sleep_its_lock_and_holder) {
     assert_blame("THRID == 3", 35);
 }
 
+TEST(a_lumped_sleep_in_a_hold_is_like_those_seen_in_holds) {
+    struct event outside = event_of(KIND_BLOCKED, BOB, 0, OTHER);
+    for (int from = 0; from < 100; from += 10) {
+        if (from)
+            causes_see_lumped(&causes, BOB, KIND_BLOCKED, &outside, at(from), at(from + 4));
+        else
+            sleep_in(BOB, from, from + 4, DISK);
+        wake(BOB, ANN, from + 4, 1);
+        wait_for(ANN, from, from + 4, FIRST);
+    }
+    assert_blame("STACK_ID == 4", 40);
+}
+
 TEST(a_traced_release_serves_the_waits_on_its_lock) {
     sleep_in(BOB, 0, 20, DISK);
     struct event release = event_of(KIND_WAKE, BOB, 20, UNLOCK);
@@ -307,6 +320,7 @@ int main(void) {
         SCENE(a_signal_that_breaks_off_a_wait_is_no_release),
         SCENE(a_sampled_wake_up_stands_for_others_but_never_for_more_than_was_waited),
         SCENE(in_a_storm_a_wake_up_gives_a_lumped_sleep_its_lock_and_holder),
+        SCENE(a_lumped_sleep_in_a_hold_is_like_those_seen_in_holds),
         SCENE(a_traced_release_serves_the_waits_on_its_lock),
         SCENE(critical_time_is_shared_among_the_threads_that_run),
         SCENE(blame_never_exceeds_the_waiting),

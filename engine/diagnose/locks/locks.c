@@ -17,6 +17,7 @@ enum {
 #define LEAST_SHARE_OF_ONE_WAIT 0.2
 #define LEAST_SHARE_OF_MANY_LOCKS 0.1
 #define LEAST_AWAKE 0.8
+#define LEAST_FROM_WAITERS 0.7 // of the wake-ups
 
 enum {
     SYNC,
@@ -50,7 +51,7 @@ static const char *const nouns[] = {
 };
 
 // Threads sleep on a semaphore or a bare futex to wait for work too. At a lock they take turns: one
-// of them is awake, and runs about as long as each of the others waits.
+// of them is awake, and runs about as long as each of the others waits; and they wake one another.
 static struct error *is_used_as_lock(const struct survey *survey, const struct lock *lock,
                                      bool *is_lock) {
     *is_lock = false;
@@ -67,7 +68,13 @@ static struct error *is_used_as_lock(const struct survey *survey, const struct l
     AUTO_TABLE struct table work = {0};
     TRY(survey_ask(survey, (struct question){theirs.bytes, .metrics = "cpu,preempted"}, &work));
     double each_waits = (double)lock->cost.sync / (double)lock->cost.threads;
-    *is_lock = (double)(total(&work, 0) + total(&work, 1)) >= LEAST_AWAKE * each_waits;
+    AUTO_TABLE struct table wakes = {0};
+    TRY(survey_ask(survey, (struct question){lock->address, {theirs.bytes}, "wakes"}, &wakes));
+    uint64_t by_waiters = 0;
+    for (size_t row = 0; row < wakes.row_count; row++)
+        by_waiters += key_or_zero(&wakes, row, 0) * cell(&wakes, row, 0);
+    *is_lock = (double)(total(&work, 0) + total(&work, 1)) >= LEAST_AWAKE * each_waits &&
+               (double)by_waiters >= LEAST_FROM_WAITERS * (double)total(&wakes, 0);
     return NULL;
 }
 

@@ -20,7 +20,7 @@ enum {
 
 #define LEAST_SHARE 0.2
 #define LEAST_SHARE_OF_RUN 0.25
-#define LEAST_FROM_PEERS 0.5 // of the wake-ups
+#define LEAST_FROM_PEERS 0.7 // of the wake-ups
 #define LEAST_BLAME 0.25     // of the sleep, on peers: wakers outside the recording are not seen
 #define LEAST_AWAKE 0.5      // the sleepers' time at work, against the time that each one sleeps
 #define ONE_ADDRESS 0.5      // of the sleep
@@ -34,7 +34,8 @@ struct place {
     const struct stack_group *group;
     char *sleeps, *sleepers, *causes; // clauses
     uint64_t threads, processes, count;
-    bool has_one_address;
+    bool has_one_address; // then only a lock that is built on a condition has no other finding
+    bool is_condition;
     uint64_t wakes, wakes_by_peers, blame_on_peers;
     uint64_t awake;
     enum purpose purpose;
@@ -74,9 +75,12 @@ static struct error *survey_sleepers(const struct survey *survey, struct place *
     place->awake = total(&work, 0) + total(&work, 1);
     TRY(survey_ask(
         survey,
-        (struct question){
-            place->sleeps, {survey->memory_key, "BACKING_ADDR>>4"}, "blocked,threads,events", 1},
+        (struct question){place->sleeps,
+                          {survey->memory_key, "BACKING_ADDR>>4", "WAIT_KIND == WAIT_CONDITION"},
+                          "blocked,threads,events",
+                          1},
         &addresses));
+    place->is_condition = key_or_zero(&addresses, 0, 2);
     place->count = total(&addresses, 2);
     place->has_one_address =
         addresses.rows[0].keys[1].known && cell(&addresses, 0, 1) > 1 &&
@@ -98,7 +102,7 @@ static bool takes_turns(const struct place *place) {
     bool one_is_awake =
         (double)place->awake >= LEAST_AWAKE * (double)place->group->cost / (double)place->threads;
     if (place->purpose == PURPOSE_IDLING || place->threads < 2 || place->count < LEAST_SLEEPS ||
-        (place->has_one_address && !is_named_lock))
+        (place->has_one_address && !(is_named_lock && place->is_condition)))
         return false;
     if (!place->wakes) // Python, for one, idles in a function called acquire_lock
         return is_named_lock && one_is_awake && place->processes > 1 && !place->has_one_address;
@@ -130,6 +134,11 @@ static char *describe_place(const struct catalog *catalog, const struct place *p
         lock = frames.items[i].function == place->lock_function ? i : lock;
     finding->object = name_of_row(catalog, TABLE_FUNCTIONS,
                                   frames.items[lock < frames.count ? lock : 0].function);
+    AUTO_CODE_PLACE struct code_place call = code_place_of(catalog, stack);
+    if (call.library_call && sleeps_in_io(catalog, stack)) {
+        free(finding->object);
+        finding->object = TAKE(call.library_call);
+    }
     AUTO_FREE char *callers = callers_phrase(catalog, stack, PLACE_DEPTH);
     struct text phrase = {0};
     text_add(&phrase, callers);

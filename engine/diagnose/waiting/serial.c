@@ -19,7 +19,7 @@ enum {
 #define LEAST_BUSY 0.7           // of the thread's life, in which something ran
 #define LEAST_WAITED 0.5         // of the stage's time
 #define LEAST_WORK_OF_POOL 0.03  // likewise
-#define LEAST_WORK_OF_FEW 0.2    // likewise, for a single worker or unwaited stage
+#define LEAST_WORK_OF_FEW 0.2    // likewise, for workers that are no pool, or do not wait
 #define LEAST_WORK_OF_WORKER 0.005
 #define SHARED_FUNCTION 0.25 // of the workers' time; such a function is theirs too
 
@@ -37,6 +37,7 @@ struct stage {
     ARRAY(struct place) places;                // of that time, the costliest first
     uint64_t workers, work, parallel_work, workers_blocked, workers_preempted;
     struct map shared, entries; // by function: the workers' time in it, and under it as outermost
+    bool is_pool;               // several workers do the same work, unlike a program's helpers
     uint64_t waited;
     bool is_recorded; // that they wait for this thread
 };
@@ -78,14 +79,19 @@ static struct error *find_lone_thread(const struct survey *survey, struct stage 
     return NULL;
 }
 
-// Work is time in the user's code or under it, other than in waiting and waking.
+// Work is time in the user's code or under it, other than in waiting and waking. Of the workers',
+// time in the kernel is left out too: threads that only read and write are helpers.
 static bool read_work(const struct catalog *catalog, uint64_t stack, frame_list *frames) {
     own_frames(catalog, stack, frames);
     return frames->count && !is_in_sync_call(catalog, stack);
 }
 
 static struct error *survey_workers(const struct survey *survey, struct stage *stage) {
-    AUTO_FREE char *clause = format_string("THREAD_UID != %" PRIu64 " && !IS_SPIN", stage->thread);
+    AUTO_FREE char *clause =
+        format_string("THREAD_UID != %" PRIu64 " && !IS_SPIN && !IS_KERNEL", stage->thread);
+    AUTO_TABLE struct table functions = {0};
+    TRY(survey_ask(survey, (struct question){clause, {"SYMBOL"}, "cpu,threads", 1}, &functions));
+    stage->is_pool = functions.row_count && cell(&functions, 0, 1) > 1;
     AUTO_TABLE struct table stacks = {0};
     TRY(survey_ask(
         survey, (struct question){clause, {"STACK_ID", "THREADS_RUNNING > 1"}, "cpu", STACKS_READ},
@@ -187,7 +193,7 @@ static struct error *measure_waiting(const struct survey *survey, struct stage *
 }
 
 static bool is_waited_for(const struct stage *stage) {
-    double least_work = stage->workers > 1 ? LEAST_WORK_OF_POOL : LEAST_WORK_OF_FEW;
+    double least_work = stage->is_pool ? LEAST_WORK_OF_POOL : LEAST_WORK_OF_FEW;
     return (double)stage->time >= LEAST_ALONE * (double)stage->critical &&
            (double)stage->waited >= LEAST_WAITED * (double)stage->time &&
            (double)stage->work >= least_work * (double)stage->time;
@@ -196,7 +202,7 @@ static bool is_waited_for(const struct stage *stage) {
 // Workers that are started for each batch never wait: in the meantime they do not exist.
 static bool comes_between_workers(const struct stage *stage) {
     double time = (double)stage->time;
-    return time >= LEAST_ALONE_UNWAITED * (double)stage->critical && stage->workers > 1 &&
+    return time >= LEAST_ALONE_UNWAITED * (double)stage->critical && stage->is_pool &&
            (double)stage->work >= LEAST_WORK_OF_FEW * time &&
            2 * stage->parallel_work > stage->work &&
            stage->workers_blocked + stage->workers_preempted < stage->work + stage->time / 4;
@@ -244,11 +250,11 @@ static void report(struct survey *survey, const struct stage *stage, uint64_t cp
                     "The other CPUs stand idle while its workers wait%s: %s in all.",
                     stage->is_recorded ? " for it" : ", most likely for it",
                     show_duration(stage->waited).text);
-    text_format(
-        &finding->advice,
-        "More threads will not help. Move the work of %s to the workers, split it among several "
-        "threads, or make it faster: what it saves comes straight off the run's length.",
-        finding->object ?: "that code");
+    text_format(&finding->advice,
+                "More workers will not help while one thread does this. Move the work of %s to the "
+                "workers, split it among several "
+                "threads, or make it faster: what it saves comes straight off the run's length.",
+                finding->object ?: "that code");
     finding_add_value(finding, "thread", ID_VALUE(stage->thread));
     finding_add_value(finding, "name", text_value(thread_name(survey, stage->thread)));
     finding_add_value(finding, "alone", TIME_VALUE(stage->time));

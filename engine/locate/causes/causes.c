@@ -208,7 +208,7 @@ void causes_see_lumped(struct causes *causes, uint64_t thread, enum event_kind k
         kind == KIND_BLOCKED ? wake_within(causes, thread, began, end) : NULL;
     if (!wake && end - began < SHORTEST_REMEMBERED)
         return;
-    struct span span = {began, end, began, .awaited.kind = WAIT_KIND_COUNT};
+    struct span span = {began, end, began, .awaited.kind = WAIT_KIND_COUNT, .borrows_stack = true};
     uint64_t address = wake ? event_get(wake, COLUMN_VADDR, 0) : 0;
     if (address)
         span.awaited = awaited_of(wake);

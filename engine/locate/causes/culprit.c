@@ -57,7 +57,7 @@ static uint32_t stack_or_stand_in(struct map *stand_ins, const struct span *wait
     uint64_t subkey = (hold->release_stack ? 0 : (uint64_t)hold->thread) << 1 | is_asleep;
     struct map_entry *last = map_insert(stand_ins, key, subkey, NULL);
     last->number = stack ?: last->number;
-    return last->number ?: hold->release_stack;
+    return last->number;
 }
 
 static struct culprit describe_holder(const struct history *history, struct map *stand_ins,
@@ -66,10 +66,11 @@ static struct culprit describe_holder(const struct history *history, struct map 
     struct culprit culprit = {hold->thread, hold->release_stack, BLAME_STATE_COUNT};
     const struct thread_history *holder = history_of_thread(history, hold->thread);
     const struct span *off_cpu = holder ? span_at(&holder->off_cpu, time) : NULL;
+    uint32_t own_stack = off_cpu && !off_cpu->borrows_stack ? off_cpu->awaited.stack : 0;
     if (off_cpu && !off_cpu->is_preemption) {
         bool is_woken = last_wake_up(&holder->woken, off_cpu->start, time);
         culprit.state = is_woken ? BLAME_QUEUING : BLAME_SLEEPING;
-        culprit.stack = stack_or_stand_in(stand_ins, wait, hold, true, off_cpu->awaited.stack);
+        culprit.stack = stack_or_stand_in(stand_ins, wait, hold, true, own_stack) ?: off_cpu->awaited.stack ?: hold->release_stack;
         return culprit;
     }
     uint64_t reach = SAMPLE_REACH * history->sample_period;
@@ -77,10 +78,11 @@ static struct culprit describe_holder(const struct history *history, struct map 
     if (!off_cpu && !sample && hold->to - hold->from > 2 * reach)
         return culprit; // it would have been sampled, had it run
     culprit.state = off_cpu ? BLAME_QUEUING : BLAME_RUNNING;
-    if (off_cpu && (off_cpu->awaited.stack || hold->seen == SEEN_OWNING))
-        culprit.stack = off_cpu->awaited.stack;
+    if (own_stack || (off_cpu && hold->seen == SEEN_OWNING))
+        culprit.stack = own_stack;
     else
-        culprit.stack = stack_or_stand_in(stand_ins, wait, hold, false, sample ? sample->stack : 0);
+        culprit.stack = stack_or_stand_in(stand_ins, wait, hold, false, sample ? sample->stack : 0)
+                            ?: hold->release_stack;
     return culprit;
 }
 

@@ -27,6 +27,7 @@ struct span { // a sleep, a preemption or a traced call, with its slices joined
     struct awaited awaited;
     uint32_t owner; // as its lock last named it
     bool is_preemption;
+    bool borrows_stack; // from the thread's last interval of like length
 };
 
 struct clock_sample {
