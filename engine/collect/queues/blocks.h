@@ -37,3 +37,9 @@ static inline struct block *block_share(struct block *block) {
     atomic_fetch_add_explicit(&block->users, 1, memory_order_relaxed);
     return block;
 }
+
+// Asks for all the lines at once, where reading them in turn would wait for each.
+static inline void prefetch_bytes(const uint8_t *bytes, size_t size) {
+    for (size_t at = 0; at < size; at += 64)
+        __builtin_prefetch(bytes + at);
+}

@@ -66,16 +66,12 @@ void dispatch_number(struct dispatcher *dispatcher, enum entry_kind kind, uint64
     run_append_number(&dispatcher->runs[0], kind, time, number);
 }
 
-void dispatcher_post(struct dispatcher *dispatcher) {
-    for (size_t lane = 0; lane < dispatcher->lane_count; lane++)
-        mailbox_post(&dispatcher->lanes[lane], &dispatcher->runs[lane]);
-}
-
 void dispatcher_ring(struct dispatcher *dispatcher, uint64_t horizon) {
     if (dispatcher->dropped)
         dispatch_number(dispatcher, ENTRY_LOST, monotonic_now(), dispatcher->dropped);
     dispatcher->dropped = dispatcher->unrung = 0;
-    dispatcher_post(dispatcher);
-    for (size_t lane = 0; lane < dispatcher->lane_count; lane++)
+    for (size_t lane = 0; lane < dispatcher->lane_count; lane++) {
+        mailbox_post(&dispatcher->lanes[lane], &dispatcher->runs[lane]);
         mailbox_ring(&dispatcher->lanes[lane], 0, horizon);
+    }
 }

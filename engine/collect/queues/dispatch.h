@@ -37,7 +37,6 @@ void dispatch_to_all(struct dispatcher *dispatcher, enum entry_kind kind, uint64
 void dispatch_number(struct dispatcher *dispatcher, enum entry_kind kind, uint64_t time,
                      uint64_t number);
 
-// Sends what has been dispatched since the last call, which must be in order of time.
-void dispatcher_post(struct dispatcher *dispatcher);
-// Reports what was dropped, and wakes the lanes, for the entries up to `horizon`.
+// Sends what has been dispatched, reports what was dropped, and wakes the lanes, for the entries up
+// to `horizon`.
 void dispatcher_ring(struct dispatcher *dispatcher, uint64_t horizon);

@@ -2,6 +2,10 @@
 
 #include <stdbool.h>
 
+enum {
+    ENTRY_HEAD_BYTES = 1024 // hold all but its stack
+};
+
 static size_t entry_span(size_t payload_size) {
     return sizeof(struct entry) + ((payload_size + 7) & ~(size_t)7);
 }
@@ -14,10 +18,11 @@ void *run_append(struct run *run, enum entry_kind kind, uint64_t time, size_t si
         run->filling = block_take(run->pool, span);
     }
     uint8_t *at = run->filling->bytes + run->filling->used;
-    if (is_full || !run->stretches.count)
+    if (is_full || !run->stretches.count || time < run->last_time)
         ARRAY_PUSH(&run->stretches, {block_share(run->filling), at, at, time});
     run->stretches.items[run->stretches.count - 1].end += span;
     run->filling->used += span;
+    run->last_time = time;
     struct entry *entry = (struct entry *)at;
     *entry = (struct entry){.time = time, .kind = kind, .size = (uint32_t)size};
     return entry->payload;
@@ -110,6 +115,8 @@ struct entry *merge_next(struct merge *merge, uint64_t horizon) {
         first->time = first_entry(first)->time;
     }
     sink_first(merge);
+    if (merge->heap.count) // another CPU wrote it
+        prefetch_bytes(first->at, min_u64((uint64_t)(first->end - first->at), ENTRY_HEAD_BYTES));
     return entry;
 }
 

@@ -1,5 +1,5 @@
-// Puts what the sources saw in order of time. Each source hands over runs: entries that are
-// already in order.
+// Puts what the sources saw in order of time. Each source hands over runs of entries, which
+// consist of a few stretches that are in order.
 #pragma once
 
 #include "collect/queues/blocks.h"
@@ -30,6 +30,7 @@ struct run {           // a zeroed one is empty
     struct pool *pool; // or NULL
     struct block *filling;
     stretch_list stretches;
+    uint64_t last_time;
 };
 
 // Returns room for the payload.

@@ -135,10 +135,9 @@ static void read_ring(struct drain *drain, struct ring *ring, uint64_t until, st
             take_record(drain, source, header, &identity);
     }
     ring_end_pass(ring);
-    dispatcher_post(drain->options.dispatcher);
 }
 
-static void take_change(struct drain *drain, const struct entry *entry, number_list *execs) {
+static void take_change(struct drain *drain, const struct entry *entry) {
     const struct drained_record *drained = (const void *)entry->payload;
     struct perf_record record;
     if (!perf_record_decode(&drain->trailer, drained->header, drained->header->size, &record) ||
@@ -149,7 +148,8 @@ static void take_change(struct drain *drain, const struct entry *entry, number_l
     if (record.type == PERF_RECORD_EXIT)
         ARRAY_PUSH(&drain->exits, record.task.tid);
     if (record.type == PERF_RECORD_COMM && record.comm.is_exec)
-        ARRAY_PUSH(execs, record.comm.pid);
+        dispatch_to_all(drain->options.dispatcher, ENTRY_EXEC_AHEAD, 0,
+                        &(uint64_t){record.comm.pid}, sizeof(uint64_t));
     dispatch_to_all(drain->options.dispatcher, ENTRY_PERF, entry->time, drained, entry->size);
 }
 
@@ -158,18 +158,12 @@ static void take_change(struct drain *drain, const struct entry *entry, number_l
 // older record was written before that was stamped.
 static void read_changes(struct drain *drain, uint64_t until) {
     const struct drain_options *options = &drain->options;
-    for (size_t place = 0; place < options->rings->cpus.count; place++) {
-        struct run run = {0};
+    struct run run = {0};
+    for (size_t place = 0; place < options->rings->cpus.count; place++)
         read_ring(drain, rings_of_use(options->rings, RING_CHANGES) + place, until, &run);
-        merge_add(&drain->changes, &run);
-    }
-    AUTO_ARRAY number_list execs = {0};
+    merge_add(&drain->changes, &run);
     for (const struct entry *entry; (entry = merge_next(&drain->changes, UINT64_MAX));)
-        take_change(drain, entry, &execs);
-    dispatcher_post(options->dispatcher);
-    ARRAY_EACH(pid, &execs)
-        dispatch_to_all(options->dispatcher, ENTRY_EXEC_AHEAD, 0, pid, sizeof *pid);
-    dispatcher_post(options->dispatcher);
+        take_change(drain, entry);
 }
 
 static void take_spe_sample(void *context, const struct spe_sample *sample) {
@@ -184,7 +178,6 @@ static void read_spe_ring(struct drain *drain, struct spe_ring *ring) {
     spe_ring_read(ring, tick_clock_now(), take_spe_sample, drain);
     drain->options.dispatcher->dropped += ring->lost;
     ring->lost = 0;
-    dispatcher_post(drain->options.dispatcher);
 }
 
 static void read_rings(struct drain *drain, uint64_t until) {
@@ -219,7 +212,6 @@ static void make_pass(struct drain *drain, uint64_t now, bool is_last) {
         read_rings(drain, is_last ? UINT64_MAX : now);
     if (options->agent)
         agent_link_drain(options->agent, is_last, take_message, options->dispatcher);
-    dispatcher_post(options->dispatcher);
     budget_review(options->budget, now, options->pacer ? pacer_busy_cpus(options->pacer) : 0,
                   dispatcher_thinning(options->dispatcher));
     if (!options->pacer)

@@ -6,6 +6,10 @@
 
 #include <unistd.h>
 
+enum {
+    PREFETCHED_STACK_BYTES = 2048
+};
+
 static bool find_block(void *context, uint32_t pid, const struct event *event,
                        struct heap_block *block) {
     struct writing *writing = context;
@@ -77,8 +81,17 @@ void writing_adopt(struct writing *writing, uint32_t pid) {
         intervals_follow(namer->intervals, pid, (uint32_t)*tid, 0);
 }
 
+// Unwinding reads a word here and there, each only once it has the last.
+static void prefetch_stack(const struct entry *entry) {
+    if (!entry->lender)
+        return;
+    const struct user_state *user = &((const struct sighting *)entry->payload)->stack.user;
+    prefetch_bytes(user->stack, min_u64(user->stack_size, PREFETCHED_STACK_BYTES));
+}
+
 static void take_entries(struct writing *writing, struct merge *merge, uint64_t horizon) {
     for (struct entry *entry; (entry = merge_next(merge, horizon));) {
+        prefetch_stack(entry);
         if (entry->kind == ENTRY_OBSERVATION)
             poller_apply(&writing->poller, (const void *)entry->payload, entry->time);
         else
