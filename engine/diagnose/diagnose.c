@@ -1,5 +1,6 @@
 #include "diagnose/diagnose.h"
 
+#include "diagnose/excerpt.h"
 #include "diagnose/heap_words.h"
 #include "diagnose/openmp/openmp.h"
 #include "diagnose/overview/blind_spots.h"
@@ -81,6 +82,7 @@ struct error *diagnose(struct analysis *analysis, const struct diagnose_request 
     CLEANUP(survey_deinit) struct survey survey = {0};
     TRY(survey_init(&survey, analysis, request, diagnosis));
     TRY(add_up_lock_waits(&survey));
+    TRY(choose_excerpt(&survey));
     note_sample_counts(&survey);
     TRY(judge_openmp(&survey));
     TRY(report_deadlocks(&survey));

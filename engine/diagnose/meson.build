@@ -13,6 +13,7 @@ engine_sources += files(
   'diagnose.c',
   'diagnosis.c',
   'diagnosis_json.c',
+  'excerpt.c',
   'finding.c',
   'heap_words.c',
   'imbalance/barriers.c',

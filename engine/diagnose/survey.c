@@ -125,6 +125,7 @@ struct error *survey_init(struct survey *survey, struct analysis *analysis,
 }
 
 void survey_deinit(struct survey *survey) {
+    free(survey->excerpt);
     map_deinit(&survey->thread_rows);
     ARRAY_FREE(&survey->claims);
     free(survey->own_waits);

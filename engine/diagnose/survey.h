@@ -55,6 +55,8 @@ struct survey {
     uint64_t without_access;                           // samples that are known to touch no memory
     uint64_t activities[ACTIVITY_COUNT];               // `cpu`, divided
     bool sees_kernel;
+    char *excerpt; // a clause, or NULL for the whole: see excerpt.h
+    double excerpt_scale;
     double without_address; // the part of `busy` that LACKS_ADDRESS
     double unsampled;       // CPU time beside `busy` that no sample stands for
     // There are hardware samples or other events beside clock samples that have addresses. The

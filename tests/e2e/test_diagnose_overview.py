@@ -4,7 +4,7 @@ import random
 import pytest
 
 from diagnose_support import MS, diagnosis, made_up
-from harness import mobj, need, recording, report
+from harness import BUILD, mobj, mobj_json, need, recording, report, run
 
 
 def clock(count, **columns):
@@ -88,6 +88,18 @@ def test_a_healthy_program_is_judged_whole():
     for spot in spots:
         own = report(file, "Kind", "--metrics", "cpu", "--set", spot["filter"])["total"]["cpu"]
         assert spot["share"] == pytest.approx(own / whole, rel=0.25)
+
+
+def test_an_excerpt_of_a_long_recording_gives_the_shares_of_the_whole():
+    run(BUILD / "tests/dataset_tool", "stacks", 4100000, "long.mobj")
+    result = mobj_json("diagnose", "long.mobj")
+
+    def cost(filter):
+        return report("long.mobj", "Kind", "--metrics", "mem", "--set", filter)["total"]["mem"]
+
+    spot, finding = result["hot"][0], result["findings"][0]
+    assert spot["share"] == pytest.approx(cost(spot["filter"]) / cost("TRUE"), rel=0.05)
+    assert finding["evidence"]["mem"] == cost(finding["filter"])
 
 
 def test_drill_warns_of_a_row_that_leads_by_chance():

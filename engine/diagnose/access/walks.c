@@ -2,6 +2,7 @@
 
 #include "diagnose/access/footprint.h"
 #include "diagnose/data_keys.h"
+#include "diagnose/excerpt.h"
 #include "query/run/scan.h"
 
 #include <complex.h>
@@ -83,9 +84,11 @@ static struct error *gather_samples(const struct survey *survey, const struct wa
     unsigned workers = analysis_worker_count(survey->analysis);
     AUTO_FREE struct gatherer *gatherers = allocate(workers, sizeof *gatherers);
     for (unsigned worker = 0; worker < workers; worker++)
-        gatherers[worker].thinning = 1 + count / SAMPLES_KEPT;
+        gatherers[worker].thinning =
+            1 + (uint64_t)((double)count / survey->excerpt_scale) / SAMPLES_KEPT;
     AUTO_FREE char *clause = format_string("%s && KNOWN(VADDR)", walk->clause);
-    AUTO_FREE char *filter = survey_filter(survey, clause);
+    AUTO_FREE char *part = excerpt_clause(survey, clause);
+    AUTO_FREE char *filter = survey_filter(survey, part);
     struct error *error =
         scan_parallel(survey->analysis, &(struct scan_request){filter, columns, COLUMNS},
                       gather_batch, gatherers);
@@ -255,12 +258,12 @@ struct error *walks_gather(const struct survey *survey, walk_list *walks) {
         format_string("KNOWN(LOOP_STRIDE) && LOOP_STRIDE >= %" PRIu64, survey->line_size);
     AUTO_FREE char *key = format_string("LOOP_PATTERN == PATTERN_STRIDED && %s", far_steps);
     AUTO_TABLE struct table table = {0};
-    TRY(survey_ask(survey,
-                   (struct question){"!(LOOP_PATTERN IN (PATTERN_FIXED,PATTERN_SEQUENTIAL))",
-                                     {"LOOP_PATTERN", "SYMBOL", WHOLE_DATA_KEY, key},
-                                     "mem,samples",
-                                     WALKS_READ},
-                   &table));
+    TRY(excerpt_ask(survey,
+                    (struct question){"!(LOOP_PATTERN IN (PATTERN_FIXED,PATTERN_SEQUENTIAL))",
+                                      {"LOOP_PATTERN", "SYMBOL", WHOLE_DATA_KEY, key},
+                                      "mem,samples",
+                                      WALKS_READ},
+                    &table));
     for (size_t row = 0; row < table.row_count; row++) {
         double time = time_of_memory_cost(survey, cell(&table, row, 0));
         if (time < LEAST_SHARE * (survey->busy + survey->unsampled))

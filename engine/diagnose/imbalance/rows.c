@@ -1,6 +1,7 @@
 #include "diagnose/imbalance/rows.h"
 
 #include "diagnose/code_places.h"
+#include "diagnose/excerpt.h"
 #include "diagnose/words.h"
 #include "expr/formula.h"
 #include "labels/names.h"
@@ -281,6 +282,11 @@ struct error *find_crowded_cache_set(struct survey *survey) {
             continue;
         AUTO_FREE char *set = format_string("(VADDR>>%d)&0x%" PRIx64,
                                             __builtin_ctzll(survey->line_size), cache->sets - 1);
+        AUTO_TABLE struct table top = {0};
+        TRY(excerpt_ask(survey, (struct question){"KNOWN(VADDR)", {set}, "mem", 1}, &top));
+        if (!top.row_count ||
+            time_of_memory_cost(survey, cell(&top, 0, 0)) < LEAST_SHARE_UNASKED / 2 * survey->busy)
+            return NULL;
         CLEANUP(balance_deinit) struct balance balance = {.ways = cache->ways};
         return judge_object(survey, set, &balance);
     }

@@ -2,6 +2,7 @@
 
 #include "diagnose/code_places.h"
 #include "diagnose/data_keys.h"
+#include "diagnose/excerpt.h"
 #include "labels/names.h"
 
 #include <inttypes.h>
@@ -99,7 +100,7 @@ struct error *find_hot_spots(struct survey *survey) {
     if (!survey->busy || !(has_names || survey_has(survey, COLUMN_PC)))
         return NULL;
     AUTO_TABLE struct table table = {0};
-    TRY(survey_ask(
+    TRY(excerpt_ask(
         survey,
         (struct question){.by = {has_names ? "INSTRUCTION" : "PC", NAMED_DATA_KEY, "LOOP_PATTERN"},
                           survey->cpu ? "cpu" : "mem",

@@ -1,5 +1,6 @@
 #include "diagnose/sharing/lines.h"
 
+#include "diagnose/excerpt.h"
 #include "diagnose/locations.h"
 #include "query/run/scan.h"
 
@@ -60,12 +61,26 @@ static void choose_keys(const struct survey *survey, struct lines *lines) {
     lines->shift = (unsigned)__builtin_ctzll(survey->line_size);
 }
 
-static struct error *choose_lines(const struct survey *survey, struct lines *lines) {
+// Counting millions of lines is slow, so an excerpt says which are worth it.
+static struct error *ask_for_lines(const struct survey *survey, const struct lines *lines,
+                                   struct table *table) {
     AUTO_FREE char *number = format_string("%s>>%u", lines->address_key, lines->shift);
+    struct question question = {NULL, {lines->memory_key, number}, "mem,samples", LINES_LIMIT};
+    AUTO_TABLE struct table likely = {0};
+    if (survey->excerpt)
+        TRY(excerpt_ask(survey, question, &likely));
+    AUTO_ARRAY number_list numbers = {0};
+    for (size_t row = 0; row < likely.row_count; row++)
+        ARRAY_PUSH(&numbers, key_or_zero(&likely, row, 1));
+    AUTO_FREE char *test = lines_test(lines, &numbers);
+    AUTO_FREE char *clause = numbers.count ? format_string("%s%s", lines->address_key, test) : NULL;
+    question.clause = clause;
+    return survey_ask(survey, question, table);
+}
+
+static struct error *choose_lines(const struct survey *survey, struct lines *lines) {
     AUTO_TABLE struct table table = {0};
-    TRY(survey_ask(survey,
-                   (struct question){NULL, {lines->memory_key, number}, "mem,samples", LINES_LIMIT},
-                   &table));
+    TRY(ask_for_lines(survey, lines, &table));
     uint64_t samples = 0;
     for (size_t row = 0; row < table.row_count; row++) {
         struct location line = row_location(&table, row);
@@ -199,11 +214,12 @@ struct error *lines_gather(const struct survey *survey, struct lines *lines) {
 
 struct error *lines_gather_as_one(const struct survey *survey, const struct lines *lines,
                                   const char *clause, struct line *line) {
-    line->stride = 1 + line->sample_count / KEPT_AS_ONE;
+    line->stride = 1 + (uint64_t)((double)line->sample_count / survey->excerpt_scale) / KEPT_AS_ONE;
     struct lines one = {lines->memory_key, lines->address_key, lines->thread_key,
                         .shift = lines->shift, .list = {.items = line, .count = 1}};
     AUTO_FREE char *samples = format_string("%s && %s", clause, kind_filter(KINDS_IN_MEM));
-    AUTO_FREE char *filter = survey_filter(survey, samples);
+    AUTO_FREE char *part = excerpt_clause(survey, samples);
+    AUTO_FREE char *filter = survey_filter(survey, part);
     return gather(survey, &one, filter, true);
 }
 

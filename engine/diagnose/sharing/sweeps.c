@@ -1,6 +1,7 @@
 #include "diagnose/sharing/sweeps.h"
 
 #include "diagnose/data_keys.h"
+#include "diagnose/excerpt.h"
 #include "diagnose/locations.h"
 
 #include <string.h>
@@ -139,7 +140,7 @@ struct error *find_sweeps(const struct survey *survey, const struct lines *lines
         !matters(survey, cost_outside_few_lines(survey, lines)))
         return NULL;
     AUTO_TABLE struct table pieces = {0};
-    TRY(survey_ask(
+    TRY(excerpt_ask(
         survey,
         (struct question){
             MOVES, {lines->memory_key, WHOLE_DATA_KEY}, "mem,samples,threads", PIECES_READ},
