@@ -9,6 +9,7 @@
 #include "collect/launch.h"
 #include "collect/sources/rings.h"
 #include "isa/isa.h"
+#include "perf/tracepoint.h"
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
@@ -128,6 +129,22 @@ static void check_addresses(struct examination *examination) {
         obstacle_to_frames(&examination->permissions));
 }
 
+static void check_wakers(struct examination *examination) {
+    struct obstacle obstacle = obstacle_to_right(&examination->permissions, RIGHT_ALL_CPUS);
+    if (!obstacle.cause)
+        obstacle = obstacle_to_kernel_symbols(&examination->permissions);
+    struct tracepoint waking;
+    CLEANUP(error_cleanup)
+    struct error *error =
+        obstacle.cause
+            ? NULL
+            : tracepoint_find("sched/sched_waking", (const char *const[]){"pid", NULL}, &waking);
+    if (error)
+        obstacle = (struct obstacle){error->message, "--sync gives them for the pthread calls"};
+    add(examination, "wakers", "Holders and wakers of all waits", "from the scheduler's tracepoint",
+        obstacle);
+}
+
 static void check_states(struct examination *examination) {
     add(examination, "kernel", "Kernel samples and stacks", "named from /proc/kallsyms",
         obstacle_to_kernel_symbols(&examination->permissions));
@@ -183,6 +200,7 @@ struct checkup checkup_run(void) {
                                                    : NULL;
     check_addresses(&examination);
     check_states(&examination);
+    check_wakers(&examination);
     check_counters(&examination);
     check_targets(&examination);
     inheritance_restore(&saved);

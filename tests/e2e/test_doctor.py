@@ -30,7 +30,8 @@ def test_doctor_foretells_the_source_and_has_a_remedy_for_each_failure():
 @pytest.mark.parametrize("runner", [run, as_ordinary_user])
 def test_doctor_agrees_with_the_kernel(runner):
     found = checks_of(runner(open_build() / "mobj", "doctor", "--format", "json"))
-    for name in ("clock", "all", "kernel", "physical-addresses", "wait-polling", "agent"):
+    for name in ("clock", "all", "kernel", "physical-addresses", "wait-polling", "agent",
+                 "wakers"):
         assert found[name]["works"] == (not why_not_offered(name, runner)), found[name]
 
 

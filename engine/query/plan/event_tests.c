@@ -30,20 +30,21 @@ static enum passing passing_if_equal(struct bounds one, struct bounds other) {
     return one.low == one.high && other.low == other.high ? ALL_PASS : SOME_MAY_PASS;
 }
 
-static enum passing passing_if_one_of(struct bounds values, uint64_t set) {
-    if (values.high >= SET_BITS)
-        return SOME_MAY_PASS;
-    uint64_t possible = UINT64_MAX << values.low & UINT64_MAX >> (SET_BITS - 1 - values.high);
-    if (!(possible & set))
+static enum passing passing_if_one_of(const struct chunk_summary *chunk, enum column column,
+                                      value_set set) {
+    struct column_summary summary = chunk->columns[column];
+    value_set unknown = summary.known == chunk->rows ? 0 : VALUE_BIT(0);
+    if (!summary_may_hold(summary, set) && !(unknown & set))
         return NONE_PASS;
-    return possible & ~set ? SOME_MAY_PASS : ALL_PASS;
+    return summary_may_hold(summary, ~set) || unknown & ~set ? SOME_MAY_PASS : ALL_PASS;
 }
 
-static enum passing passing_if_any_bit(struct bounds values, uint64_t bits) {
+static enum passing passing_if_any_bit(const struct chunk_summary *chunk, enum column column,
+                                       uint64_t bits) {
+    struct bounds values = bounds_of(chunk, column);
     if (values.low == values.high)
         return values.low & bits ? ALL_PASS : NONE_PASS;
-    uint64_t lowest_bit = bits & -bits;
-    return values.high < lowest_bit ? NONE_PASS : SOME_MAY_PASS;
+    return summary_may_have_bits(chunk->columns[column], bits) ? SOME_MAY_PASS : NONE_PASS;
 }
 
 static enum passing opposite(enum passing passing) {
@@ -55,11 +56,11 @@ enum passing event_test_passing(const struct event_test *test, uint64_t operand,
     struct bounds values = bounds_of(chunk, test->column);
     switch (test->how) {
     case TEST_ONE_OF:
-        return passing_if_one_of(values, operand);
+        return passing_if_one_of(chunk, test->column, operand);
     case TEST_ANY_BIT:
-        return passing_if_any_bit(values, operand);
+        return passing_if_any_bit(chunk, test->column, operand);
     case TEST_NO_BIT:
-        return opposite(passing_if_any_bit(values, operand));
+        return opposite(passing_if_any_bit(chunk, test->column, operand));
     case TEST_SAME_AS:
         return passing_if_equal(values, bounds_of(chunk, operand));
     default:
