@@ -3,8 +3,8 @@ api_sources = files(
   'arrow_schema.c',
   'arrow_stream.c',
   'event_stream.c',
+  'functions.c',
   'handle.c',
-  'mobj.c',
   'table_stream.c',
 )
 api_library = static_library('api', api_sources, dependencies: engine)

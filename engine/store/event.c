@@ -1,5 +1,6 @@
 #include "store/event.h"
 
+#include "base/recovery.h"
 #include "base/text.h"
 
 #include <pthread.h>
@@ -143,21 +144,24 @@ static char *filter_of(const char *token, const struct value_name *names, value_
     return set ? text_take(&filter) : NULL;
 }
 
+// Not by pthread_once(), which would wait for ever after memory had once run out in it.
 static void write_filters(void) {
-    for (int bit = 0; bit < TRAITS_LIMIT; bit++) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static int bit;
+    recoverable_lock(&lock);
+    for (; bit < TRAITS_LIMIT; bit++) {
         kind_filters[bit] = filter_of("KIND", kind_names, kinds_with(1 << bit));
         wait_kind_filters[bit] = filter_of("WAIT_KIND", wait_kind_names, wait_kinds_with(1 << bit));
     }
+    recoverable_unlock(&lock);
 }
 
-static pthread_once_t filters_written = PTHREAD_ONCE_INIT;
-
 const char *kind_filter(enum kind_trait trait) {
-    pthread_once(&filters_written, write_filters);
+    write_filters();
     return kind_filters[__builtin_ctz(trait)];
 }
 
 const char *wait_kind_filter(enum wait_trait trait) {
-    pthread_once(&filters_written, write_filters);
+    write_filters();
     return wait_kind_filters[__builtin_ctz(trait)];
 }

@@ -40,6 +40,8 @@ def load(expression, file):
 
 
 def run():
+    if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 16 << 30:
+        raise Skip("reading the CSV takes a machine with 16 GiB of memory")
     install()
     file, text = dataset.experiment(), WORK / "events.csv"
     rows = [("20M events", "direct s", "MB", "export s", "read_csv s", "MB", "faster")]

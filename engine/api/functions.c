@@ -1,6 +1,6 @@
-#include "api/mobj.h"
-
+// The functions of mobj.h.
 #include "api/event_stream.h"
+#include "api/mobj.h"
 #include "api/table_stream.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/diagnosis_json.h"
