@@ -55,7 +55,7 @@ void thread_saw_stack(struct thread *thread, uint64_t low, uint64_t high) {
     struct mapping *mapping = find_or_grow_stack(space, low);
     // A coroutine's stack stays part of the heap.
     if (!mapping || mapping->kind == MAPPING_HEAP ||
-        ASK_RUNTIMES(space_runtimes(space), is_heap, space, mapping))
+        (!mapping->holds_stack && ASK_RUNTIMES(space_runtimes(space), is_heap, space, mapping)))
         return;
     mapping->holds_stack = true;
     if (thread->stack_is_given)
