@@ -76,11 +76,13 @@ static bool offer(void *context, const struct holder *pointed) {
     return false;
 }
 
-// `state` is NULL for code that has no frame now.
+// `state` is NULL for code that has no frame now. What libc calls the array is of no use.
 static void search_at(struct search *search, uint64_t pc, const struct machine_state *state) {
     AUTO_ARRAY holder_list holders = {0};
     struct code_address code;
-    if (!find_code_address(search->space, pc, &code))
+    if (!find_code_address(search->space, pc, &code) ||
+        ANY_RUNTIME_LISTS(code.module->set->runtimes, libraries, starts_with,
+                          file_name_of(code.module->path)))
         return;
     search->holders = &holders;
     if (state)
