@@ -4,6 +4,10 @@
 
 #include <inttypes.h>
 
+enum {
+    CONTROL_BYTES = 16 // with which a smart pointer's block starts: its counts
+};
+
 // A flexible array runs to the end of the block.
 static uint64_t member_size(const struct catalog *catalog, const struct member_row *member,
                             const struct block_part *part) {
@@ -100,6 +104,15 @@ static bool step(struct text *path, const struct member_index *index, struct blo
 }
 
 void add_field_path(struct text *path, const struct member_index *index, struct block_part part) {
+    AUTO_FREE char *pointer =
+        part.is_variable || part.last >= CONTROL_BYTES
+            ? NULL
+            : pointer_of_control_block(catalog_type(index->catalog, part.type)->name);
+    if (pointer) {
+        text_deinit(path);
+        text_format(path, "control block of %s", pointer);
+        return;
+    }
     bool is_wrapped =
         !part.is_variable && type_is(catalog_type(index->catalog, part.type)->name, TYPE_WRAPPING);
     while (step(path, index, &part)) {

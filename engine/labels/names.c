@@ -294,7 +294,8 @@ static bool note_block_origin(void *context, const struct extent *extent) {
     struct heap_origin *origin = &search->origin;
     const struct block_row *block = catalog_block(search->catalog, extent->id);
     AUTO_FREE char *own = printable_copy(name_of_block(search->catalog, block));
-    if (block->variable || !strstr(search->name, own))
+    AUTO_FREE char *site = printable_copy(catalog_site(search->catalog, block->site)->name);
+    if (block->variable || !(strstr(search->name, own) || (*site && strstr(search->name, site))))
         return true;
     origin->is_on_heap |= *block->name || block->site;
     if (block->site && (!origin->count || origin->blocks[0]->site != block->site))

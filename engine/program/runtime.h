@@ -34,6 +34,9 @@ enum type_trait {
 struct library_type {
     const char *prefix; // of its name
     unsigned traits;
+    // The smart pointer whose control block it is, or NULL. Where the prefix ends in <, the
+    // type's first argument is the pointer's too.
+    const char *pointer;
 };
 
 // A name matches when it starts with the part, leading underscores aside. One with `::` in it may

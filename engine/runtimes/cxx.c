@@ -20,6 +20,8 @@ static const struct library_type types[] = {
     {"std::condition_variable", TYPE_ONE_VALUE},
     {"std::array<", TYPE_TRANSPARENT},
     {"std::_", TYPE_WRAPPING | TYPE_INTERNAL},
+    {"std::_Sp_counted_ptr_inplace<", .pointer = "std::shared_ptr"},
+    {"std::_Sp_counted_", .pointer = "std::shared_ptr"},
     {"std::pair<", TYPE_WRAPPING},
     {"__aligned_buffer<", TYPE_STORAGE},
     {"__aligned_membuf<", TYPE_STORAGE},

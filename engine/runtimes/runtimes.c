@@ -91,3 +91,27 @@ const char *advice_for_lock(const char *name) {
                 return known->advice;
     return NULL;
 }
+
+static int first_argument_length(const char *arguments) {
+    int length = 0;
+    for (int depth = 0; arguments[length] && (depth || !strchr(",>", arguments[length])); length++)
+        depth +=
+            (strchr("<(", arguments[length]) != NULL) - (strchr(">)", arguments[length]) != NULL);
+    return length;
+}
+
+char *pointer_of_control_block(const char *type) {
+    for (runtime_table runtime = runtimes; *runtime; runtime++) {
+        for (const struct library_type *known = (*runtime)->types; known && known->prefix;
+             known++) {
+            if (!known->pointer || !starts_with(type, known->prefix))
+                continue;
+            const char *arguments = type + strlen(known->prefix);
+            return ends_with(known->prefix, "<")
+                       ? format_string("%s<%.*s>", known->pointer, first_argument_length(arguments),
+                                       arguments)
+                       : copy_string(known->pointer);
+        }
+    }
+    return NULL;
+}

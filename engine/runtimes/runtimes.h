@@ -10,6 +10,8 @@ static inline bool type_is(const char *name, enum type_trait trait) {
     return type_traits(runtimes, name) & trait;
 }
 
+// Such as std::shared_ptr<Config>, which the caller frees; NULL for what is no control block.
+char *pointer_of_control_block(const char *type);
 bool is_runtime_library(const char *module_path);
 bool is_runtime_source(const char *path);
 bool is_standard_function(const char *function);

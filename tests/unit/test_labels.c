@@ -108,6 +108,23 @@ TEST(addresses_are_field_paths) {
     assert_address(0x1018, "(none)");
 }
 
+TEST(heap_blocks_are_named_for_a_sentence) {
+    NAMES_OF_PROGRAM;
+    uint64_t word = add_type(catalog, "long", TYPE_SCALAR, 8, 0);
+    uint64_t counted =
+        add_type(catalog, "std::_Sp_counted_ptr_inplace<Pair<int, int>, A>", TYPE_STRUCT, 24, 0);
+    catalog_add_block(catalog, &(struct block_row){1, 0x13000, 64, .type = word, .serial = 1,
+                                                   .name = "pool.runs"});
+    catalog_add_block(catalog, &(struct block_row){1, 0x13008, 8, .type = word});
+    catalog_add_block(catalog, &(struct block_row){1, 0x14000, 24, .type = counted});
+    assert_address(0x13008, "pool.runs[1]");
+    assert_address(0x14008, "control block of std::shared_ptr<Pair<int, int>>");
+    assert_name(name_without_sites("a (from f (x.c:9)), b (from operator() (x.c:1))"), "a, b");
+    assert_int_equal(heap_origin_of(names, "slot[2]", 0x10020, 1).count, 1);
+    assert_true(heap_origin_of(names, "[heap]", 0x12000, 1).is_on_heap);
+    assert_false(heap_origin_of(names, "stats", 0x1000, 1).is_on_heap);
+}
+
 TEST(lines_and_pages_are_what_they_hold) {
     NAMES_OF_PROGRAM;
     assert_line(0x1000, "stats, flag\\x0a");
@@ -175,6 +192,7 @@ TEST(tables_label_any_object_of_a_known_shape) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(addresses_are_field_paths),
+        cmocka_unit_test(heap_blocks_are_named_for_a_sentence),
         cmocka_unit_test(lines_and_pages_are_what_they_hold),
         cmocka_unit_test(no_owner_is_shown_as_the_only_one),
         cmocka_unit_test(tables_label_any_object_of_a_known_shape),
