@@ -5,6 +5,7 @@
 
 struct interval {
     uint64_t thread, start, end, stack, space;
+    uint64_t word;        // the address that it sleeps on, which `lock` may round down
     struct location lock; // zeros where it waits on none
     enum event_kind kind;
     enum wait_kind wait_kind; // WAIT_KIND_COUNT for none

@@ -102,6 +102,8 @@ struct runtime {
     const char *const *standard_functions; // how the names of its standard library start
     const char *const *thread_starts;      // whole names of a new thread's first functions
     const char *const *pass_throughs; // whole names of functions that return their first argument
+    const char *const
+        *helper_threads; // how names start that only its collector's or compiler's run
     const struct lock_function *lock_functions;
     const struct library_type *types;
     const struct lock_variable *locks;

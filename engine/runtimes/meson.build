@@ -6,6 +6,7 @@ engine_sources += files(
   'python.c',
   'runtimes.c',
   'rust.c',
+  'v8.c',
 )
 subdir('go')
 subdir('java')

@@ -10,6 +10,7 @@
     ROW(python)                                                                                    \
     ROW(go)                                                                                        \
     ROW(java)                                                                                      \
+    ROW(v8)                                                                                        \
     ROW(hotspot)
 
 #define DECLARE(name) extern const struct runtime name##_runtime;

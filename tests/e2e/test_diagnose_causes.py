@@ -120,8 +120,9 @@ def test_a_serial_stage(way):
 
 
 @needs_two_cpus
-def test_a_serial_stage_between_barriers_is_no_imbalance():
-    record_case("root", "between-barriers")
+@pytest.mark.parametrize("case", ["between-barriers", "start-for-each-batch"])
+def test_a_serial_stage_between_rounds_of_work(case):
+    record_case("root", case)
     assert the("serial")["object"] == "prepare_batch" and not of_kind("imbalance")
 
 

@@ -117,6 +117,15 @@ def test_a_stall_counts_its_waits_of_no_known_kind(kind, culprit, unnamed):
     assert kind in finding["summary"]
 
 
+def test_a_pool_that_idles_on_both_words_of_a_condition_is_no_stall():
+    events = running(9, 0, 2000)
+    for turn in range(8):
+        for thread in range(1, 5):
+            events += waiting(thread, 200 * turn + 2, 200 * turn + 199, "WAIT_CONDITION",
+                              LOCK + 4 * (turn % 2))
+    assert not findings(made_up(events))
+
+
 def test_uneven_stalls_are_not_called_regular():
     finding = first(server([450, 750, 2250], asleep))
     assert not finding["evidence"]["regular"] and "300 ms to 1.50 s" in finding["summary"]

@@ -45,8 +45,8 @@ char *time_clause(const pause_list *pauses, bool with_queue);
 // Infers causes from the other threads of the process, whatever the user's filter keeps.
 MUST_CHECK struct error *pauses_explain(const struct survey *survey, const struct interval *wait,
                                         pause_list *pauses);
-// Replaces those with the holders and wakers that were recorded.
-MUST_CHECK struct error *pauses_read_causes(const struct survey *survey, struct location lock,
+// Replaces those with the holders and wakers that were recorded. `thing` is a clause.
+MUST_CHECK struct error *pauses_read_causes(const struct survey *survey, const char *thing,
                                             pause_list *pauses);
 // The pause whose cause accounts for the most time.
 const struct pause *main_cause(const pause_list *pauses);

@@ -1,5 +1,4 @@
 // The cause of each pause, where the recording tells who held the lock or ended the waits.
-#include "diagnose/locations.h"
 #include "diagnose/stall/pauses.h"
 #include "query/run/scan.h"
 
@@ -23,12 +22,11 @@ struct charge {
 
 typedef ARRAY(struct charge) charge_list;
 
-static struct error *collect_charges(const struct survey *survey, struct location lock,
+static struct error *collect_charges(const struct survey *survey, const char *thing,
                                      const pause_list *pauses, charge_list *charges) {
     static const char *const columns[COLUMNS] = {
         "TSTAMP", "PERIOD", "THREAD_UID", "STACK_ID", "BLAME_STATE", "HOLDER_SEEN == SEEN_OWNING"};
-    AUTO_FREE char *there = location_clause(survey, lock);
-    AUTO_FREE char *filter = format_string("KIND == KIND_BLAME && KNOWN(BLAME_STATE) && %s", there);
+    AUTO_FREE char *filter = format_string("KIND == KIND_BLAME && KNOWN(BLAME_STATE) && %s", thing);
     CLEANUP(scan_cleanup) struct scan *scan = NULL;
     TRY(scan_open(survey->analysis, &(struct scan_request){filter, columns, COLUMNS}, &scan));
     struct scan_batch batch;
@@ -95,12 +93,12 @@ static void explain(struct pause *pause, struct charge *charges, size_t count) {
     pause->cause.is_recorded = true;
 }
 
-struct error *pauses_read_causes(const struct survey *survey, struct location lock,
+struct error *pauses_read_causes(const struct survey *survey, const char *thing,
                                  pause_list *pauses) {
     if (!survey_has(survey, COLUMN_BLAME_STATE))
         return NULL;
     AUTO_ARRAY charge_list charges = {0};
-    TRY(collect_charges(survey, lock, pauses, &charges));
+    TRY(collect_charges(survey, thing, pauses, &charges));
     for (size_t first = 0, end; first < charges.count; first = end) {
         uint64_t pause = charges.items[first].pause;
         end = ARRAY_COUNT_LEADING(charge, &charges, charge->pause <= pause);

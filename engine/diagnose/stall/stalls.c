@@ -13,6 +13,7 @@ enum {
     THINGS_EXAMINED = 6,
     SHORTEST_UNEXPLAINED_MS = 100,
     SLICE_MS = 100,
+    CONDITION_WORDS_BYTES = 8, // glibc's waiters sleep on two neighbouring words in turn
 };
 
 #define LEAST_SHARE 0.03
@@ -46,6 +47,9 @@ static struct error *collect_waits(const struct survey *survey, interval_list *w
         bool has_lock = wait->wait_kind != WAIT_KIND_COUNT;
         if (is_cut_by_filter || (!has_lock && !sleeps_in_io(survey->catalog, wait->stack)))
             continue;
+        wait->word = wait->lock.address;
+        if (wait->wait_kind == WAIT_CONDITION)
+            wait->lock.address &= -(uint64_t)CONDITION_WORDS_BYTES;
         if (!has_lock)
             wait->lock =
                 (struct location){wait->space, leaf_function(survey->catalog, wait->stack)};
@@ -93,6 +97,10 @@ static void keep_stalls(struct survey *survey, struct stall *stall) {
 
 static char *thing_clause(const struct survey *survey, const struct stall *stall) {
     struct location thing = stall->waits->lock;
+    AUTO_FREE char *words = format_string(" IN (0x%" PRIx64 ",0x%" PRIx64 ")", thing.address,
+                                          thing.address + CONDITION_WORDS_BYTES / 2);
+    if (stall->wait_kind == WAIT_CONDITION)
+        return memory_clause(survey, thing.memory, words);
     if (stall->waited_for != FOR_IO)
         return location_clause(survey, thing);
     return format_string("LEAF == %" PRIu64 " && ASID == %" PRIu64, thing.address, thing.memory);
@@ -114,13 +122,14 @@ static struct error *name_thing(struct survey *survey, struct finding *finding,
     // Without a free CPU, the queue that a sleeper leaves behind may never clear.
     bool leaves_queue =
         survey_is_overloaded(survey) && main_cause(&stall->pauses)->cause.kind == CAUSE_SLEEPER;
+    struct location word = {stall->waits->lock.memory, stall->waits->word};
     AUTO_FREE char *thing = thing_clause(survey, stall);
     AUTO_TABLE struct table waits = {0};
     TRY(survey_ask(survey, (struct question){thing, .metrics = "sync,idle"}, &waits));
     if (!leaves_queue &&
         (double)lost < EXPLAINS_LOCK * (double)(total(&waits, 0) + total(&waits, 1)))
-        return name_lock(survey, finding, stall->waits->lock);
-    return survey_claim_lock(survey, finding, stall->waits->lock);
+        return name_lock(survey, finding, word);
+    return survey_claim_lock(survey, finding, word);
 }
 
 static struct error *report_stall(struct survey *survey, const struct stall *stall) {
@@ -223,7 +232,8 @@ struct error *find_stalls(struct survey *survey) {
             continue;
         if (stall->waited_for != FOR_IO) {
             TRY(pauses_explain(survey, stall->waits, &stall->pauses));
-            TRY(pauses_read_causes(survey, stall->waits->lock, &stall->pauses));
+            AUTO_FREE char *thing = thing_clause(survey, stall);
+            TRY(pauses_read_causes(survey, thing, &stall->pauses));
         }
         keep_stalls(survey, stall);
         if (stall->pauses.count)

@@ -17,8 +17,8 @@ static const char *const waking_calls[] = {"futex", "sem_post", "lll_lock_wake"}
 
 static const char *const lock_words[] = {"lock",  "lwlock",  "rwlock", "flock",
                                          "mutex", "acquire", "semop",  "semtimedop"};
-static const char *const idle_words[] = {"idle",  "park", "steal",   "take", "recv",    "receive",
-                                         "await", "pop",  "dequeue", "join", "barrier", "rayon"};
+static const char *const idle_words[] = {"idle", "park",    "steal", "take",    "recv", "receive",
+                                         "pop",  "dequeue", "join",  "barrier", "rayon"};
 
 static bool has_part(const char *name, const char *const *parts, size_t count) {
     for (size_t i = 0; i < count; i++)

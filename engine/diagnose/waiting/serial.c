@@ -3,6 +3,7 @@
 #include "diagnose/waiting/holders.h"
 #include "diagnose/words.h"
 #include "labels/names.h"
+#include "runtimes/runtimes.h"
 #include "store/facts.h"
 
 #include <inttypes.h>
@@ -20,8 +21,7 @@ enum {
 #define LEAST_WAITED 0.5         // of the stage's time
 #define LEAST_WORK_OF_POOL 0.03  // likewise
 #define LEAST_WORK_OF_FEW 0.2    // likewise, for workers that are no pool, or do not wait
-#define LEAST_WORK_OF_WORKER 0.005
-#define SHARED_FUNCTION 0.25 // of the workers' time; such a function is theirs too
+#define SHARED_FUNCTION 0.25     // of the workers' time; such a function is theirs too
 
 #define NOT_ON_LOCK "(!KNOWN(WAIT_KIND) || !(%s))"
 
@@ -35,8 +35,10 @@ struct stage {
     uint64_t alone, critical, life, preempted; // `critical` is of all threads
     uint64_t time;                             // alone, in code that is not the workers' too
     ARRAY(struct place) places;                // of that time, the costliest first
-    uint64_t workers, work, parallel_work, workers_blocked, workers_preempted;
+    uint64_t workers, work;
+    uint64_t workers_lives;
     struct map shared, entries; // by function: the workers' time in it, and under it as outermost
+    bool is_first_thread;       // of its process
     bool is_pool;               // several workers do the same work, unlike a program's helpers
     uint64_t waited;
     bool is_recorded; // that they wait for this thread
@@ -50,12 +52,14 @@ static void stage_deinit(struct stage *stage) {
 
 static struct error *find_lone_thread(const struct survey *survey, struct stage *stage) {
     AUTO_TABLE struct table alone = {0};
-    TRY(survey_ask(survey,
-                   (struct question){"THREADS_RUNNING == 1 && !IS_SPIN", {"THREAD_UID"}, "cpu", 1},
-                   &alone));
+    TRY(survey_ask(
+        survey,
+        (struct question){"THREADS_RUNNING == 1 && !IS_SPIN", {"THREAD_UID", "THRID"}, "cpu", 1},
+        &alone));
     if (!alone.row_count)
         return NULL;
     stage->thread = key_or_zero(&alone, 0, 0);
+    stage->is_first_thread = key_or_zero(&alone, 0, 1) == 1;
     stage->alone = cell(&alone, 0, 0);
     AUTO_TABLE struct table threads = {0};
     TRY(survey_ask(
@@ -68,10 +72,9 @@ static struct error *find_lone_thread(const struct survey *survey, struct stage 
             stage->preempted = cell(&threads, row, 3);
             stage->life = cell(&threads, row, 0) + cell(&threads, row, 2) + stage->preempted;
         } else if (cell(&threads, row, 0)) {
-            stage->workers +=
-                (double)cell(&threads, row, 0) >= LEAST_WORK_OF_WORKER * (double)stage->alone;
-            stage->workers_blocked += cell(&threads, row, 2);
-            stage->workers_preempted += cell(&threads, row, 3);
+            stage->workers++;
+            stage->workers_lives +=
+                cell(&threads, row, 0) + cell(&threads, row, 2) + cell(&threads, row, 3);
         }
     }
     if (!fact_text(survey->catalog, 0, FACT_STATES))
@@ -83,6 +86,10 @@ static struct error *find_lone_thread(const struct survey *survey, struct stage 
 // time in the kernel is left out too: threads that only read and write are helpers.
 static bool read_work(const struct catalog *catalog, uint64_t stack, frame_list *frames) {
     own_frames(catalog, stack, frames);
+    ARRAY_EACH(frame, frames)
+        if (ANY_RUNTIME_LISTS(runtimes, helper_threads, starts_with,
+                              catalog_function(catalog, frame->function)->name))
+            return false;
     return frames->count && !is_in_sync_call(catalog, stack);
 }
 
@@ -93,9 +100,7 @@ static struct error *survey_workers(const struct survey *survey, struct stage *s
     TRY(survey_ask(survey, (struct question){clause, {"SYMBOL"}, "cpu,threads", 1}, &functions));
     stage->is_pool = functions.row_count && cell(&functions, 0, 1) > 1;
     AUTO_TABLE struct table stacks = {0};
-    TRY(survey_ask(
-        survey, (struct question){clause, {"STACK_ID", "THREADS_RUNNING > 1"}, "cpu", STACKS_READ},
-        &stacks));
+    TRY(survey_ask(survey, (struct question){clause, {"STACK_ID"}, "cpu", STACKS_READ}, &stacks));
     AUTO_ARRAY frame_list frames = {0};
     CLEANUP(map_deinit) struct map last_row = {0}; // so that a recursive function counts once
     for (size_t row = 0; row < stacks.row_count; row++) {
@@ -103,7 +108,6 @@ static struct error *survey_workers(const struct survey *survey, struct stage *s
             continue;
         uint64_t time = cell(&stacks, row, 0);
         stage->work += time;
-        stage->parallel_work += key_or_zero(&stacks, row, 1) * time;
         map_insert(&stage->entries, frames.items[frames.count - 1].function, 0, NULL)->number +=
             time;
         ARRAY_EACH(frame, &frames) {
@@ -203,9 +207,8 @@ static bool is_waited_for(const struct stage *stage) {
 static bool comes_between_workers(const struct stage *stage) {
     double time = (double)stage->time;
     return time >= LEAST_ALONE_UNWAITED * (double)stage->critical && stage->is_pool &&
-           (double)stage->work >= LEAST_WORK_OF_FEW * time &&
-           2 * stage->parallel_work > stage->work &&
-           stage->workers_blocked + stage->workers_preempted < stage->work + stage->time / 4;
+           (double)stage->work >= LEAST_WORK_OF_FEW * time && stage->is_first_thread &&
+           stage->workers_lives / stage->workers < stage->time;
 }
 
 static void exhibit_places(const struct survey *survey, struct finding *finding,

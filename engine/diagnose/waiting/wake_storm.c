@@ -20,7 +20,7 @@ enum {
 };
 
 #define LEAST_FAN_OUT 2.5 // threads that one call wakes
-#define LEAST_FUTILE 0.5  // of the woken threads' CPU time
+#define LEAST_FUTILE 0.3  // of the woken threads' CPU time
 #define LEAST_SHARE 0.15
 #define LEAST_SHARE_OF_RUN 0.05
 
@@ -186,13 +186,14 @@ static void describe(const struct survey *survey, struct finding *finding,
     AUTO_FREE char *call = code_phrase(survey->catalog, storm->call->stacks.items[0]);
     AUTO_FREE char *condition =
         finding->address.form == AS_NOTHING ? NULL : finding_subject(finding, "condition");
-    text_format(
-        &finding->summary,
-        "%s%s wakes about %.0f threads at a time%s%s, %s in all. They find little or nothing "
-        "to do: %.0f%% of their CPU time goes on waking up and going back to sleep.",
-        storm->is_broadcast ? "A broadcast in " : "", call, storm->fan_out, condition ? " on " : "",
-        condition ?: "", show_counted(storm->count, "wake-up").text,
-        100 * fraction((double)storm->futile, (double)storm->cpu));
+    text_format(&finding->summary,
+                "%s%s wakes about %.0f threads at a time%s%s, %s in all. They find %s "
+                "to do: %.0f%% of their CPU time goes on waking up and going back to sleep.",
+                storm->is_broadcast ? "A broadcast in " : "", call, storm->fan_out,
+                condition ? " on " : "", condition ?: "",
+                show_counted(storm->count, "wake-up").text,
+                2 * storm->futile >= storm->cpu ? "little or nothing" : "too little",
+                100 * fraction((double)storm->futile, (double)storm->cpu));
     text_add(
         &finding->advice,
         storm->is_broadcast
