@@ -9,7 +9,7 @@
 #define SHORTEST_REMEMBERED (100 * MICROSECOND) // of the intervals that go into lumps
 
 enum {
-    HISTORY_LIMIT = 1 << 19, // items
+    HISTORY_LIMIT = 1 << 17, // items
     HELD_SAMPLES_LIMIT = 1 << 16,
 };
 

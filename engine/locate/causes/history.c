@@ -22,9 +22,11 @@ enum {
         }                                                                                          \
     } while (0)
 
+// Only once a good part is old, so that little is moved.
 #define DROP_BEFORE(list, key, limit)                                                              \
     ({                                                                                             \
         size_t old_ = ARRAY_COUNT_LEADING(item_, list, item_->key < (limit));                      \
+        old_ = old_ >= (list)->count / 4 ? old_ : 0;                                               \
         (list)->count -= old_;                                                                     \
         if (old_)                                                                                  \
             memmove((list)->items, (list)->items + old_, (list)->count * sizeof *(list)->items);   \
