@@ -20,12 +20,12 @@ void *malloc(size_t size) {
     return allowed-- > 0 ? __libc_malloc(size) : NULL;
 }
 
-void *calloc(size_t count, size_t size) {
-    return allowed-- > 0 ? __libc_calloc(count, size) : NULL;
+void *calloc(size_t nmemb, size_t size) {
+    return allowed-- > 0 ? __libc_calloc(nmemb, size) : NULL;
 }
 
-void *realloc(void *old, size_t size) {
-    return allowed-- > 0 ? __libc_realloc(old, size) : NULL;
+void *realloc(void *ptr, size_t size) {
+    return allowed-- > 0 ? __libc_realloc(ptr, size) : NULL;
 }
 
 static int failed(mobj_error *error) {
