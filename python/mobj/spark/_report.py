@@ -1,6 +1,7 @@
 """A report of each file, merged by label."""
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -88,6 +89,10 @@ def fleet_report(spark: SparkSession, files: list[File], definitions: Definition
                                   "hosts; group by them instead, as with the object CPU")
     if "threads" in forms and len(about["objects"]) > 7:
         raise mobj.UsageError("a fleet's report that counts threads can have at most 7 objects")
+    for name in forms:
+        if lacking := [file.path for file in files if not file.has(name)]:
+            warnings.warn(f"{name} was not recorded in {len(lacking)} of {len(files)} files, such "
+                          f"as {lacking[0]}, which add nothing to it", stacklevel=3)
     question = Question(definitions, by, filter, by_key, about["objects"], forms)
     names = [metric["name"] for metric in about["metrics"]]
     keys = [f"object{place}" for place in range(len(question.objects))]
