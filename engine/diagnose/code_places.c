@@ -50,6 +50,19 @@ void own_frames(const struct catalog *catalog, uint64_t stack, frame_list *frame
     frames->count = kept;
 }
 
+bool is_in_lock_call(const struct catalog *catalog, uint64_t stack) {
+    AUTO_ARRAY frame_list frames = {0};
+    stack_frames(catalog, stack, &frames);
+    ARRAY_EACH(frame, &frames) {
+        if (wait_kind_is(wait_kind_of_function(catalog_function(catalog, frame->function)->name),
+                         WAITS_ON_LOCK))
+            return true;
+        if (is_own_frame(catalog, frame))
+            break;
+    }
+    return false;
+}
+
 bool is_thread_start(const struct catalog *catalog, uint64_t stack) {
     AUTO_ARRAY frame_list frames = {0};
     stack_frames(catalog, stack, &frames);

@@ -23,6 +23,8 @@ bool is_own_frame(const struct catalog *catalog, const struct stack_frame *frame
 // Replaces the list with the stack's frames in the user's code, innermost first.
 void own_frames(const struct catalog *catalog, uint64_t stack, frame_list *frames);
 
+// Whether the user's code is in a call that takes or releases a lock which threads sleep on.
+bool is_in_lock_call(const struct catalog *catalog, uint64_t stack);
 // Whether the stack is that of a thread which has not reached the program's code yet.
 bool is_thread_start(const struct catalog *catalog, uint64_t stack);
 

@@ -65,7 +65,8 @@ def test_a_stall_shows_the_lock_and_its_sleeping_holder(way):
                      "--filter", within("write_to_disk"))
     during = f"TSTAMP / 100ms == {holding['rows'][0]['keys'][0]}"
     assert next(iter(rows("Lock,Function", "sync", during))) == ("table_lock", "handle_request")
-    assert total("threads", "IS_WAIT && WAIT_TIME > 100ms && WAIT_KIND < WAIT_CONDITION") >= 10
+    for_work = "WAIT_KIND IN (WAIT_CONDITION,WAIT_JOIN)"
+    assert total("threads", f"IS_WAIT && WAIT_TIME > 100ms && !({for_work})") >= 10
 
 
 def check_the_deadlock():

@@ -151,6 +151,13 @@ static struct error *judge_spin(struct survey *survey, const char *clause,
 }
 
 // `key` stands for the loop.
+static bool has_lock_finding(const struct survey *survey) {
+    ARRAY_EACH(finding, &survey->diagnosis->findings)
+        if (finding->kind == &lock_contention_kind)
+            return true;
+    return false;
+}
+
 static struct error *find_spins_by(struct survey *survey, const char *among, const char *key) {
     AUTO_TABLE struct table loops = {0};
     TRY(survey_ask(survey, (struct question){among, {key}, cost_metric(survey), 2}, &loops));
@@ -159,7 +166,13 @@ static struct error *find_spins_by(struct survey *survey, const char *among, con
             loops.rows[row].keys[0].known
                 ? format_string("%s && %s == %" PRIu64, among, key, key_or_zero(&loops, row, 0))
                 : format_string("%s && !KNOWN(%s)", among, key);
-        TRY(judge_spin(survey, clause, NULL));
+        // Such a lock spins only for a moment before it sleeps, and has a finding of its own.
+        AUTO_TABLE struct table stacks = {0};
+        TRY(survey_ask(survey, (struct question){clause, {"STACK_ID"}, cost_metric(survey), 1},
+                       &stacks));
+        if (!stacks.row_count || !is_in_lock_call(survey->catalog, key_or_zero(&stacks, 0, 0)) ||
+            !has_lock_finding(survey))
+            TRY(judge_spin(survey, clause, NULL));
     }
     return NULL;
 }

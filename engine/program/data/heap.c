@@ -229,7 +229,9 @@ static uint64_t block_of_object(struct space *space, struct typed_object object,
     uint64_t *recent = &names_of(space)->recent_objects[hash_number(object.start) % RECENT_OBJECTS];
     bool is_new = *recent != object.start;
     *recent = object.start;
-    if (is_new && !is_lock)
+    bool is_inside_lock =
+        object.type->traits & TYPE_INTERNAL && object.type->traits & TYPE_ONE_VALUE;
+    if ((is_new && !is_lock) || is_inside_lock)
         return 0;
     struct catalog *catalog = space->program->catalog;
     struct block_row row = {.space = space->id,

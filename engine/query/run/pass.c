@@ -170,8 +170,7 @@ static struct error *tally(struct pass *pass, const struct batch *batch, const u
     const uint64_t *costs =
         plan_lead_adds_up(plan) ? measurer_amounts(pass->measurer, lead)->values : NULL;
     tallies->cost += costs ? totals[plan->words[lead]] : batch->count;
-    const struct column_summary *origins = &pass->chunk->columns[COLUMN_ORIGIN];
-    if (origins->known && origins->min <= ORIGIN_RESAMPLED && origins->max >= ORIGIN_RESAMPLED) {
+    if (summary_may_hold(pass->chunk->columns[COLUMN_ORIGIN], VALUE_BIT(ORIGIN_RESAMPLED))) {
         TRY(batch_read(batch, COLUMN_ORIGIN, scratch->extra, NULL));
         tallies->resampled_cost += sum_where(costs, scratch->extra, ORIGIN_RESAMPLED, batch->count);
     }

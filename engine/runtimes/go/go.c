@@ -29,7 +29,7 @@ static const struct lock_function lock_functions[] = {
 
 static const struct library_type types[] = {
     {"sync.", TYPE_ONE_VALUE},
-    {"internal/sync.", TYPE_ONE_VALUE},
+    {"internal/sync.", TYPE_ONE_VALUE | TYPE_INTERNAL},
     {"sync/atomic.", TYPE_ONE_VALUE},
     {0},
 };

@@ -7,6 +7,7 @@
 
 static const struct lock_function lock_functions[] = {
     {"jdk.internal.misc.Unsafe.park", WAIT_CONDITION},
+    {"ObjectMonitor::", WAIT_MUTEX},
     {"java.util.concurrent.locks.", WAIT_MUTEX},
     {"java.util.concurrent.Semaphore", WAIT_SEMAPHORE},
     {0},
