@@ -45,6 +45,11 @@ def test_a_lock_is_named_at_its_method(toolchain, case):
 
 
 @needs_two_cpus
+def test_the_agent_does_not_hide_a_lock():
+    check_lock(record_enough(*java(), "Contention", "lock", options=["--sync"], cpus=1), "lock")
+
+
+@needs_two_cpus
 @pytest.mark.parametrize("case", ["sharing", "synchronized"])
 def test_the_cure_ends_the_finding_and_idle_threads_are_none(case):
     file = record_enough(*java(), "Contention", case, "--fixed")

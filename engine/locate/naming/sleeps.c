@@ -78,7 +78,8 @@ static void describe_futex(struct naming *naming, struct thread *thread,
         return;
     event_set(event, COLUMN_VADDR, address);
     event_set(event, COLUMN_ORIGIN, ORIGIN_LOCK);
-    if (!thread_explain_sleep(thread, user, event))
+    bool is_explained = thread_explain_sleep(thread, user, event);
+    if (!is_explained)
         event_set(event, COLUMN_WAIT_KIND,
                   kind_of_wait(naming, thread, operation, expected, event));
     else if (event_has(event, COLUMN_WAIT_KIND))
@@ -88,7 +89,9 @@ static void describe_futex(struct naming *naming, struct thread *thread,
     if (event->values[COLUMN_WAIT_KIND] == WAIT_JOIN &&
         is_join(naming, thread, operation, expected))
         name_owner(naming->program, naming->catalog, expected, event);
-    if (!live->is_traced_futex ||
+    // The agent sees only the condition from which a runtime has made its lock.
+    if ((is_explained && wait_kind_is(event->values[COLUMN_WAIT_KIND], WAITS_IN_SYNC)) ||
+        !live->is_traced_futex ||
         !live->is_traced_futex(live->context, thread_pid(thread), address))
         event_add_flag(event, FLAG_WAIT);
     if (live->describe_page)
