@@ -23,6 +23,7 @@ def test_false_sharing_is_named_by_field_though_goroutines_change_threads(toolch
     finding, = found(file, "false-sharing")
     assert {row["field"] for row in finding["evidence"]["bytes"]} == {"main.Stats.hits",
                                                                       "main.Stats.misses"}
+    assert "padding field" in finding["advice"] and "alignas" not in finding["advice"]
     assert not found(file, "true-sharing") and "--heap" not in finding["summary"]
 
 

@@ -33,7 +33,7 @@ def test_volatile_fields_that_share_a_line_are_named(machine):
     finding = first_of(file, "false-sharing")
     assert {"Contention$Stats.hits", "Contention$Stats.misses"} <= {
         row["field"] for row in finding["evidence"]["bytes"]}
-    assert "--heap" not in finding["summary"]
+    assert "@Contended" in finding["advice"] and "--heap" not in finding["summary"]
     assert share_in(file, "java.lang.Thread.run") > 0.3
 
 

@@ -9,7 +9,7 @@ enum {
     SPACES_LIMIT = 1 << 20
 };
 
-_Static_assert(FIELD_COUNT <= 64, "a bit for each field");
+_Static_assert(FIELD_COUNT <= 64 && (int)FIELD_PLAIN_COUNT <= COLUMN_COUNT, "a bit for each field");
 #define BIT(field) (UINT64_C(1) << (field))
 
 static uint64_t value_or(const struct field_values *values, unsigned field, uint64_t fallback) {
@@ -171,8 +171,8 @@ static const char *note_what_was_recorded(struct csv_events *events, const struc
 
 const char *csv_events_convert(struct csv_events *events, const struct field_values *values,
                                struct event *event) {
-    event->known = values->known & (BIT(COLUMN_COUNT) - 1);
-    memcpy(event->values, values->of, sizeof event->values);
+    event->known = values->known & (BIT(FIELD_PLAIN_COUNT) - 1);
+    memcpy(event->values, values->of, FIELD_PLAIN_COUNT * sizeof *event->values);
     add_bit(values, FIELD_IS_LOAD, COLUMN_ACCESS, ACCESS_LOAD, event);
     add_bit(values, FIELD_IS_STORE, COLUMN_ACCESS, ACCESS_STORE, event);
     add_bit(values, FIELD_IS_ATOMIC, COLUMN_ACCESS, ACCESS_ATOMIC, event);

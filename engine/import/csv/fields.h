@@ -3,9 +3,11 @@
 
 #include "import/csv/reader.h"
 
-// The first COLUMN_COUNT fields are event columns, taken as they are. The others need more work.
+// The first fields are event columns, taken as they are. The others need more work. All have a bit
+// in one word, so a file can give only so many columns, however many an event has.
 enum csv_field {
-    FIELD_PID = COLUMN_COUNT,
+    FIELD_PLAIN_COUNT = 40,
+    FIELD_PID = FIELD_PLAIN_COUNT,
     FIELD_TID,
     FIELD_THRID,
     FIELD_THREAD_UID,
