@@ -221,7 +221,7 @@ static void sum_up(const struct recording_summary *summary) {
     AUTO_TEXT struct text line = {0};
     text_format(&line, "%s sample%s in %s from the %s source", show_count(summary->samples).text,
                 summary->samples == 1 ? "" : "s", show_duration(summary->duration).text,
-                source_names[summary->source]);
+                summary->is_software ? "software" : source_names[summary->source]);
     double percent = summary->samples ? 100 / (double)summary->samples : 0;
     if (summary->samples)
         text_format(&line, ", %.0f%% with an address", (double)summary->with_address * percent);

@@ -123,6 +123,7 @@ struct error *recording_run(struct recording *recording, struct recording_summar
     *summary = (struct recording_summary){
         .path = recording->output.path,
         .source = recording->source,
+        .is_software = recording->plan.is_software,
         .duration = end,
         .samples = totals->samples,
         .kernel_samples = totals->kernel_samples,

@@ -9,6 +9,7 @@
 struct recording_summary {
     const char *path; // valid until the recording is destroyed
     enum sample_source source;
+    bool is_software; // though that is SOURCE_HARDWARE
     uint64_t duration, samples, kernel_samples, with_address, lost, throttled;
     // In ns: the CPU time that was sampled, the recorder's own, and an estimate of what sampling
     // took from the program.

@@ -65,7 +65,11 @@ void recording_set_first_facts(struct recording *recording) {
     struct catalog *catalog = writer_catalog(recording->output.writer);
     machine_describe(catalog);
     set_command(recording, catalog);
-    fact_set_text(catalog, FACT_SOURCE, source_names[recording->source]);
+    fact_set_text(catalog, FACT_SOURCE,
+                  recording->plan.is_software ? "software" : source_names[recording->source]);
+    ARRAY_EACH(event, &recording->plan.events)
+        if (event->meaning.kind == KIND_MEMORY && event->attr.type == PERF_TYPE_SOFTWARE)
+            fact_set_number(catalog, FACT_MEM_FAULTS, 1);
     fact_set_text(catalog, FACT_MEM_UNIT, recording->plan.mem_unit ?: "ns");
     if (recording->plan.mem_unit)
         fact_set_number(catalog, FACT_MEM_TIME, 1);

@@ -191,7 +191,8 @@ bool survey_has_clock_costs(const struct survey *survey) {
 }
 
 bool survey_has_memory_time(const struct survey *survey) {
-    return survey->mem && strcmp(fact_text(survey->catalog, 0, FACT_SOURCE) ?: "", "software") != 0;
+    return survey->mem &&
+           (survey_has_clock_costs(survey) || !fact_number(survey->catalog, 0, FACT_MEM_FAULTS, 0));
 }
 
 void survey_note(struct survey *survey, const char *format, ...) {

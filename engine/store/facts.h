@@ -9,7 +9,7 @@
 #define FACT_KERNEL "kernel"
 #define FACT_ARCHITECTURE "architecture" // as uname -m says it
 #define FACT_PROCESSOR "processor"
-#define FACT_SOURCE "source"     // clock, signal, hardware, perf.data or csv
+#define FACT_SOURCE "source"     // clock, signal, hardware, software, perf.data or csv
 #define FACT_MEM_UNIT "mem_unit" // ns, cycles or samples; absent when `mem` was not recorded
 #define FACT_STATES "states"     // switches or polling; absent when thread states were not recorded
 #define FACT_SYNC "sync"         // agent or futex; absent when waits were not recorded
@@ -35,6 +35,7 @@
 #define FACT_THROTTLED "throttled"   // times
 #define FACT_MISSED_CPU "missed_cpu" // ns of CPU time that no sample stands for
 #define FACT_VIRTUAL_MACHINE "virtual_machine" // 1: PADDR is guest-physical
+#define FACT_MEM_FAULTS "mem_faults"           // 1: the memory samples are page faults
 #define FACT_HEAP "heap"                       // 1: allocations were followed
 #define FACT_COLLECTED_HEAP "collected_heap"   // 1: a program keeps its data apart from malloc's
 #define FACT_SYNC_THRESHOLD "sync_threshold"   // ns

@@ -10,7 +10,8 @@ import pytest
 
 from diagnose_support import (MS, contended, diagnosis, findings, first, kinds, made_up, notes,
                               record_enough)
-from harness import mobj, mobj_json, need_perf_events, needs_two_cpus, program, recording, report
+from harness import (mobj, mobj_json, need_perf_events, needs_two_cpus, program, record, recording,
+                     report)
 
 SAMPLES = {  # the kind of finding, and a pattern for its object
     "false_sharing": ("false-sharing", "array"),
@@ -132,3 +133,10 @@ def test_a_strided_walk_piles_onto_one_cache_set():
     assert "Break the stride" in finding["advice"]
     assert not findings(record_enough(walk, "--fixed", "--seconds", cpus=1), "--balance",
                         "L1_Set")
+
+
+@pytest.mark.parametrize("case", ["page-starts", "stacks"])
+def test_a_set_that_is_crowded_harmlessly_is_no_finding(case):
+    need_perf_events()
+    record(program("crowded_set.c"), case)
+    assert "imbalance" not in kinds("run.mobj")

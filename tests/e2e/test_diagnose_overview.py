@@ -4,7 +4,7 @@ import random
 import pytest
 
 from diagnose_support import MS, diagnosis, made_up
-from harness import BUILD, mobj, mobj_json, need, recording, report, run
+from harness import BUILD, mobj, mobj_json, need, recording, report, run, sample
 
 
 def clock(count, **columns):
@@ -107,3 +107,13 @@ def test_drill_warns_of_a_row_that_leads_by_chance():
     file = made_up({"tid": 1, "vaddr": 8 * chance.randrange(100000)} for _ in range(500))
     assert "may lead by chance" in mobj("drill", file, "VA_Line", "Vaddr").stderr
     assert "by chance" not in mobj("drill", file, "Thread", "Vaddr").stderr
+
+
+def test_page_faults_are_neither_hardware_nor_time():
+    need("clock")
+    done = mobj("record", "-o", "run.mobj", "--event", "page-faults:period=8",
+                sample("column_walk"), "--seconds", 0.1)
+    assert "from the software source" in done.stderr
+    result = diagnosis("run.mobj")
+    assert "memory access" in unjudged("run.mobj")
+    assert not {"imbalance", "stride"} & {finding["kind"] for finding in result["findings"]}

@@ -236,3 +236,11 @@ def test_every_contended_field_is_named_and_parted():
     _, *teams = evidence["proposed_layout"].split("alignas(64)")
     assert [re.findall(r"(\w+); // hot", team) for team in teams] == [
         ["sent", "dropped"], ["received", "retried"]]
+
+
+def test_threads_that_take_short_turns_do_not_contend():
+    def with_running(count):
+        clock = {"kind": "KIND_CLOCK", "period": MS, "threads_running": count}
+        return kinds(made_up(side_by_side(clock, clock)))
+
+    assert "false-sharing" in with_running(2) and "false-sharing" not in with_running(1)

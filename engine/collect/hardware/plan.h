@@ -56,6 +56,7 @@ struct hardware_plan {
     bool supplies_memory; // it has samples of memory accesses
     // FACT_MEM_UNIT when those count in `mem`, as the events that the user names do. NULL when the
     // clock's time does.
+    bool is_software; // the kernel makes them: they are page faults or a watchpoint's hits
     const char *mem_unit;
     bool has_latency;
     string_list notes; // to tell the user: what was dropped, and why

@@ -174,6 +174,7 @@ static struct error *decide_unit(struct hardware_plan *plan,
     if (by_pmu && by_kernel)
         return error_usage("--event: latencies cannot be added to faults or watchpoint hits; move "
                            "the software event to --counters");
+    plan->is_software = by_kernel;
     plan->supplies_memory = by_pmu || by_kernel;
     plan->has_latency = has_latency;
     plan->mem_unit = !plan->supplies_memory || !request->events ? NULL

@@ -129,8 +129,13 @@ static void judge_source(struct survey *survey) {
         survey_add_unjudged(survey, "CPU time", survey->busy,
                             "There are no clock samples, so the run's time cannot be divided up.",
                             "Record with mobj, or give perf the event cpu-clock too.");
-    if (survey->mem && !survey_has(survey, COLUMN_PATTERN) &&
-        memory >= MUCH_MEMORY_TIME * survey->busy)
+    if (survey->mem && !survey_has_memory_time(survey))
+        survey_add_unjudged(survey, "memory access", survey->busy,
+                            "The addresses are those of page faults, which say nothing of sharing "
+                            "or of cache misses.",
+                            "Record without --event.");
+    else if (survey->mem && !survey_has(survey, COLUMN_PATTERN) &&
+             memory >= MUCH_MEMORY_TIME * survey->busy)
         survey_add_unjudged(survey, "access patterns", memory,
                             "The samples do not say how their loops move through memory, so "
                             "strides, pointer chasing and random access would not show.",

@@ -97,7 +97,8 @@ struct error *break_time_down(struct survey *survey) {
     if (!diagnosis->thread_time)
         diagnosis->breakdown.count = 0;
     if (survey->cpu && !survey_has_clock_costs(survey) && !survey->activities[ACCESSING])
-        survey_note(survey, "with hardware samples, the clock does not tell memory from computing, "
-                            "so `compute` holds both.");
+        survey_note(survey,
+                    "beside other memory samples, the clock does not tell memory from computing, "
+                    "so `compute` holds both.");
     return NULL;
 }

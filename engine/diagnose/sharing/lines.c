@@ -30,6 +30,7 @@ enum {
     ORIGIN,
     STEP,
     GOROUTINE,
+    RUNNING,
     COLUMNS
 };
 
@@ -119,6 +120,7 @@ static struct line_sample sample_at(const struct scan_column *columns, size_t ro
         .is_store = columns[IS_STORE].values[row],
         .is_atomic = columns[IS_ATOMIC].values[row],
         .is_hitm = columns[IS_HITM].values[row],
+        .ran_alone = columns[RUNNING].values[row] == 1,
         .is_resampled = columns[ORIGIN].values[row] == ORIGIN_RESAMPLED,
     };
 }
@@ -184,10 +186,10 @@ static uint64_t stretch_length(const struct survey *survey) {
 static struct error *gather(const struct survey *survey, struct lines *lines, const char *filter,
                             bool is_one_line) {
     const char *const columns[COLUMNS] = {
-        lines->memory_key, lines->address_key, "TSTAMP",  lines->thread_key,
-        "CPUID",           "STACK_ID",         "BLOCK",   "SIZE",
-        "IS_STORE",        "IS_ATOMIC",        "IS_HITM", "ORIGIN",
-        "LOOP_STRIDE",     "GOROUTINE_ID"};
+        lines->memory_key, lines->address_key, "TSTAMP",         lines->thread_key,
+        "CPUID",           "STACK_ID",         "BLOCK",          "SIZE",
+        "IS_STORE",        "IS_ATOMIC",        "IS_HITM",        "ORIGIN",
+        "LOOP_STRIDE",     "GOROUTINE_ID",     "THREADS_RUNNING"};
     unsigned workers = analysis_worker_count(survey->analysis);
     AUTO_FREE struct gatherer *gatherers = allocate(workers, sizeof *gatherers);
     struct gathering gathering = {lines, stretch_length(survey), gatherers, is_one_line};

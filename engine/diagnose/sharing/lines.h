@@ -15,6 +15,7 @@ struct line_sample {
     uint32_t writes;                  // that a watchpoint's hit stands for; 0 for a sample
     uint8_t offset, size;
     bool is_store, is_atomic, is_hitm, is_resampled;
+    bool ran_alone; // no other recorded thread was on a CPU
 };
 
 #define NO_CPU UINT32_MAX

@@ -13,8 +13,9 @@ enum {
 
 #define LEAST_SHARE 0.02
 #define LEAST_SHARE_OF_STORES 0.01 // the clock understates what plain stores cost
-#define STANDS_ALONE 0.05          // a line of this share is not grouped by its code
-#define LESSER_KIND 0.2            // of a line's conflicts, for it to be of both kinds
+#define NEARLY_ALWAYS 0.8
+#define STANDS_ALONE 0.05 // a line of this share is not grouped by its code
+#define LESSER_KIND 0.2   // of a line's conflicts, for it to be of both kinds
 
 typedef ARRAY(struct group) group_list;
 
@@ -77,6 +78,16 @@ static void judge_by_watchpoints(const struct survey *survey, const struct line 
                   &(struct shared_line){is_apart ? &false_sharing_kind : &true_sharing_kind, line,
                                         conflicts, line->cost, watched_time(survey, line),
                                         owner_of(survey, line), true});
+}
+
+// Under an interpreter's lock, say, turns are too short to show in a line's own samples. Threads
+// that are only kept apart by a lack of CPUs would meet on a quieter machine.
+static bool is_used_in_turns(const struct survey *survey, const struct line *line) {
+    size_t alone = 0;
+    for (size_t i = 0; i < line->kept; i++)
+        alone += line->samples[i].ran_alone;
+    return alone && (double)alone >= NEARLY_ALWAYS * (double)line->kept &&
+           survey->preempted <= survey->cpu / 2;
 }
 
 static void judge_line(const struct survey *survey, const struct lines *lines,
@@ -221,7 +232,7 @@ struct error *find_sharing(struct survey *survey) {
     note_unwatched(survey, &lines);
     TRY(watched_gather(survey, &lines, &watched));
     ARRAY_EACH(line, &lines.list)
-        if (!sweeps_hold(&sweeps, &lines, line))
+        if (!sweeps_hold(&sweeps, &lines, line) && !is_used_in_turns(survey, line))
             judge_line(survey, &lines, line, &groups);
     return report_groups(survey, &lines, &groups);
 }

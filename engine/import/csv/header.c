@@ -29,6 +29,7 @@ const struct field_spec csv_fields[FIELD_COUNT] = {
     [COLUMN_PATTERN] = {{"loop_pattern"}, CHOICES(pattern_names)},
     [COLUMN_STRIDE] = {{"loop_stride"}},
     [COLUMN_TURNS] = {{"loop_turns"}},
+    [COLUMN_THREADS_RUNNING] = {{"threads_running"}},
     [COLUMN_WEIGHT] = {{"weight", "latency", "mem_lat"}},
     [COLUMN_MEM_SRC] = {{"mem_src"}},
     [COLUMN_LEVEL] = {{"mem_level"}, CHOICES(level_names)},

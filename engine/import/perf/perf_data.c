@@ -205,6 +205,8 @@ static void sum_up(struct import *import) {
         fact_set_text(catalog, FACT_MEM_UNIT, totals->memory_is_in_cycles ? "cycles" : "samples");
     else if (totals->derived_samples)
         fact_set_text(catalog, FACT_MEM_UNIT, "ns");
+    if (totals->memory_is_faults)
+        fact_set_number(catalog, FACT_MEM_FAULTS, 1);
     if (totals->memory_samples && totals->derived_samples)
         fact_set_number(catalog, FACT_MEM_TIME, 1);
     if (namer->intervals->switches)

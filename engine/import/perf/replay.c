@@ -98,6 +98,7 @@ static void count_memory_sample(struct replay_totals *totals, const struct recor
     bool samples_cycles = sampled->attr.type == PERF_TYPE_HARDWARE &&
                           (uint32_t)sampled->attr.config == PERF_COUNT_HW_CPU_CYCLES;
     totals->memory_samples++;
+    totals->memory_is_faults |= sampled->attr.type == PERF_TYPE_SOFTWARE;
     totals->memory_is_in_cycles |=
         event_has(event, COLUMN_WEIGHT) || (samples_cycles && event_has(event, COLUMN_PERIOD));
 }

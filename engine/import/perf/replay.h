@@ -7,7 +7,7 @@
 
 struct replay_totals { // beside the namer's
     uint64_t memory_samples, derived_samples, switch_samples;
-    bool memory_is_in_cycles;
+    bool memory_is_in_cycles, memory_is_faults;
     uint64_t lost_from_rings, lost_by_hardware, lost_by_final_count;
     uint64_t late; // changes to a process that came after a newer sample
 };
