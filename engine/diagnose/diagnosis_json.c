@@ -38,11 +38,11 @@ json_t *finding_to_json(const struct finding *finding) {
         json_object_set_new(evidence, named->name, value_to_json(&named->value));
     ARRAY_EACH(exhibit, &finding->exhibits)
         json_object_set_new(evidence, exhibit->name, exhibit_to_json(exhibit));
-    return json_pack("{ss sf so so so so so so so}", "kind", finding->kind->name, "share",
-                     finding->share, "address", value_to_json(&finding->address), "object",
-                     json_name(finding->object), "filter",
-                     json_string(finding->filter) ?: json_name(finding->filter), "summary",
-                     json_name(text_string(&finding->summary)), "advice",
+    return json_pack("{ss ss sf so so so so so so so}", "kind", finding->kind->name, "heading",
+                     finding->kind->heading, "share", finding->share, "address",
+                     value_to_json(&finding->address), "object", json_name(finding->object),
+                     "filter", json_string(finding->filter) ?: json_name(finding->filter),
+                     "summary", json_name(text_string(&finding->summary)), "advice",
                      json_name(text_string(&finding->advice)), "trial", json_name(finding->trial),
                      "evidence", evidence);
 }

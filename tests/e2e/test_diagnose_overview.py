@@ -114,6 +114,5 @@ def test_page_faults_are_neither_hardware_nor_time():
     done = mobj("record", "-o", "run.mobj", "--event", "page-faults:period=8",
                 sample("column_walk"), "--seconds", 0.1)
     assert "from the software source" in done.stderr
-    result = diagnosis("run.mobj")
-    assert "memory access" in unjudged("run.mobj")
-    assert not {"imbalance", "stride"} & {finding["kind"] for finding in result["findings"]}
+    for finding in mobj_json("diagnose", "run.mobj")["findings"]:
+        assert finding["kind"] != "imbalance" and finding["evidence"].get("unit", "ns") == "ns"

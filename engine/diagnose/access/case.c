@@ -50,7 +50,8 @@ struct error *begin_walk_finding(const struct walk_case *subject, const struct f
     struct finding *finding = *out = survey_add_finding(survey, kind, walk->time, walk->clause);
     finding->address = ADDRESS_VALUE(walk->start);
     finding->object = name_of_data(subject) ?: data_name(survey->catalog, walk->data);
-    finding->report_options = copy_string("--by SourceLine,Field,Pattern --metrics mem,samples");
+    finding->report_options =
+        format_string("--by SourceLine,Field,Pattern --metrics %s,samples", survey->mem_metric);
     uint64_t stack;
     TRY(exhibit_code(survey, finding, "Where it waits", walk->clause, "mem", &stack));
     AUTO_FREE char *place = code_phrase(survey->catalog, stack);
