@@ -288,6 +288,19 @@ TEST(critical_time_is_shared_among_the_threads_that_run) {
     assert_time("cpu", "THREADS_RUNNING == 4", 8000, 8);
 }
 
+TEST(a_thread_never_runs_beside_itself) {
+    for (int step = 0; step < 1000; step += 5) {
+        for (uint64_t thread = ANN; thread <= (step < 500 ? ANN : BOB); thread++) {
+            run(thread, step + 3, step + 4, COMPUTE);
+            struct event in_kernel = event_of(KIND_CLOCK, thread, step + 4, OTHER);
+            event_set(&in_kernel, COLUMN_PERIOD, at(4));
+            assert_ok(causes_add(&causes, writer, &in_kernel));
+        }
+    }
+    assert_time("cpu", "THREADS_RUNNING == 1", 500, 10);
+    assert_time("critical", "", 1000, 10);
+}
+
 // Whatever the order and overlap of the events.
 TEST(blame_never_exceeds_the_waiting) {
     uint64_t seed = 16;
@@ -323,6 +336,7 @@ int main(void) {
         SCENE(a_lumped_sleep_in_a_hold_is_like_those_seen_in_holds),
         SCENE(a_traced_release_serves_the_waits_on_its_lock),
         SCENE(critical_time_is_shared_among_the_threads_that_run),
+        SCENE(a_thread_never_runs_beside_itself),
         SCENE(blame_never_exceeds_the_waiting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
