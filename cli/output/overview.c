@@ -38,6 +38,8 @@ static void print_hot_spots(FILE *out, const struct diagnosis *diagnosis) {
             fprintf(out, " at %s", spot->source);
         if (spot->data)
             fprintf(out, ", on %s", data);
+        if (spot->call)
+            fprintf(out, ", in the kernel: %s", spot->call);
         if (spot->pattern)
             fprintf(out, " (%s)", spot->pattern);
         fputc('\n', out);

@@ -1,6 +1,7 @@
 #include "diagnose/code_places.h"
 
 #include "labels/names.h"
+#include "runtimes/library_locks.h"
 #include "runtimes/runtimes.h"
 
 #include <string.h>
@@ -37,8 +38,13 @@ struct frame_row own_frame_of(const struct catalog *catalog, uint64_t instructio
     return *frame;
 }
 
-bool is_own_frame(const struct catalog *catalog, const struct stack_frame *frame) {
+static bool is_programs(const struct catalog *catalog, const struct stack_frame *frame) {
     return !is_in_runtime(catalog, frame) && !is_in_system_header(catalog, frame);
+}
+
+bool is_own_frame(const struct catalog *catalog, const struct stack_frame *frame) {
+    return is_programs(catalog, frame) &&
+           !only_takes_lock(catalog_function(catalog, frame->function)->name);
 }
 
 void own_frames(const struct catalog *catalog, uint64_t stack, frame_list *frames) {
@@ -84,14 +90,22 @@ struct code_place code_place_of(const struct catalog *catalog, uint64_t stack) {
     while (own < end && !is_own_frame(catalog, own))
         own++;
     if (own == end)
+        for (own = frames.items; own < end && !is_programs(catalog, own);)
+            own++;
+    if (own == end)
         own = frames.items;
+    bool calls_wrapper = own > frames.items && is_programs(catalog, own - 1);
     bool calls_runtime = own > frames.items && is_in_runtime(catalog, own - 1) &&
                          !is_in_kernel(catalog, own - 1); // an interrupt is no call
+    AUTO_FREE char *callee = calls_runtime || calls_wrapper
+                                 ? name_of_row(catalog, TABLE_FUNCTIONS, own[-1].function)
+                                 : NULL;
     return (struct code_place){
         .function = name_of_row(catalog, TABLE_FUNCTIONS, own->function),
         .source = name_of_row(catalog, TABLE_LINES, own->line),
         .library_call =
-            calls_runtime ? name_of_row(catalog, TABLE_FUNCTIONS, own[-1].function) : NULL,
+            callee ? copy_string(calls_runtime ? public_name_of(callee) : callee) : NULL,
+        .calls_wrapper = calls_wrapper,
     };
 }
 

@@ -4,10 +4,12 @@
 #include "diagnose/survey.h"
 #include "views/stack_frames.h"
 
-// Where the user would look: a stack's first frame outside system headers and runtime libraries.
+// Where the user would look: a stack's first frame outside system headers, runtime libraries and
+// the wrappers of locks.
 struct code_place {
     char *function, *source; // `add` and `list.c:12`; each may be NULL
     char *library_call;      // the runtime's function that it called, such as rand; or NULL
+    bool calls_wrapper;      // that function is the program's own wrapper of a lock
 };
 
 struct code_place code_place_of(const struct catalog *catalog, uint64_t stack);

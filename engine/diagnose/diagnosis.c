@@ -11,6 +11,7 @@ void diagnosis_deinit(struct diagnosis *diagnosis) {
         free(spot->data);
         free(spot->function);
         free(spot->source);
+        free(spot->call);
         free(spot->filter);
     }
     ARRAY_FREE(&diagnosis->hot);

@@ -24,6 +24,7 @@ struct time_part {
 struct hot_spot { // its text is printable, and but for the filter may be NULL
     char *data, *function, *source;
     const char *pattern;
+    char *call; // the system call that the line makes, or its page faults
     char *filter;
     double time, share; // as a finding's
 };

@@ -68,11 +68,11 @@ static void add_overview(const struct diagnosis *diagnosis, json_t *json) {
                               json_pack("{ss sf so}", "name", part->name, "share", part->share,
                                         "filter", filter_to_json(part->filter)));
     ARRAY_EACH(spot, &diagnosis->hot)
-        json_array_append_new(hot, json_pack("{so so so so sf so}", "data", json_name(spot->data),
-                                             "function", json_name(spot->function), "source",
-                                             json_name(spot->source), "pattern",
-                                             json_name(spot->pattern), "share", spot->share,
-                                             "filter", filter_to_json(spot->filter)));
+        json_array_append_new(
+            hot, json_pack("{so so so so so sf so}", "data", json_name(spot->data), "function",
+                           json_name(spot->function), "source", json_name(spot->source), "pattern",
+                           json_name(spot->pattern), "syscall", json_name(spot->call), "share",
+                           spot->share, "filter", filter_to_json(spot->filter)));
     json_object_set_new(json, "breakdown", breakdown);
     json_object_set_new(json, "thread_time", json_count((uint64_t)diagnosis->thread_time));
     json_object_set_new(json, "hot", hot);

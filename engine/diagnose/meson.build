@@ -25,6 +25,7 @@ engine_sources += files(
   'kernel/kernel_lock.c',
   'kernel/page_churn.c',
   'kernel/system_call.c',
+  'library_advice.c',
   'locations.c',
   'locks/holder_words.c',
   'locks/locks.c',

@@ -2,12 +2,13 @@
 
 #include "base/templates.h"
 #include "base/text.h"
+#include "program/runtime.h"
 
 #include <ctype.h>
 #include <string.h>
 
 enum {
-    MOST_PREFIX_WORDS = 1 // the library's name, as in uv_mutex_lock
+    LONGEST_INITIALS = 2
 };
 
 static const struct library_lock locks[] = {
@@ -83,29 +84,43 @@ static char *take_word(const char **at) {
     return word;
 }
 
+static bool has_any(const char *name, const char *const *parts) {
+    while (*parts && !strcasestr(name, *parts))
+        parts++;
+    return *parts;
+}
+
+// A first word may be the library's, as in uv_mutex_lock and LWLockAcquire, but not run_lock's.
 bool only_takes_lock(const char *function) {
-    static const char verbs[] = " lock locker acquire guard rdlock wrlock rlock wlock spinlock ";
+    static const char verbs[] =
+        " lock unlock locker acquire guard rdlock wrlock rlock wlock spinlock ";
     static const char nouns[] =
         " mutex mtx mu cond condvar cv var sem sema semaphore rw rwlock latch futex spin ";
+    static const char verbs_with_a_noun[] = " wait enter leave release ";
     static const char others[] = " read write shared exclusive scoped auto timed try slow slowpath "
                                  "contended internal impl inner raw loop thread pthread ";
+    if (!has_any(function, NAMES("lock", "mutex", "mtx", "cond", "sem", "latch", "futex")))
+        return false;
     AUTO_FREE char *stripped = strip_templates(function);
     const char *name = stripped;
-    for (const char *mark; (mark = strpbrk(name, ":."));)
+    for (const char *mark; (mark = strpbrk(name, ":.~"));)
         name = mark + 1;
-    bool has_verb = false, has_noun = strcasestr(stripped, "mutex") || strcasestr(stripped, "cond"),
-         waits = false;
+    bool has_verb = false, has_weak_verb = false, has_noun = false, has_long_prefix = false;
     for (size_t index = 0; name[strspn(name, "_")]; index++) {
         AUTO_FREE char *word = take_word(&name);
         if (is_among(word, verbs))
             has_verb = true;
         else if (is_among(word, nouns))
             has_noun = true;
-        else if (is_among(word, " wait enter "))
-            waits = true;
-        else if (!is_among(word, others) &&
-                 (index >= MOST_PREFIX_WORDS || is_among(word, " hold with under test use ")))
+        else if (is_among(word, verbs_with_a_noun))
+            has_weak_verb = true;
+        else if (!is_among(word, others) && (index || is_among(word, " do hold with test use ")))
             return false;
+        else if (!is_among(word, others))
+            has_long_prefix = strlen(word) > LONGEST_INITIALS;
     }
-    return has_verb || (waits && has_noun);
+    if (has_long_prefix && !has_noun)
+        return false;
+    return has_verb ||
+           (has_weak_verb && (has_noun || has_any(stripped, NAMES("mutex", "cond", "semaphore"))));
 }

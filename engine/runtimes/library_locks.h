@@ -18,6 +18,6 @@ const struct library_lock *library_lock_in(const char *function);
 // point into `function`.
 const char *public_name_of(const char *function);
 
-// Whether a function's name says that it takes a lock and no more, as port::Mutex::Lock,
-// MutexLock::MutexLock and uv_mutex_lock do, and lock_accounts does not.
+// Whether a function's name says that it takes or releases a lock and no more, as
+// port::Mutex::Lock, MutexLock::MutexLock and uv_mutex_lock do, and lock_accounts does not.
 bool only_takes_lock(const char *function);

@@ -90,6 +90,7 @@ def test_tiny_reads_are_charged_to_their_line(way):
     result = diagnose_sample("shared_descriptor", "--private", 1, way=way)
     place = the("system-call", result)["evidence"]["code"][0]
     assert (place["syscall"], place["source"]) == ("read", line_in("shared_descriptor.c", "read(f"))
+    assert (result["hot"][0]["syscall"], result["hot"][0]["source"]) == ("read", place["source"])
     assert "kernel-lock" not in kinds_in(result)
     assert ("kernel locks" in unjudged(result)) == (way != "root")
 
@@ -156,3 +157,23 @@ def test_futex2_calls_are_waits(case, call, way):
     need("wait-polling")
     recorder_for(way)(cases(), case, 1, 0.3)
     assert next(iter(rows("Lock,Syscall", "sync"))) == ("word", call)
+
+
+@needs_two_cpus
+@pytest.mark.parametrize("case, calls, advice", [("allocate_blocks", {"malloc", "free"}, "arenas"),
+                                                 ("tell_the_time", {"localtime_r"}, "time zone")])
+def test_a_librarys_lock_has_the_users_name_for_it_and_its_own_advice(case, calls, advice):
+    if platform.libc_ver()[0] != "glibc":
+        pytest.skip("these are glibc's locks")
+    for _ in range(3):  # on a busy machine the threads seldom meet
+        result = diagnose_case(case)
+        if "lock-contention" in kinds_in(result):
+            break
+    finding = the("lock-contention", result)
+    assert advice in finding["advice"] and any(call in finding["advice"] for call in calls)
+
+
+def test_where_they_wait_steps_over_a_wrapper():
+    recorder_for("root")(cases(), "append_to_log", 2, 0.3)
+    place = the("lock-contention", diagnosis(FILE))["evidence"]["code"][0]
+    assert (place["function"], place["calls"]) == ("append_to_log", "db_mutex_lock")

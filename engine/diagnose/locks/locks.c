@@ -1,5 +1,6 @@
 // Lock contention: threads that sleep until another lets go.
 #include "diagnose/code_places.h"
+#include "diagnose/library_advice.h"
 #include "diagnose/locations.h"
 #include "diagnose/locks/holder_words.h"
 #include "diagnose/waiting/deadlock.h"
@@ -115,14 +116,12 @@ static void advise(const struct survey *survey, struct finding *finding, enum wa
                    struct cost cost, uint64_t stack) {
     AUTO_CODE_PLACE struct code_place place = code_place_of(survey->catalog, stack);
     struct text *advice = &finding->advice;
-    if (place.library_call && !starts_with(place.library_call, "pthread_") &&
-        !starts_with(place.library_call, "_") && !starts_with(place.library_call, "sem_"))
-        text_format(
-            advice,
-            "The lock is inside %s, not in your code. Use a form of it that keeps its state "
-            "in each thread (such as rand_r for rand, or a buffer of your own for stdio), "
-            "or call it less often.",
-            place.library_call);
+    if (place.library_call && !place.calls_wrapper &&
+        !STARTS_WITH_ANY(place.library_call, "pthread_", "_", "sem_"))
+        text_format(advice,
+                    "The lock is inside %s, not in your code. Call it less often, or use a form of "
+                    "it that keeps its state in each thread.",
+                    place.library_call);
     else if (!cost.is_polled && cost.sync / max_u64(cost.waits, 1) >= MILLISECONDS(1))
         text_add(advice,
                  "Hold the lock for less: move computation and I/O out of the critical "
@@ -174,7 +173,8 @@ static struct error *add_lock(struct survey *survey, const struct lock *lock) {
     if (cpu >= sync / 50 && cpu)
         text_format(&finding->summary, " Taking and releasing it costs %s of CPU time besides.",
                     show_duration(cpu).text);
-    if (!advise_holder(survey, finding, &holders, sync))
+    if (!advise_on_library(survey, finding, stack) &&
+        !advise_holder(survey, finding, &holders, sync))
         advise(survey, finding, lock->kind, lock->cost, stack);
     return describe_hang(survey, finding, clause);
 }
@@ -266,7 +266,8 @@ static struct error *find_many_locks(struct survey *survey) {
                        locks.groups > 1 ? show_counted(locks.groups, "lock").text : "a lock",
                        place);
         finding_add_value(finding, "locks", COUNT_VALUE(locks.groups));
-        if (!advise_holder(survey, finding, &holders, cost.sync))
+        if (!advise_on_library(survey, finding, stack) &&
+            !advise_holder(survey, finding, &holders, cost.sync))
             advise(survey, finding, WAIT_MUTEX, cost, stack);
     }
     return NULL;

@@ -1,5 +1,6 @@
 // What a finding of false or true sharing says.
 #include "diagnose/code_places.h"
+#include "diagnose/library_advice.h"
 #include "diagnose/locations.h"
 #include "diagnose/proposals.h"
 #include "diagnose/sharing/guarded.h"
@@ -8,6 +9,7 @@
 #include "diagnose/sharing/watched.h"
 #include "diagnose/words.h"
 #include "labels/names.h"
+#include "runtimes/library_locks.h"
 #include "runtimes/runtimes.h"
 
 #include <inttypes.h>
@@ -183,7 +185,8 @@ static void recognize_lock(const struct survey *survey, const struct group *grou
     AUTO_FREE char *name =
         name_of_lock(analysis_names(survey->analysis), ONE_SPACE(bytes->space), address);
     AUTO_CODE_PLACE struct code_place place = code_place_of(survey->catalog, sample->stack);
-    if (!is_named_as_lock(name) && !is_named_as_lock(place.library_call))
+    if (!is_named_as_lock(name) && !is_named_as_lock(place.library_call) &&
+        !(place.library_call && library_lock_in(place.library_call)))
         return;
     finding->kind = &lock_contention_kind;
     finding->address = ADDRESS_VALUE(address);
@@ -192,7 +195,8 @@ static void recognize_lock(const struct survey *survey, const struct group *grou
     text_add(&finding->summary, " These bytes are a lock: taking and releasing it costs this much, "
                                 "apart from any time asleep on it.");
     text_deinit(&finding->advice);
-    text_add(&finding->advice, ADVICE_FOR_A_BUSY_LOCK);
+    if (!advise_on_library(survey, finding, sample->stack))
+        text_add(&finding->advice, ADVICE_FOR_A_BUSY_LOCK);
 }
 
 void add_sharing_values(const struct survey *survey, struct finding *finding,

@@ -3,6 +3,7 @@
 #include "diagnose/waiting/stack_groups.h"
 #include "diagnose/words.h"
 #include "labels/names.h"
+#include "runtimes/library_locks.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -83,6 +84,10 @@ static void find_holding_frame(const struct catalog *catalog, const hold_ends *e
     if (frames.count)
         holding->frame = frames.items[place];
     holding->callee = place ? frames.items[place - 1].function : 0;
+    // A wait's stack ends where it calls the lock, and so it does through a wrapper.
+    if (holding->state == BLAME_SLEEPING &&
+        only_takes_lock(catalog_function(catalog, holding->callee)->name))
+        holding->callee = 0;
 }
 
 static void add_holding(struct holders *holders, const struct holding *holding) {

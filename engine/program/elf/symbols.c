@@ -98,7 +98,8 @@ static bool read_table(struct symbols *symbols, const struct image *image, const
         struct symbol symbol = {.start = entry.st_value,
                                 .size = entry.st_size,
                                 .name = (const char *)names.bytes + entry.st_name,
-                                .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL};
+                                .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
+                                .is_indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC};
 
         if (table == &symbols->functions && image->header.e_machine == EM_ARM)
             symbol.start &= ~UINT64_C(1); // the Thumb bit

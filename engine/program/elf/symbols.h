@@ -7,6 +7,7 @@ struct symbol {
     uint64_t start, size;
     const char *name; // as the file spells it, owned by the image; NULL for an unwind range
     bool is_local, is_stub;
+    bool is_indirect; // it only chooses a variant when the library is loaded
 };
 
 typedef ARRAY(struct symbol) symbol_table;

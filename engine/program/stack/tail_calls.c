@@ -11,17 +11,25 @@ static const struct symbol *called_symbol(struct module *module, uint64_t call) 
     return symbol && symbol->start == target && module_is_intact(module) ? symbol : NULL;
 }
 
-// A stub's function is believed only in a stripped library, where the next frame has no name. In
-// any other, the loader may have chosen a variant, such as __memmove_avx for memcpy.
+// Where the next frame has a name, it may be a variant that the loader chose, such as __memmove_avx
+// for memcpy, and then no function is missing.
 static const struct symbol *behind_stub(const struct symbol *stub, struct module *library,
                                         uint64_t address) {
     const struct symbols *symbols = module_symbols(library);
-    if (!symbols || symbols->is_complete || symbol_table_find(&symbols->functions, address))
+    const struct symbol *next = symbols ? symbol_table_find(&symbols->functions, address) : NULL;
+    if (!symbols || (next && !strcmp(next->name, stub->name)))
         return NULL;
-    ARRAY_EACH(symbol, &symbols->functions)
-        if (!symbol->is_stub && !strcmp(symbol->name, stub->name))
-            return symbol;
-    return NULL;
+    const struct symbol *found = NULL;
+    size_t length = strlen(stub->name);
+    ARRAY_EACH(symbol, &symbols->functions) {
+        if (symbol->is_stub || strncmp(symbol->name, stub->name, length) != 0 ||
+            (symbol->name[length] && symbol->name[length] != '@'))
+            continue;
+        if (next && (found || symbol->is_indirect)) // several versions, or variants
+            return NULL;
+        found = found ?: symbol;
+    }
+    return found;
 }
 
 // Without what was inlined at the function's start, which has long been left.
