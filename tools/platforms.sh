@@ -33,7 +33,7 @@ want_aarch64_libraries() {
         return
     fi
     for package in "$root"/apt/archives/*.deb; do dpkg-deb -x "$package" "$root"; done
-    rm -rf "$root/apt" "$root/usr/share"
+    rm -rf "$root/apt" "${root:?}/usr/share"
     while read -r link; do
         ln -sfn "$root$(readlink "$link")" "$link"
     done < <(find "$root" -lname '/*')

@@ -3,7 +3,7 @@ import re
 
 import pytest
 from agent_support import EVERYTHING, table
-from harness import program, record, run, tool
+from harness import BUILD, program, record, run, tool
 from platform_support import OLD_SYSTEM, built, check_released_answers, on_old_glibc
 
 
@@ -52,3 +52,14 @@ def test_it_does_not_offer_functions_that_this_glibc_lacks(folder):
     done = record(*on_old_glibc(), for_old_glibc(str(folder / "probe.c"), "-ldl"), "sem_wait",
                   "sem_clockwait", "pthread_cond_clockwait", options=["--sync"])
     assert done.stdout == "100"
+
+
+@pytest.mark.parametrize("libc", ["glibc", "musl"])
+def test_every_preloaded_library_loads(libc):
+    command = ((*on_old_glibc(), for_old_glibc("agent_corners.c")) if libc == "glibc"
+               else [program("agent_corners.c", "-Wl,-z,now", compiler="musl-gcc")])
+    libraries = list(BUILD.glob("engine/agent/*.so"))
+    assert len(libraries) > 1
+    for library in libraries:
+        done = run(*command, "guard", env={"LD_PRELOAD": str(library), "MOBJ_ARENAS": "2"})
+        assert (done.stdout, done.stderr) == ("ok\n", ""), library

@@ -9,7 +9,9 @@
 int mallopt(int param, int val) {
     int (*next)(int, int) = dlsym(RTLD_NEXT, "mallopt");
     const char *arenas = getenv(ARENAS_VARIABLE);
-    return next(param, param == M_ARENA_MAX && arenas ? (int)strtol(arenas, NULL, 10) : val);
+    if (!next) // as in musl
+        return 0;
+    return next(param, param == M_ARENA_MAX && arenas ? (int)read_number(arenas, NULL, 10) : val);
 }
 
 __attribute__((constructor)) static void start(void) {

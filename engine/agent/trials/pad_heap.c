@@ -17,6 +17,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#pragma weak backtrace // not in musl
+
 enum {
     LINE_PAIR = 128,   // some CPUs fetch lines in pairs, and some have lines as long
     LARGE = 128 << 10, // from here on, clearing or copying a block costs more than its ends do
@@ -77,7 +79,7 @@ struct chain {
 static struct chain chain_from(const void *caller) {
     struct chain chain = {0};
     is_inside = true;
-    chain.end = backtrace(chain.frames, OWN_FRAMES + PAD_CHAIN_LIMIT);
+    chain.end = backtrace ? backtrace(chain.frames, OWN_FRAMES + PAD_CHAIN_LIMIT) : 0;
     is_inside = false;
     while (chain.first < chain.end && chain.frames[chain.first] != caller)
         chain.first++;
@@ -204,10 +206,10 @@ void *realloc(void *ptr, size_t size) {
 static void read_ways(const char *text) {
     for (char *rest = (char *)text; *rest && way_count < PAD_WAYS_LIMIT; rest++) {
         struct way way;
-        way.caller = strtoull(rest, &rest, 16);
-        way.site = strtoull(rest, &rest, 16);
-        way.least = strtoull(rest, &rest, 16);
-        way.most = strtoull(rest, &rest, 16);
+        way.caller = read_number(rest, &rest, 16);
+        way.site = read_number(rest, &rest, 16);
+        way.least = read_number(rest, &rest, 16);
+        way.most = read_number(rest, &rest, 16);
         if (*rest != ';')
             return;
         ways[way_count++] = way;

@@ -16,3 +16,6 @@ enum {
     PAD_WAYS_LIMIT = 64,
     PAD_CHAIN_LIMIT = 12
 };
+
+// Newer headers turn strtoull into a function that older libraries lack.
+unsigned long long read_number(const char *text, char **rest, int base) __asm__("strtoull");
