@@ -5,7 +5,8 @@
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
 
-// Both are variadic in libc. Integers travel in the same places either way.
+// Both are variadic in libc. Integers travel in the same places either way, but clang makes no
+// jump of a variadic call.
 EXPORT long wrap_syscall(long number, long a, long b, long c, long d, long e,
                          long f) __asm__("syscall");
 EXPORT int wrap_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
@@ -50,5 +51,5 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
         before_seccomp(false, c);
     if (number == SYS_seccomp && (unsigned)a == SECCOMP_SET_MODE_STRICT && !(unsigned)b)
         before_seccomp(true, 0);
-    return next.syscall(number, a, b, c, d, e, f);
+    return ((__typeof__(wrap_syscall) *)(void *)next.syscall)(number, a, b, c, d, e, f);
 }

@@ -6,9 +6,8 @@
 #include "agent/agent.h"
 
 enum {
-    ROOMY_BYTES = 128 << 10, // the program's SA_ONSTACK handlers run here too
+    ROOMY_BYTES = 1 << 20, // the program's SA_ONSTACK handlers run here too
     SMALLEST_BYTES = 16 << 10,
-    ROOMY_ALLOWANCE = 256 << 20,
 };
 
 static struct signal_stack *_Atomic stacks; // never unmapped, but used again
@@ -28,12 +27,13 @@ struct range signal_stack_after(uintptr_t address) {
 }
 
 static struct signal_stack *map_stack(void) {
-    size_t usable = address_allowance() < ROOMY_ALLOWANCE ? 2 * SMALLEST_BYTES : ROOMY_BYTES;
+    bool is_limited = address_allowance() != UINT64_MAX || soft_limit(RLIMIT_DATA) != RLIM_INFINITY;
+    size_t usable = is_limited ? 4 * SMALLEST_BYTES : ROOMY_BYTES;
     size_t guard = agent.page_size, size = guard + ((usable + guard - 1) & -guard);
     if (mapped_bytes + size > address_allowance())
         return NULL;
-    long start =
-        KERNEL(mmap, NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    long start = KERNEL(mmap, NULL, size, PROT_NONE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
     if (start < 0)
         return NULL;
     KERNEL(munlock, start, size); // for a program that locks all that is mapped from now on

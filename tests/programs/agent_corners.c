@@ -111,9 +111,18 @@ static void work_in_handler(int signal) {
     used[1] = used[0];
 }
 
+static void use_much_stack(int signal) {
+    volatile char used[512 << 10];
+    for (size_t at = sizeof used; at; at -= 1024)
+        used[at - 1] = (char)signal;
+}
+
 static void signal_stacks(void) {
     static char classic[16384], roomy[1 << 16];
     show_signal_stack(NULL);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = use_much_stack, .sa_flags = SA_ONSTACK},
+              NULL);
+    raise(SIGUSR2);
     stack_t tiny = {.ss_sp = above_a_guard(), .ss_size = 2048};
     printf("tiny: %ld\n", syscall(SYS_sigaltstack, &tiny, NULL));
     work();

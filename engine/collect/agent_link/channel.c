@@ -127,7 +127,8 @@ void agent_link_begin(struct agent_link *link, uint32_t pid, uint64_t origin) {
     if (!link->options.follow)
         link->channel->only_pid = pid;
     link->outsiders = outsiders_watch(
-        (struct outsider_search){pid, link->options.follow, link->options.user, link->segment});
+        (struct outsider_search){pid, link->options.follow, link->options.user, link->segment,
+                                 segment_size(features_of(&link->options))});
 }
 
 void agent_link_pause(struct agent_link *link, bool paused) {

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,8 +29,7 @@ enum {
     STAT_ENVIRONMENT_END = 51,
 };
 
-static const char unknown_reason[] =
-    "runs as another user, in another IPC namespace or root folder, or under a low `ulimit -v`";
+static const char unknown_reason[] = "did not load it, for no reason that mobj can see";
 
 struct image { // what a process runs between two execs
     uint64_t key, first_seen, last_seen, cpu_ticks;
@@ -117,6 +117,17 @@ static bool has_other_user(uint32_t pid, uid_t user) {
     return effective && strtoul(effective, NULL, 10) != user;
 }
 
+static const char *surroundings_obstacle(const struct outsider_search *search, uint32_t pid) {
+    struct rlimit limit;
+    if (!is_as_own(pid, "ns/ipc", true))
+        return "runs in another IPC namespace";
+    if (has_other_user(pid, search->user) && has_other_user(pid, 0))
+        return "runs as another user";
+    if (prlimit((pid_t)pid, RLIMIT_AS, NULL, &limit) == 0 && limit.rlim_cur < search->segment_size)
+        return "has too low a `ulimit -v`";
+    return unknown_reason;
+}
+
 static const char *why_without_agent(const struct outsider_search *search, uint32_t pid) {
     if (!is_as_own(pid, "ns/pid", true))
         return "runs in another pid namespace";
@@ -128,7 +139,7 @@ static const char *why_without_agent(const struct outsider_search *search, uint3
             return NULL;
     AUTO_FREE char *executable = format_string("/proc/%u/exe", pid);
     return executable_obstacle(executable, search->user)
-               ?: environment_obstacle(pid) ?: unknown_reason;
+               ?: environment_obstacle(pid) ?: surroundings_obstacle(search, pid);
 }
 
 static void look_at(struct outsiders *outsiders, uint32_t pid, struct map *living) {

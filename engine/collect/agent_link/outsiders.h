@@ -12,6 +12,7 @@ struct outsider_search {
     bool follow;
     uid_t user;
     int segment;
+    size_t segment_size;
 };
 
 struct outsiders;
