@@ -14,7 +14,8 @@
 
 enum agent_message_kind {
     AGENT_SAMPLE,  // `sample` and `state`; `data` is the stack
-    AGENT_WAIT,    // `wait` and `state`; `data` is the stack. One slice: `time` is its end
+    AGENT_WAIT,    // `wait` and `state`; `data` is the stack. One slice: `time` is its end.
+                   // Most slices after a wait's first have no stack
     AGENT_RELEASE, // likewise, for a call that may end others' waits; `wait.release` is its own
 
     // These stand in for perf's records, and come only with the signal source.

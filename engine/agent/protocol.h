@@ -72,6 +72,7 @@ enum {
 struct waiter {
     OWN_LINE _Atomic uint64_t owner; // 0 when free
     _Atomic uint64_t began;          // 0 between waits. The message is stable while this is
+    _Atomic uint64_t stack_taken;    // `began`, once the recorder has that wait's stack
 };
 
 union wait_message {

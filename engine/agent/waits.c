@@ -70,8 +70,14 @@ static void finish_wait(void *context) {
     atomic_thread_fence(memory_order_release); // withdrawn before the message changes
     message->time = agent_now();
     count_waiter_out(&message->wait, message->time);
-    message->wait.period = choose_period(message->time - message->wait.began);
+    uint64_t began = message->wait.began;
     size_t size = message->data_size < WAIT_STACK_BYTES ? message->data_size : WAIT_STACK_BYTES;
+    if (atomic_load_explicit(&waiter->stack_taken, memory_order_relaxed) == began) {
+        size = 0;
+        message->wait.period = !agent.channel->paused;
+    } else {
+        message->wait.period = choose_period(message->time - began);
+    }
     if (message->wait.period && !send_message(message, message->data, size))
         agent.channel->lost_waits += message->wait.period;
     atomic_signal_fence(memory_order_seq_cst);

@@ -76,11 +76,12 @@ def test_threads_shorter_than_a_tick_are_sampled_evenly():
 
 @pytest.mark.parametrize("prefix, reason", [
     ("env -i", "without LD_PRELOAD"), ("env -u MOBJ_AGENT", "without LD_PRELOAD or MOBJ_AGENT"),
-    ("unshare -pf", "another pid namespace"), ("unshare -i", "another IPC namespace")])
+    ("unshare -pf", "another pid namespace"), ("unshare -i", "another IPC namespace"),
+    ("prlimit --as=150000000", "ulimit -v")])
 def test_a_program_without_the_agent_is_named(prefix, reason):
     if run(*prefix.split(), "/bin/true", status=None).returncode:
         pytest.skip(f"{prefix} is not permitted here")
-    done = record(*prefix.split(), sample("global_lock"), "--seconds", 0.7,
+    done = record(*prefix.split(), sample("global_lock"), "--seconds", 0.4,
                   options=["--heap", "--sync"])
     facts = mobj("info", "run.mobj").stdout
     for text in done.stderr, facts:
@@ -93,3 +94,10 @@ def test_a_static_child_is_named_while_the_rest_is_followed():
                   program("agent_corners.c", "-static"), options=["--heap"])
     assert re.search("part of the command .*which is statically linked", done.stderr)
     assert re.search("Heap +followed", mobj("info", "run.mobj").stdout)
+
+
+def test_two_thousand_waiting_threads_keep_their_stacks_and_cost_no_samples():
+    record(corners(), "crowd", options=["--sync"])
+    assert table("Function", "i.cpu")["work"] > 0.7 * 15 * 40e6
+    idle = table("Function", "i.idle")
+    assert idle["wait_for_the_end"] > max(0.7 * 2000 * 15 * 40e6, 0.9 * max(idle.values()))

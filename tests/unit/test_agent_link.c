@@ -151,6 +151,56 @@ TEST(a_wait_is_reported_once_in_slices_that_meet) {
     assert_int_equal(agent_link_totals(link).waits, 1);
 }
 
+struct slice_sums {
+    uint64_t slices, stacks, weight;
+};
+
+static void sum_slices(void *context, const struct agent_message *message) {
+    struct slice_sums *sums = context;
+    if (message->kind != AGENT_WAIT)
+        return;
+    sums->slices++;
+    sums->stacks += message->data_size > 0;
+    sums->weight += message->wait.period;
+}
+
+TEST(a_crowds_stacks_travel_once_and_not_all_at_once) {
+    CLEANUP(agent_link_cleanup) struct agent_link *link = open_link();
+    const uint32_t crowd = 500;
+    uint64_t began = link->origin + 250 * MILLISECOND;
+    for (uint32_t i = 0; i < crowd; i++) { // all on this thread, which is known to live
+        link->board->messages[i].message =
+            (struct agent_message){.kind = AGENT_WAIT,
+                                   .pid = getpid(),
+                                   .tid = getpid(),
+                                   .time = began + i,
+                                   .data_size = 8192,
+                                   .wait = {.began = began + i, .period = 1}};
+        link->board->waiters[i].owner = owner_of(getpid(), getpid());
+        link->board->waiters[i].began = began + i;
+    }
+    link->board->waiters_used = crowd;
+    struct slice_sums sums = {0};
+    agent_link_drain(link, false, sum_slices, &sums);
+    assert_in_range(sums.stacks, 1, crowd - 1);
+    agent_link_drain(link, true, sum_slices, &sums);
+    assert_true(sums.slices >= 8 * crowd);
+    assert_in_range(sums.stacks, crowd, crowd + sums.slices / 8);
+}
+
+TEST(waits_are_thinned_and_weighted_while_the_recorder_is_behind) {
+    CLEANUP(agent_link_cleanup) struct agent_link *link = open_link();
+    for (uint64_t i = 1; i <= 4000; i++)
+        send(link, (struct agent_message){.kind = AGENT_WAIT,
+                                          .time = link->origin + i + 1,
+                                          .wait = {.began = link->origin + i, .period = 2}});
+    agent_link_thin(link, 10);
+    struct slice_sums sums = {0};
+    agent_link_drain(link, false, sum_slices, &sums);
+    assert_in_range(sums.slices, 320, 480);
+    assert_int_equal(sums.weight, 20 * sums.slices);
+}
+
 TEST(only_futexes_inside_a_marked_lock_are_traced) {
     CLEANUP(agent_link_cleanup) struct agent_link *link = open_link();
     uint64_t locks[][2] = {{BLOCK + 8, 40}, {BLOCK + 4096 + 64, 1024}};
@@ -213,6 +263,8 @@ int main(void) {
         cmocka_unit_test(between_stamps_a_site_is_given_only_when_all_candidates_agree),
         cmocka_unit_test(unwinding_is_told_to_stop_at_the_first_caller_that_is_no_wrapper),
         cmocka_unit_test(a_wait_is_reported_once_in_slices_that_meet),
+        cmocka_unit_test(a_crowds_stacks_travel_once_and_not_all_at_once),
+        cmocka_unit_test(waits_are_thinned_and_weighted_while_the_recorder_is_behind),
         cmocka_unit_test(only_futexes_inside_a_marked_lock_are_traced),
         cmocka_unit_test(a_program_that_overwrites_the_channel_does_no_harm),
     };

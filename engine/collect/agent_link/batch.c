@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    KEPT_BATCH_WORDS = 1 << 18
+    KEPT_BATCH_WORDS = 1 << 20
 };
 
 struct agent_message *batch_reserve(struct batch *batch, uint64_t time, size_t size) {

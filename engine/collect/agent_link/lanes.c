@@ -34,9 +34,11 @@ static void read_lane(struct agent_link *link, size_t index) {
             link->totals.damaged++;
             break;
         }
-        struct agent_message *message = batch_reserve(&link->arrived, head.time, head.size);
-        *message = head;
-        copy_from_lane(message->data, lane, position + sizeof head, head.size - sizeof head);
+        if (admit_message(link, &head)) {
+            struct agent_message *message = batch_reserve(&link->arrived, head.time, head.size);
+            *message = head;
+            copy_from_lane(message->data, lane, position + sizeof head, head.size - sizeof head);
+        }
         position += head.size;
     }
     link->lane_read[index] = written;
@@ -72,6 +74,10 @@ static void sort_out(void *context, const struct agent_message *message) {
 void agent_link_drain(struct agent_link *link, bool last, agent_sink *sink, void *context) {
     link->channel->date_at_zero = date_at_zero();
     uint64_t now = monotonic_now();
+    size_t waiting = 0;
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        waiting += min_u64(link->channel->lanes[i].written - link->lane_read[i], LANE_BYTES);
+    expect_bytes(link, waiting);
     for (size_t i = 0; i < LANE_COUNT; i++)
         read_lane(link, i);
     batch_deliver(&link->arrived, sort_out, link);

@@ -58,6 +58,10 @@ typedef void agent_sink(void *context, const struct agent_message *message);
 // that still go on. Never blocks. Pass `last` at the end, to get those up to the present.
 void agent_link_drain(struct agent_link *link, bool last, agent_sink *sink, void *context);
 
+// While the recorder is behind: keeps about one in so many waits, and weights them. For the
+// thread that drains.
+void agent_link_thin(struct agent_link *link, uint64_t one_in);
+
 // Whether a futex belongs to a lock whose waits the agent reports, those in progress and those
 // below the threshold included. A sleep on it must not get FLAG_WAIT.
 bool agent_link_traces_futex(const struct agent_link *link, uint32_t pid, uint64_t address);

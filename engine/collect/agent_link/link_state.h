@@ -11,6 +11,9 @@ struct wait_reader {
     uint64_t next_sweep;
     uint64_t paced_at, arrivals; // waits since then
     uint64_t thin_below;
+    uint64_t one_in, draws;    // how many of this drain's waits each that is kept stands for
+    uint64_t backlog_thinning; // less 1
+    size_t stack_bytes;        // of waits in progress, passed on in this drain
 };
 
 struct agent_link {

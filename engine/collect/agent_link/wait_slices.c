@@ -9,12 +9,17 @@
 _Static_assert((int)AGENT_WAIT_BARRIER == WAIT_BARRIER && (int)AGENT_WAIT_JOIN == WAIT_JOIN,
                "the agent's kinds of wait are the store's");
 
-// A wait this long is never sampled, so it can be reported before it ends.
-#define THINNING_LIMIT (10 * MILLISECOND)
+// A wait is reported before it ends only once it is too long to be sampled, and no shorter than
+// this.
+#define SHORTEST_OPEN_WAIT (10 * MILLISECOND)
+#define THINNING_LIMIT (2 * SECOND) // enough when every place on the board is in use
 
 enum {
     CALIBRATED_WAITS_A_SECOND = 5000,
     MOST_WAITS_A_SECOND = 50000, // beyond this, unwinding would fall behind and lose some unevenly
+    STACK_BYTES_A_DRAIN = 1 << 20, // of waits in progress; the rest are reported a little later
+    BURST_BYTES = 2 << 20, // in one drain, beyond which waits are sampled before agents are told
+    SLICES_A_STACK = 64,   // in case the first was lost
     THRESHOLD_FACTOR = 5,
     LOCK_REACH = 1024, // the largest size that the agent marks
 };
@@ -71,6 +76,11 @@ static bool is_sound(const struct agent_link *link, const struct agent_message *
            message->state.red_zone == 0;
 }
 
+// Whether the slice from then on is the first of its wait to be reported.
+static bool is_first_slice(const struct agent_link *link, uint64_t began, uint64_t from) {
+    return from <= began || from <= link->origin || from <= link->resumed_at;
+}
+
 static void add_slices(struct agent_link *link, const struct agent_message *message, uint64_t from,
                        uint64_t until) {
     uint64_t resumed_at = link->resumed_at;
@@ -79,6 +89,9 @@ static void add_slices(struct agent_link *link, const struct agent_message *mess
     for (; from < until; from = slice.time) {
         slice.wait.slice_start = from;
         slice.time = min_u64(boundary_before(link, from) + AGENT_SLICE, until);
+        bool has_stack = is_first_slice(link, slice.wait.began, from) ||
+                         (from / AGENT_SLICE + slice.tid) % SLICES_A_STACK == 0;
+        slice.data_size = has_stack ? message->data_size : 0;
         batch_add(&link->outgoing, &slice, message->data);
         link->totals.waits += from == slice.wait.began;
     }
@@ -89,19 +102,39 @@ static uint64_t reported_until(const struct agent_link *link, uint64_t owner, ui
     return entry ? entry->number : began;
 }
 
+void agent_link_thin(struct agent_link *link, uint64_t one_in) {
+    link->waits.backlog_thinning = one_in - 1;
+}
+
+void expect_bytes(struct agent_link *link, size_t bytes) {
+    link->waits.one_in = (bytes / BURST_BYTES + 1) * (link->waits.backlog_thinning + 1);
+}
+
+bool admit_message(struct agent_link *link, struct agent_message *head) {
+    if (head->kind != AGENT_WAIT && head->kind != AGENT_RELEASE)
+        return true;
+    struct wait_reader *waits = &link->waits;
+    uint64_t began = head->wait.began;
+    waits->arrivals++;
+    if (waits->one_in == 1 || head->time - began >= THINNING_LIMIT ||
+        reported_until(link, owner_of(head->pid, head->tid), began) != began)
+        return true;
+    if (head->kind == AGENT_WAIT)
+        head->wait.period = (uint32_t)min_u64(head->wait.period * waits->one_in, UINT32_MAX);
+    return hash_number(waits->draws++) % waits->one_in == 0;
+}
+
 void slice_ended_wait(struct agent_link *link, const struct agent_message *message) {
     if (!is_sound(link, message)) {
         link->totals.damaged++;
         return;
     }
-    link->waits.arrivals++;
     uint64_t owner = owner_of(message->pid, message->tid);
     add_slices(link, message, reported_until(link, owner, message->wait.began), message->time);
     map_remove(&link->waits.reported, owner, message->wait.began);
 }
 
 void pass_release(struct agent_link *link, const struct agent_message *message) {
-    link->waits.arrivals++;
     if (!is_sound(link, message))
         link->totals.damaged++;
     else if (!link->paused)
@@ -149,7 +182,11 @@ static void slice_open_wait(struct agent_link *link, size_t index, uint64_t now,
     uint64_t until = last ? now : boundary_before(link, now);
     uint64_t threshold = link->options.sync == SYNC_THRESHOLD ? link->options.sync_threshold : 0;
     if (!began || reported_until(link, owner, began) >= until ||
-        now - began < max_u64(threshold, last ? 0 : THINNING_LIMIT))
+        now - began <
+            max_u64(threshold, last ? 0 : max_u64(SHORTEST_OPEN_WAIT, link->waits.thin_below)))
+        return;
+    bool is_first = is_first_slice(link, began, reported_until(link, owner, began));
+    if (is_first && !last && link->waits.stack_bytes * link->waits.one_in > STACK_BYTES_A_DRAIN)
         return;
     // The recording ends as the first process does, so that one's waits lasted until now.
     if (!(last && owner >> 32 == link->first_pid) && owner_is_gone(owner)) {
@@ -161,6 +198,9 @@ static void slice_open_wait(struct agent_link *link, size_t index, uint64_t now,
         return;
     if (!link->paused)
         add_slices(link, &copy.message, reported_until(link, owner, began), until);
+    link->waits.stack_bytes += is_first ? copy.message.data_size : 0;
+    link->waits.arrivals += is_first;
+    waiter->stack_taken = link->paused ? 0 : began;
     map_insert(&link->waits.reported, owner, began, NULL)->number = until;
 }
 
@@ -182,6 +222,7 @@ static void sweep_board(struct agent_link *link, uint64_t now) {
 
 void slice_open_waits(struct agent_link *link, uint64_t now, bool last) {
     pace_waits(link, now);
+    link->waits.stack_bytes = 0;
     for (size_t i = 0, count = waiters_used(link->board); i < count; i++)
         slice_open_wait(link, i, now, last);
     if (now >= link->waits.next_sweep)

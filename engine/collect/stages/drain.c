@@ -210,8 +210,10 @@ static void make_pass(struct drain *drain, uint64_t now, bool is_last) {
     const struct drain_options *options = &drain->options;
     if (options->rings)
         read_rings(drain, is_last ? UINT64_MAX : now);
-    if (options->agent)
+    if (options->agent) {
+        agent_link_thin(options->agent, dispatcher_thinning(options->dispatcher));
         agent_link_drain(options->agent, is_last, take_message, options->dispatcher);
+    }
     budget_review(options->budget, now, options->pacer ? pacer_busy_cpus(options->pacer) : 0,
                   dispatcher_thinning(options->dispatcher));
     if (!options->pacer)

@@ -3,6 +3,7 @@ engine_sources += files(
   'kernel_entries.c',
   'kernel_time.c',
   'lock_calls.c',
+  'long_waits.c',
   'namer.c',
   'naming.c',
   'owners.c',

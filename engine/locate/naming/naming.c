@@ -1,5 +1,6 @@
 #include "locate/naming/naming.h"
 
+#include "locate/naming/long_waits.h"
 #include "locate/naming/owners.h"
 
 void naming_deinit(struct naming *naming) {
@@ -8,6 +9,7 @@ void naming_deinit(struct naming *naming) {
     kernel_time_deinit(&naming->kernel_time);
     kernel_entries_deinit(&naming->kernel_entries);
     map_deinit(&naming->lock_calls);
+    long_waits_deinit(&naming->long_waits);
     map_deinit(&naming->outer_ids);
     map_deinit(&naming->release_stacks);
     causes_deinit(&naming->causes);

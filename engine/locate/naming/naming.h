@@ -41,6 +41,7 @@ struct naming {
     struct map futex_kinds;    // (space, address) -> the wait_kind that a stack has shown
     struct map lock_calls;     // a wait's stack -> what end_stack_at_lock_call made of it
     struct map awaited_stacks; // (tid, TSTAMP) -> the stack of a sample that is being resampled
+    struct map long_waits;     // see long_waits.h
     struct map release_stacks; // (space, return address) -> the last stack of a release there
     struct map outer_ids;      // see struct outer_id -> the tid
     struct causes causes;

@@ -1,6 +1,7 @@
 #include "locate/naming/samples.h"
 
 #include "locate/naming/lock_calls.h"
+#include "locate/naming/long_waits.h"
 #include "locate/naming/owners.h"
 #include "locate/naming/sleeps.h"
 #include "program/tasks.h"
@@ -164,11 +165,19 @@ void name_wait(struct naming *naming, struct sighting *sighting) {
     if (!end_wait_with_thread(catalog_thread(naming->catalog, thread_id(thread)), event))
         return;
     sighting->stack.starts_at_return = true;
-    thread_name_stack(thread, &sighting->stack, event);
-    end_stack_at_lock_call(naming, event);
-    name_data(naming, thread, sighting);
-    if ((event->values[COLUMN_TSTAMP] + event->values[COLUMN_EVT_TIME]) % INTERVAL_SLICE == 0)
+    if (sighting->stack.user.stack_size) {
+        thread_name_stack(thread, &sighting->stack, event);
+        end_stack_at_lock_call(naming, event);
+        name_data(naming, thread, sighting);
+    } else {
+        long_waits_complete(&naming->long_waits, event);
+    }
+    if ((event->values[COLUMN_TSTAMP] + event->values[COLUMN_EVT_TIME]) % INTERVAL_SLICE == 0) {
+        long_waits_keep(&naming->long_waits, event);
         name_present_owner(naming->program, naming->catalog, event->values[COLUMN_WAIT_TIME],
                            event);
+    } else {
+        long_waits_forget(&naming->long_waits, event);
+    }
     naming_write(naming, event);
 }
