@@ -75,7 +75,8 @@ static const char *remedy_for(enum reason reason) {
     switch (reason) {
     case REASON_NO_CODE:
         return "Keep the program's symbols or unwind tables; for generated code, have its runtime "
-               "write a perf map.";
+               "write a perf map. Java's interpreter has no addresses: record once the program is "
+               "warm.";
     case REASON_OVERWRITTEN:
         return "Record with --source clock, or for longer.";
     case REASON_NOT_SUPPLIED:

@@ -171,25 +171,53 @@ static struct error *find_serial_code(const struct survey *survey, struct stage 
     return NULL;
 }
 
+static bool is_helper(const struct catalog *catalog, uint64_t stack) {
+    AUTO_ARRAY frame_list frames = {0};
+    stack_frames(catalog, stack, &frames);
+    ARRAY_EACH(frame, &frames)
+        if (ANY_RUNTIME_LISTS(runtimes, helper_threads, starts_with,
+                              catalog_function(catalog, frame->function)->name))
+            return true;
+    return false;
+}
+
+// A runtime's helpers wait for the program all the time, and could not do its work.
+static struct error *leave_out_helpers(const struct survey *survey, const char *stack_token,
+                                       const char *metric, struct text *clause) {
+    AUTO_TABLE struct table stacks = {0};
+    TRY(survey_ask(survey, (struct question){clause->bytes, {stack_token}, metric, STACKS_READ},
+                   &stacks));
+    AUTO_TEXT struct text ids = {0};
+    for (size_t row = 0; row < stacks.row_count; row++)
+        if (is_helper(survey->catalog, key_or_zero(&stacks, row, 0)))
+            text_format(&ids, "%s%" PRIu64, ids.length ? "," : "", key_or_zero(&stacks, row, 0));
+    if (ids.length)
+        text_format(clause, " && !(KNOWN(%s) && %s IN (%s))", stack_token, stack_token, ids.bytes);
+    return NULL;
+}
+
 // Without wakers, a pool that waits at one place is taken to wait for the thread that runs.
 static struct error *measure_waiting(const struct survey *survey, struct stage *stage) {
     const char *on_lock = wait_kind_filter(WAITS_ON_LOCK);
     AUTO_TABLE struct table waits = {0};
     stage->is_recorded = fact_text(survey->catalog, 0, FACT_WAKERS);
+    AUTO_TEXT struct text clause = {0};
     if (stage->is_recorded) {
-        AUTO_FREE char *clause = format_string("THREAD_UID == %" PRIu64
-                                               " && BLAME_STATE == BLAME_RUNNING && " NOT_ON_LOCK,
-                                               stage->thread, on_lock);
-        TRY(survey_ask(survey, (struct question){clause, .metrics = "blame"}, &waits));
+        text_format(&clause,
+                    "THREAD_UID == %" PRIu64 " && BLAME_STATE == BLAME_RUNNING && " NOT_ON_LOCK,
+                    stage->thread, on_lock);
+        TRY(leave_out_helpers(survey, "WAITER_STACK", "blame", &clause));
+        TRY(survey_ask(survey, (struct question){clause.bytes, .metrics = "blame"}, &waits));
         stage->waited = total(&waits, 0);
         return NULL;
     }
-    AUTO_FREE char *clause = format_string("THREAD_UID != %" PRIu64
-                                           " && IS_WAIT && WAIT_KIND != WAIT_JOIN && " NOT_ON_LOCK,
-                                           stage->thread, on_lock);
-    TRY(survey_ask(survey,
-                   (struct question){clause, {"INSTRUCTION"}, "threads,idle,sync", PLACES_SHOWN},
-                   &waits));
+    text_format(&clause,
+                "THREAD_UID != %" PRIu64 " && IS_WAIT && WAIT_KIND != WAIT_JOIN && " NOT_ON_LOCK,
+                stage->thread, on_lock);
+    TRY(leave_out_helpers(survey, "STACK_ID", "events", &clause));
+    TRY(survey_ask(
+        survey, (struct question){clause.bytes, {"INSTRUCTION"}, "threads,idle,sync", PLACES_SHOWN},
+        &waits));
     for (size_t row = 0; row < waits.row_count; row++)
         if (cell(&waits, row, 0) > 1)
             stage->waited = max_u64(stage->waited, cell(&waits, row, 1) + cell(&waits, row, 2));

@@ -124,6 +124,7 @@ static uint64_t task_of(struct space *space, const struct user_state *user) {
 }
 
 const struct runtime go_runtime = {
+    .helper_threads = NAMES("runtime.sysmon", "runtime.templateThread"),
     .is_own_function = is_own_function,
     .lock_functions = lock_functions,
     .types = types,

@@ -56,6 +56,12 @@ static bool advise(const struct advice_request *request, struct text *advice) {
 
 const struct runtime java_runtime = {
     .libraries = NAMES("libjvm.so", "libjava.so", "libjli.so", "libnio.so"),
+    .helper_threads = NAMES(
+        "CompileBroker::compiler_thread_loop", "ConcurrentGCThread::run", "WorkerThread::run",
+        "GangWorker::", "VMThread::run", "WatcherThread::run",
+        "ServiceThread::", "MonitorDeflationThread::", "NotificationThread::", "NMethodSweeper::",
+        "signal_thread_entry", "java.lang.ref.Reference$ReferenceHandler.",
+        "java.lang.ref.Finalizer$FinalizerThread.", "jdk.internal.ref.CleanerImpl.run"),
     .is_own_function = is_own_function,
     .lock_functions = lock_functions,
     .is_allocator = is_allocator,

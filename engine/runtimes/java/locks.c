@@ -22,6 +22,7 @@ enum sleep_cause {
     SLEEP_UNSEEN,
     SLEEP_ORDINARY, // as the C library tells it
     SLEEP_IDLE,
+    SLEEP_JOIN,
     SLEEP_HELD_UP, // by the machine: for a collection, say, or on a lock of its own
     SLEEP_MONITOR,
     SLEEP_LOCK,
@@ -41,6 +42,7 @@ static const struct {
     {"ObjectMonitor::Enter", SLEEP_MONITOR},
     {"ObjectMonitor::reenter", SLEEP_MONITOR},
     {"ObjectMonitor::Reenter", SLEEP_MONITOR},
+    {"java.lang.Thread.join", SLEEP_JOIN},
     {LOCKS "ReentrantLock", SLEEP_LOCK},
     {LOCKS "ReentrantReadWriteLock$ReadLock.", SLEEP_READ_LOCK},
     {LOCKS "ReentrantReadWriteLock$WriteLock.", SLEEP_WRITE_LOCK},
@@ -115,7 +117,8 @@ static enum sleep_cause cause_of(const struct catalog *catalog, uint64_t stack) 
             by_call = by_call ?: cause_by_call(function->name);
             if (cause && by_call == SLEEP_IDLE)
                 return cause;
-            if (!STARTS_WITH_ANY(function->name, LOCKS, "jdk.internal.misc.Unsafe."))
+            if (!STARTS_WITH_ANY(function->name, LOCKS, "jdk.internal.misc.Unsafe.",
+                                 "java.lang.Object.wait"))
                 return by_call;
         }
     }
@@ -313,12 +316,11 @@ static uint64_t find_lock(struct space *space, const struct user_state *user,
 }
 
 bool java_explain_sleep(struct thread *thread, const struct user_state *user, struct event *event) {
-    static const enum wait_kind kinds[] = {[SLEEP_IDLE] = WAIT_CONDITION,
-                                           [SLEEP_MONITOR] = WAIT_MUTEX,
-                                           [SLEEP_LOCK] = WAIT_MUTEX,
-                                           [SLEEP_READ_LOCK] = WAIT_READ_LOCK,
-                                           [SLEEP_WRITE_LOCK] = WAIT_WRITE_LOCK,
-                                           [SLEEP_SEMAPHORE] = WAIT_SEMAPHORE};
+    static const enum wait_kind kinds[] = {
+        [SLEEP_IDLE] = WAIT_CONDITION,      [SLEEP_JOIN] = WAIT_JOIN,
+        [SLEEP_MONITOR] = WAIT_MUTEX,       [SLEEP_LOCK] = WAIT_MUTEX,
+        [SLEEP_READ_LOCK] = WAIT_READ_LOCK, [SLEEP_WRITE_LOCK] = WAIT_WRITE_LOCK,
+        [SLEEP_SEMAPHORE] = WAIT_SEMAPHORE};
     struct space *space = thread_space(thread);
     uint64_t stack = event_get(event, COLUMN_STACK, 0);
     uint64_t *known = &map_insert(&sleeps_of(space)->causes, stack, 0, NULL)->number;
@@ -328,7 +330,7 @@ bool java_explain_sleep(struct thread *thread, const struct user_state *user, st
     event_unset(event, COLUMN_VADDR); // the futex is nothing that the program knows
     if (cause != SLEEP_HELD_UP)
         event_set(event, COLUMN_WAIT_KIND, kinds[cause]);
-    if (cause != SLEEP_HELD_UP && cause != SLEEP_IDLE)
+    if (cause != SLEEP_HELD_UP && wait_kind_is(kinds[cause], WAITS_IN_SYNC))
         event_set_id(event, COLUMN_VADDR,
                      find_lock(space, user, cause, event_get(event, COLUMN_TSTAMP, NO_NUMBER)));
     if (!event_has(event, COLUMN_VADDR))
