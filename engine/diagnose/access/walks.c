@@ -158,8 +158,8 @@ static void measure_order(struct walk *walk, const sample_list *samples,
     double last_place = 0;
     for (size_t i = 0; i < samples->count; i++) {
         const uint64_t *before = samples->items[i ? i - 1 : 0].of, *now = samples->items[i].of;
-        double place = (double)ARRAY_COUNT_LEADING(address, sorted, *address < now[ADDRESS]) /
-                       (double)sorted->count;
+        size_t rank = ARRAY_COUNT_LEADING(address, sorted, *address < now[ADDRESS]);
+        double place = (double)rank / (double)sorted->count;
         if (before[THREAD] == now[THREAD] && before[INSTRUCTION] == now[INSTRUCTION] &&
             before[ADDRESS] != now[ADDRESS]) {
             ARRAY_PUSH(&steps,
