@@ -49,7 +49,7 @@ static void add_unnamed(struct text *text, const struct member_index *index, uin
         add_declaration(text, index, member, depth + 1);
         text_add(text, ";");
     }
-    text_format(text, "\n%*s} ", 4 * (int)depth, "");
+    text_format(text, "\n%*s}", 4 * (int)depth, "");
 }
 
 void add_declaration(struct text *text, const struct member_index *index,
@@ -67,6 +67,7 @@ void add_declaration(struct text *text, const struct member_index *index,
         add_pointer(text, index->catalog, type->name);
     } else if (is_record && type->name[0] == '{') {
         add_unnamed(text, index, id, depth);
+        text_add(text, *member->name ? " " : "");
     } else {
         if (is_record && needs_keyword(type->name))
             text_add(text, type->kind == TYPE_UNION ? "union " : "struct ");
