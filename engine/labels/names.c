@@ -112,21 +112,50 @@ static bool is_only_pointed_to(const struct block_row *block) {
 struct enclosure {
     const struct catalog *catalog;
     const struct block_row *inner;
+    const struct member_index *members;
     bool is_found;
 };
 
+// The type of the element or member at an offset, which becomes the offset in that; or 0.
+static uint64_t type_inside(const struct member_index *index, uint64_t outer, uint64_t *offset) {
+    const struct type_row *type = catalog_type(index->catalog, outer);
+    const struct member_row *member;
+    for (size_t place = first_member(index, outer); (member = member_at(index, outer, place));
+         place++) {
+        uint64_t size = catalog_type(index->catalog, member->type)->size;
+        if (size > 1 && *offset - member->bit_offset / 8 < size) {
+            *offset -= member->bit_offset / 8;
+            return member->type;
+        }
+    }
+    return type->element;
+}
+
+static bool holds_type(const struct member_index *index, uint64_t outer, uint64_t offset,
+                       uint64_t inner) {
+    for (; outer; outer = type_inside(index, outer, &offset)) {
+        offset %= catalog_type(index->catalog, outer)->size ?: UINT64_MAX;
+        if (outer == inner)
+            return !offset;
+    }
+    return false;
+}
+
+// Anything else there is another use of the address.
 static bool find_enclosing(void *context, const struct extent *extent) {
     struct enclosure *enclosure = context;
     const struct block_row *outer = catalog_block(enclosure->catalog, extent->id),
                            *inner = enclosure->inner;
-    enclosure->is_found = outer != inner && outer->space == inner->space && outer->type &&
-                          (outer->size > inner->size || !is_only_pointed_to(outer)) &&
-                          extent->last >= inner->start + inner->size - 1;
+    enclosure->is_found =
+        outer != inner && outer->space == inner->space && outer->type &&
+        (outer->size > inner->size || !is_only_pointed_to(outer)) &&
+        extent->last >= inner->start + inner->size - 1 &&
+        holds_type(enclosure->members, outer->type, inner->start - outer->start, inner->type);
     return !enclosure->is_found;
 }
 
 static bool is_part_of_another(const struct names *names, const struct block_row *block) {
-    struct enclosure enclosure = {names->catalog, block};
+    struct enclosure enclosure = {names->catalog, block, &names->members};
     if (is_only_pointed_to(block))
         extents_visit(&names->blocks, block->start, block->start, find_enclosing, &enclosure);
     return enclosure.is_found;

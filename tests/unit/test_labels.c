@@ -117,7 +117,11 @@ TEST(heap_blocks_are_named_for_a_sentence) {
                                                    .name = "pool.runs"});
     catalog_add_block(catalog, &(struct block_row){1, 0x13008, 8, .type = word});
     catalog_add_block(catalog, &(struct block_row){1, 0x14000, 24, .type = counted});
+    catalog_add_block(
+        catalog,
+        &(struct block_row){1, 0x13010, 8, .type = add_type(catalog, "later", TYPE_STRUCT, 8, 0)});
     assert_address(0x13008, "pool.runs[1]");
+    assert_address(0x13010, "pool.runs[2] or later");
     assert_address(0x14008, "control block of std::shared_ptr<Pair<int, int>>");
     assert_name(name_without_sites("a (from f (x.c:9)), b (from operator() (x.c:1))"), "a, b");
     assert_int_equal(heap_origin_of(names, "slot[2]", 0x10020, 1).count, 1);

@@ -144,8 +144,9 @@ const struct found_array *find_array(struct space *space, const struct data_clue
             notes_at(space, access.pc)->strided_start = owner.strided_start;
         }
     }
-    if (array)
-        array->seen_from |= bit;
+    if (!array || !array->block.size) // the search may have met new code, and so forgotten all
+        return NULL;
+    array->seen_from |= bit;
     return array;
 }
 
