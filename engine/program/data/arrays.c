@@ -91,9 +91,14 @@ static bool still_stands(struct space *space, const struct found_array *array) {
                                         least <= array->block.size && array->block.size <= most);
 }
 
-static bool is_array(const struct owner *owner) {
-    return owner->size &&
-           (owner->type ? owner->size / 2 >= owner->type->size : owner->rank >= NAMED_BY_LOCAL);
+// A pointer to a struct's first member, or to a lock with padding, is no array's.
+static bool is_array(const struct owner *owner, uint64_t address) {
+    const struct type *type = owner->type;
+    if (!owner->size || !type)
+        return owner->size && owner->rank >= NAMED_BY_LOCAL;
+    return owner->size / 2 >= type->size &&
+           (address - owner->start >= type->size ||
+            (owner->rank >= NAMED_BY_LOCAL && !(type->traits & TYPE_ONE_VALUE)));
 }
 
 // Another name of the same rank, or another struct, means that the block was reused.
@@ -135,7 +140,7 @@ const struct found_array *find_array(struct space *space, const struct data_clue
     }
     if (clues->user.known && may_search(space, access.pc)) {
         struct owner owner = find_owner(space, clues, access, 0);
-        if (is_array(&owner) && (!array || replaces(&owner, array)))
+        if (is_array(&owner, access.address) && (!array || replaces(&owner, array)))
             array = keep(space, array, &owner);
         text_deinit(&owner.name);
         note_search(space, access.pc, array);
