@@ -7,6 +7,8 @@ enum {
     WINDOW_BYTES = 256, // on each side of an address whose function is unknown
     FUNCTION_LIMIT = 4 << 20,
     GENERATED_FUNCTION_LIMIT = 64 << 10, // these are read again for each sample
+    RECENT_FUNCTIONS = 512,
+    RECENT_BYTES = 128, // of code, for each of those
     CACHE_LIMIT = 16 << 20,
 };
 
@@ -30,10 +32,23 @@ static const uint8_t *cached_bytes(struct module *module, uint64_t start, size_t
     return map_insert(&module->code, start, size, NULL)->pointer = TAKE(bytes);
 }
 
+// A search of a large table misses the cache at most of its steps.
+static const struct symbol *function_at(struct module *module, uint64_t address) {
+    static const struct attachment_kind kind = {RECENT_FUNCTIONS * sizeof(struct symbol)};
+    struct symbol *recent = (struct symbol *)attach(&module->attachments, &kind) +
+                            address / RECENT_BYTES % RECENT_FUNCTIONS;
+    if (address - recent->start < recent->size)
+        return recent;
+    const struct symbol *found = symbols_find_code(&module->symbols, address);
+    if (found)
+        *recent = *found;
+    return found;
+}
+
 static bool code_from_file(const struct mapping *mapping, uint64_t address, struct code *code) {
     struct module *module = mapping->module;
     uint64_t bias = mapping_bias(mapping), own = address - bias;
-    const struct symbol *symbol = symbols_find_code(&module->symbols, own);
+    const struct symbol *symbol = function_at(module, own);
     const GElf_Phdr *segment = image_segment(module->image, own);
     if (!segment || own - segment->p_vaddr >= segment->p_filesz)
         return false;

@@ -21,6 +21,7 @@ struct program *program_create(const struct program_options *options) {
 static void thread_destroy(struct thread *thread) {
     ARRAY_FREE(&thread->local_blocks);
     ARRAY_FREE(&thread->last_stack.frames);
+    ARRAY_FREE(&thread->last_stack.tops);
     free(thread);
 }
 
@@ -236,6 +237,7 @@ void program_exec(struct program *program, uint32_t pid, uint32_t tid, const cha
     ARRAY_EACH(other, &process->threads) {
         ARRAY_FREE(&(*other)->local_blocks);
         ARRAY_FREE(&(*other)->last_stack.frames);
+        ARRAY_FREE(&(*other)->last_stack.tops);
         if (*other != thread)
             end_thread(program, *other, time);
     }

@@ -155,7 +155,7 @@ def test_debuginfod_gives_the_debug_file_and_the_shared_one(server):
 def test_a_slow_download_serves_the_next_recording(server):
     split_debug_file(program("named_structs.c"), "bare")
     offer(server, "bare.debug")
-    server.delay = 3
+    server.delay = 4
     assert "downloaded debug information for bare" in record("./bare").stderr
     assert "record again to use it" in notes()
     assert_fully_named("./bare")

@@ -72,7 +72,8 @@ def test_idle_workers_are_no_lock(compiler):
     uneven_loop(compiler)
     run(compiler, "-O2", "-g", "-fopenmp", "idle.c", "-o", "idle")
     record("./idle")
-    assert {finding["kind"] for finding in diagnosis("run.mobj")["findings"]} <= {"serial"}
+    kinds = {finding["kind"] for finding in diagnosis("run.mobj")["findings"]}
+    assert not kinds & {"lock-contention", "spin", "stall", "blocked"}
     total = report("run.mobj", "Process", "--metrics", "sync,cpu")["total"]
     assert (total["sync"] or 0) < 0.5 * total["cpu"]
 

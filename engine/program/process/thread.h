@@ -24,6 +24,7 @@ struct named_frame {
 struct last_stack {
     ARRAY(struct named_frame) frames; // from the root, up to any generated code
     uint64_t root, age;
+    number_list tops; // of its innermost frames
 };
 
 struct thread {

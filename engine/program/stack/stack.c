@@ -10,6 +10,11 @@
 
 #include <linux/perf_event.h>
 
+enum {
+    SAVED_BYTES = 56, // below a caller's stack pointer: a return address, and registers
+    PREFETCH_LIMIT = 64,
+};
+
 struct frames {
     struct unwound user;
     uint64_t kernel[STACK_DEPTH_LIMIT];
@@ -54,6 +59,23 @@ static void cut_at_garbage(struct space *space, struct unwound *user) {
     }
 }
 
+// The copy is in no cache, and each frame leads to the next, so unwinding would wait for them one
+// by one. Most lie where they did in the thread's last stack, and those can be fetched together.
+static void unwind_as_last(struct thread *thread, const struct machine_state *state,
+                           bool starts_at_return, struct unwound *user) {
+    number_list *tops = &thread->last_stack.tops;
+    ARRAY_EACH(top, tops) {
+        uint64_t offset = *top - SAVED_BYTES - state->stack_start;
+        if (offset < state->stack_size && offset + SAVED_BYTES <= state->stack_size) {
+            __builtin_prefetch(state->stack + offset);
+            __builtin_prefetch(state->stack + offset + SAVED_BYTES - 1);
+        }
+    }
+    unwind(thread_space(thread), state, starts_at_return, user);
+    tops->count = min_u64(user->count, PREFETCH_LIMIT);
+    memcpy(ARRAY_RESERVE(tops, tops->count), user->tops, tops->count * sizeof *tops->items);
+}
+
 static void find_frames(struct thread *thread, const struct stack_sample *sample,
                         struct frames *frames) {
     struct space *space = thread_space(thread);
@@ -73,7 +95,7 @@ static void find_frames(struct thread *thread, const struct stack_sample *sample
     if (state.stack_size && is_late)
         unwind_late(space, &state, sample->pc, user);
     else if (state.stack_size)
-        unwind(space, &state, sample->starts_at_return, user);
+        unwind_as_last(thread, &state, sample->starts_at_return, user);
     else if (user->count)
         cut_at_garbage(space, user);
     else

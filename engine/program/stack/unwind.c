@@ -148,6 +148,7 @@ void unwind(struct space *space, const struct machine_state *sampled, bool start
         uint64_t pc = state.registers[architecture->pc], sp = state.registers[architecture->sp];
         uint64_t address = pc - (last == STEP_CALLED);
         const struct mapping *mapping = pc ? space_find_code(space, address) : NULL;
+        result->tops[result->count] = sp;
         if (mapping || !result->count)
             result->addresses[result->count++] = address;
         if (!mapping) {

@@ -10,8 +10,9 @@ struct unwound {
     uint64_t told[STACK_DEPTH_LIMIT];      // ids in TABLE_INSTRUCTIONS from `name_frame`, or 0
     size_t told_count;                     // how many of those are set
     size_t count;
-    bool is_complete;   // the last is the thread's first frame
-    uint64_t stack_top; // the highest stack pointer that was reached
+    uint64_t tops[STACK_DEPTH_LIMIT]; // the stack pointer of each frame that was unwound
+    bool is_complete;                 // the last is the thread's first frame
+    uint64_t stack_top;               // the highest stack pointer that was reached
 };
 
 void unwind(struct space *space, const struct machine_state *sampled, bool starts_at_return,
