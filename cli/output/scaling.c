@@ -179,7 +179,7 @@ void scaling_print(FILE *out, const struct series *series, const struct scaling 
     }
     ARRAY_EACH(note, &scaling->notes)
         print_paragraph(out, *note);
-    fprintf(out, "\nThe median run on %zu CPUs:\n\n", scaling->wide->cpus);
+    fprintf(out, "\nA typical run on %zu CPUs:\n\n", scaling->wide->cpus);
     string_list report = {(char **)&scaling->file, 1};
     findings_print(out, &scaling->diagnosis,
                    (struct findings_style){FORMAT_TEXT, FINDINGS_SHOWN, &report});

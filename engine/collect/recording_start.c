@@ -270,8 +270,9 @@ static struct error *begin(struct recording *recording, struct account owner) {
                       recording->pid ? recording->pid : (uint32_t)getpid(), options->force, owner));
     hardware_plan_register(&recording->plan, writer_catalog(recording->output.writer));
     recording_set_first_facts(recording);
-    // Where permitted, so that a thousand busy threads do not starve the recorder.
-    setpriority(PRIO_PROCESS, 0, -20);
+    // Where permitted, so that a thousand busy threads do not starve the recorder. But a
+    // heavy thread also draws its group's share of the machine away from the program's threads.
+    setpriority(PRIO_PROCESS, 0, options->yields ? -1 : -20);
     recording->start = monotonic_now();
     fact_set_number(writer_catalog(recording->output.writer), FACT_START, recording->start);
     TRY(start_pipeline(recording));

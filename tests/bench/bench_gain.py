@@ -15,7 +15,7 @@ NULL_TRIALS = 20
 RATE = "([0-9]+) million"
 FAULTY = ["atomics", "stores", "histogram", "rare", "counter", "lock", "heap", "mix", "churn"]
 HARMLESS = ["arithmetic", "readers", "uneven", "serial"]
-SAMPLES = ["false_sharing", "spin_counter", "hidden_lock", "global_lock"]
+SAMPLES = ["false_sharing", "spin_counter", "hidden_lock", "global_lock", "rare_writer"]
 TRIALS = {"huge-pages": "scatter", "pad-heap": "heap", "arenas": "churn"}
 
 

@@ -1,5 +1,6 @@
 """`mobj scale`. How near its gains come is measured by the benchmark `gain`."""
 import json
+import os
 import signal
 import subprocess
 import time
@@ -13,18 +14,29 @@ from harness import (MOBJ, as_ordinary_user, mobj, mobj_json, needs_two_cpus, op
 pytestmark = needs_two_cpus
 
 
+def busy_seconds():
+    """Of the whole machine, stolen time included, and of this process's children."""
+    user, nice, system, _, _, irq, softirq, steal = map(
+        int, Path("/proc/stat").read_text().split()[1:9])
+    times = os.times()
+    return ((user + nice + system + irq + softirq + steal) / os.sysconf("SC_CLK_TCK"),
+            times.children_user + times.children_system)
+
+
 def scale(*command, options=(), start=mobj):
-    """A machine that is busy or unsteady by the runs' own times gets further tries."""
-    for _ in range(3):
-        result = json.loads(start("scale", "--cpus", "1,2", "--repeat", 2, "--format", "json",
+    """Where mobj finds the machine busy or unsteady, it must be so by the machine's own count."""
+    for rounds in 2, 5:
+        before = busy_seconds()
+        result = json.loads(start("scale", "--cpus", "1,2", "--repeat", rounds, "--format", "json",
                                   *options, "--", *command).stdout)
-        narrow, wide = ([run["cpu"] / run["wall"] for run in width["repeats"]]
-                        for width in result["runs"])
+        machine, own = (end - begin for begin, end in zip(before, busy_seconds()))
         if "quieter machine" not in (result["why_no_gain"] or ""):
             return result
-    if min(narrow) > 0.95 and max(wide) < 1.03 * min(wide) and min(wide) > 1.9:
-        return result
-    pytest.skip("the machine is too busy")
+    spreads = [max(times) / min(times) for width in result["runs"]
+               for times in [[run["cpu"] / (run["rate"] or 1) for run in width["repeats"]]]]
+    if machine > 1.05 * own or max(spreads) > 1.15:
+        pytest.skip("the machine is too busy or unsteady")
+    return result
 
 
 def case(*words):
@@ -47,18 +59,20 @@ def test_false_sharing_gets_its_gain_without_privilege_and_the_runs_open_togethe
     assert (finding["kind"], finding["object"]) == ("false-sharing", "tallies")
     assert 0 <= finding["gain_low"] <= finding["gain"] <= finding["gain_high"] <= 1
     assert finding["gain"] == pytest.approx(1 - narrow["cpu"] / wide["cpu"], abs=0.25)
-    assert sum(loss["speedup"] for loss in result["lost"]) == pytest.approx(2 - wide["speedup"])
+    assert sum(loss["speedup"] for loss in result["lost"]) == pytest.approx(
+        max(2 - wide["speedup"], 0))
     # The program pins its threads to two CPUs, which must not undo the narrow runs.
     rows = report(result["folder"], "Experiment", "--metrics", "cpus", "--and", "KIND == KIND_CLOCK",
                   "--sort", "name")["rows"]
-    assert [row["cpus"] for row in rows] == [1, 1, 2, 2]
+    assert [row["cpus"] for row in rows] == [width["cpus"] for width in result["runs"]
+                                             for _ in width["repeats"]]
     assert mobj_json("diagnose", result["folder"])["findings"]
 
 
 def test_a_program_that_pins_itself_is_held_to_its_cpus():
     mobj("scale", "--cpus", "1,2", "--repeat", 1, "sh", "-c",
          "taskset -p ffff $$; echo {n} $(nproc) >> log")
-    assert Path("log").read_text().splitlines()[1] == "1 1"
+    assert Path("log").read_text().splitlines()[2] == "1 1"
 
 
 @pytest.mark.parametrize("name, loss", [("serial", "serial"), ("uneven", "imbalance")])
@@ -89,11 +103,11 @@ def test_a_run_that_takes_far_too_long_is_ended_and_explained():
     done = mobj("scale", "--cpus", "1,2", "sh", "-c", script)
     text = " ".join(done.stdout.split())
     assert "A run on 1 CPU took far too long" in text and "in ping_pong" in text
-    assert "No gain can be given" in text and "will run 10 times" in done.stderr
+    assert "No gain can be given" in text and "will run 15 times" in done.stderr
 
 
 def test_a_failure_keeps_the_finished_runs():
-    script = "echo >> log; [ $(wc -l < log) -le 2 ] || { echo broken; exit 5; }"
+    script = "echo >> log; [ $(wc -l < log) -le 3 ] || { echo broken; exit 5; }"
     done = mobj("scale", "--cpus", "1,2", "-o", "50% done", "sh", "-c", script, status=1)
     assert "failed with status 5 on 1 CPU; it last printed:\nbroken" in done.stderr
     assert "broken" not in done.stdout and "kept 2 runs" in done.stderr
@@ -103,14 +117,14 @@ def test_a_failure_keeps_the_finished_runs():
 
 
 def test_an_interrupt_keeps_the_finished_runs():
-    script = "echo >> log; [ $(wc -l < log) -le 3 ] || { echo $$ > pid; exec sleep 100; }"
+    script = "echo >> log; [ $(wc -l < log) -le 4 ] || { echo $$ > pid; exec sleep 100; }"
     with subprocess.Popen([MOBJ, "scale", "--cpus", "1,2", "sh", "-c", script], text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         while process.poll() is None and not (Path("pid").exists() and Path("pid").read_text()):
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
         errors = process.communicate(timeout=60)[1]
-    assert process.returncode == 130 and "interrupted after 3 of 10 runs" in errors
+    assert process.returncode == 130 and "interrupted after 4 of 15 runs" in errors
     assert len(mobj_json("info", "scale.1")["experiments"]) == 3
     assert not Path("/proc", Path("pid").read_text().strip()).exists()
 

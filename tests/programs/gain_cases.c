@@ -28,14 +28,14 @@ _Alignas(LINE) atomic_long tallies[2 * APART];
 
 CASE(atomics) {
     atomic_long *own = &tallies[INDEX * (fixed ? APART : 1)];
-    TIMES(8) atomic_fetch_add(own, 1);
+    TIMES(16) atomic_fetch_add(own, 1);
     return NULL;
 }
 
 CASE(mix) {
     for (int phase = 0; phase < 4; phase++) {
         atomic_long *own = &tallies[INDEX * (fixed ? APART : 1)];
-        TIMES(1) atomic_fetch_add(own, 1);
+        TIMES(3) atomic_fetch_add(own, 1);
         honest_work(30);
     }
     return NULL;
@@ -91,7 +91,7 @@ CASE(rare) {
 
 CASE(counter) {
     atomic_long *counter = &tallies[fixed ? INDEX * APART : 0];
-    TIMES(6) {
+    TIMES(15) {
         atomic_fetch_add(counter, 1);
         compute(1, 10);
     }
@@ -105,7 +105,7 @@ struct {
 
 CASE(lock) {
     long own = fixed ? INDEX : 0;
-    TIMES(2) {
+    TIMES(3) {
         pthread_mutex_lock(&accounts[own].mutex);
         accounts[own].balance += (long)compute(1, 10);
         pthread_mutex_unlock(&accounts[own].mutex);
@@ -137,7 +137,7 @@ __attribute__((noinline)) static void make_other_block(void) {
 
 CASE(heap) {
     atomic_long *own = blocks[INDEX];
-    TIMES(8) atomic_fetch_add(own, 1);
+    TIMES(16) atomic_fetch_add(own, 1);
     return NULL;
 }
 

@@ -8,6 +8,7 @@
 #define COMMIT_INTERVAL (250 * MILLISECOND)
 
 enum {
+    LOW_PRIORITY = 10,
     LOWEST_PRIORITY = 19,
     SAMPLES_PER_LANE = 48000, // a second
     LEAST_BACKLOG = 48 << 20,
@@ -121,12 +122,13 @@ struct error *pipeline_start(struct pipeline *pipeline, const number_list *adopt
 }
 
 // Reading symbols takes a CPU for a tenth of a second, which hides a short program's contention.
-// Only a privileged thread can take its priority back, as it must when its queue fills.
+// Only a privileged thread can take its priority back when its queue fills, so another yields less.
 static void yield_while_there_is_room(struct pipeline *pipeline) {
+    if (!pipeline->options.yields)
+        return;
     int usual = getpriority(PRIO_PROCESS, (id_t)getpid());
-    if (pipeline->options.yields && usual < 0)
-        setpriority(PRIO_PROCESS, 0,
-                    pool_room(&pipeline->pool) > ROOM_TO_YIELD ? LOWEST_PRIORITY : usual);
+    int lowered = usual < 0 ? LOWEST_PRIORITY : LOW_PRIORITY;
+    setpriority(PRIO_PROCESS, 0, pool_room(&pipeline->pool) > ROOM_TO_YIELD ? lowered : usual);
 }
 
 static struct error *write_until_last(struct pipeline *pipeline) {

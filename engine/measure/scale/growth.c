@@ -1,8 +1,11 @@
 #include "measure/scale/growth.h"
 
 #include "diagnose/survey.h"
+#include "measure/statistics.h"
+#include "runtimes/runtimes.h"
 
 #include <math.h>
+#include <string.h>
 
 #define OWNING_PART 0.01     // of a function's time, from which a finding's samples make it theirs
 #define VICTIMS_PART 0.1     // of the worst-hit thread's cost, from which a thread is a victim too
@@ -35,7 +38,7 @@ static struct error *find_stake(const struct run_pair *pair, const struct findin
                                 struct stake *stake, struct credit *credit) {
     const struct catalog *catalog = analysis_catalog(pair->analysis);
     AUTO_TABLE struct table table = {0};
-    TRY(ask_run(pair->analysis, finding->filter, KEYS("STACK_ID", "THREAD_UID", "IS_SPIN"),
+    TRY(ask_run(pair->analysis, finding->filter, KEYS("STACK_ID", "THREAD_UID", "IS_SPIN", "DOBJ"),
                 "cpu,sync,watched", &table));
     CLEANUP(map_deinit) struct map threads = {0};
     uint64_t most = 0;
@@ -56,6 +59,9 @@ static struct error *find_stake(const struct run_pair *pair, const struct findin
     for (struct map_entry *thread = NULL; (thread = map_next(&threads, thread));)
         if ((double)thread->number >= VICTIMS_PART * (double)most)
             stake->victims |= thread_bit(thread->key);
+    uint64_t module =
+        catalog_variable(catalog, table.row_count ? key_or_zero(&table, 0, 3) : 0)->module;
+    credit->is_librarys = module && is_runtime_library(catalog_module(catalog, module)->path);
     stake->waiting = (double)total(&table, 1);
     return NULL;
 }
@@ -263,6 +269,35 @@ struct error *divide_growth(const struct run_pair *pair, finding_list *findings,
     for (size_t i = 0; i < count; i++)
         map_deinit(&stakes[i].weights);
     return error;
+}
+
+// A finding's own time gives it a part even where the recorded run hid all its growth.
+static double readiness(const struct finding *finding, const struct credit *credit) {
+    return finding->kind->loss == LOSS_OTHER
+               ? 0
+               : fmax(credit->growth, 0) + LEAST_GROWTH * finding->share;
+}
+
+void growth_restate(struct growth *growth, const finding_list *findings, double factor) {
+    double others[LOSS_COUNT], all = 0;
+    memcpy(others, growth->losses, sizeof others);
+    for (size_t i = 0; i < findings->count; i++) {
+        others[findings->items[i].kind->loss] -= growth->credits[i].growth;
+        all += readiness(&findings->items[i], &growth->credits[i]);
+    }
+    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+        all += fmax(others[loss], 0);
+    double more = fraction(factor - 1, all);
+    for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
+        growth->losses[loss] = (others[loss] + more * fmax(others[loss], 0)) / factor;
+    for (size_t i = 0; i < findings->count; i++) {
+        struct credit *credit = &growth->credits[i];
+        double grown = (credit->growth + more * readiness(&findings->items[i], credit)) / factor;
+        *credit =
+            (struct credit){grown, grown * clamp(fraction(credit->doubtful, credit->growth), 0, 1),
+                            credit->own_cost / factor, credit->is_librarys};
+        growth->losses[findings->items[i].kind->loss] += grown;
+    }
 }
 
 void growth_deinit(struct growth *growth) {

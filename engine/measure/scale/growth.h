@@ -10,8 +10,9 @@
 
 struct credit {
     double growth;
-    double doubtful; // the part of that in other functions, or on data that is spread wide
-    double own_cost; // what its instructions cost in the narrow runs
+    double doubtful;  // the part of that in other functions, or on data that is spread wide
+    double own_cost;  // what its instructions cost in the narrow runs
+    bool is_librarys; // its data is the C library's or the like
 };
 
 struct growth {
@@ -34,6 +35,9 @@ struct run_pair {
 // Adds a finding for data that got slower, where no other one accounts for that.
 MUST_CHECK struct error *divide_growth(const struct run_pair *pair, finding_list *findings,
                                        struct growth *growth);
+// Restates it for a run that took `factor` times the CPU time of the recorded one for the same
+// work. What grew is taken to have grown by the difference.
+void growth_restate(struct growth *growth, const finding_list *findings, double factor);
 void growth_deinit(struct growth *growth);
 
 extern const struct finding_kind slower_data_kind;

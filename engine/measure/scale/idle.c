@@ -95,14 +95,14 @@ static void divide_slice(const struct slice *slice, double length, double idle,
 }
 
 struct error *divide_idle_time(struct analysis *analysis, const struct timing *timing, size_t cpus,
-                               double losses[LOSS_COUNT]) {
+                               double shares[LOSS_COUNT]) {
     uint64_t length = max_u64(SLICE, timing->wall / MOST_SLICES);
     size_t count = max_u64(timing->wall / length, 1);
     AUTO_FREE struct slice *items = allocate(count + 1, sizeof *items);
     struct slices slices = {length, count + 1, items}; // the last, a partial one, is left out
     TRY(add_running(analysis, &slices));
     TRY(add_waits(analysis, &slices));
-    double sampled = 0, shares[LOSS_COUNT] = {0}, all_idle = 0;
+    double sampled = 0, all_idle = 0;
     for (size_t i = 0; i < slices.count; i++)
         sampled += items[i].running;
     double unsampled = fmax(fraction((double)timing->cpu, sampled), 1);
@@ -113,8 +113,7 @@ struct error *divide_idle_time(struct analysis *analysis, const struct timing *t
         divide_slice(&items[i], (double)length, idle, shares);
         all_idle += idle;
     }
-    double idle = fmax((double)cpus * (double)timing->wall - (double)timing->cpu, 0);
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
-        losses[loss] += idle * fraction(shares[loss], all_idle);
+        shares[loss] = all_idle > 0 ? shares[loss] / all_idle : loss == LOSS_IMBALANCE;
     return NULL;
 }

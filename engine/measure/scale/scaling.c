@@ -56,18 +56,20 @@ static struct error *read_narrow_runs(struct evidence *evidence, struct profile 
 }
 
 // Shared data and locks can be split among the threads, which keeps their cost on one CPU, or done
-// away with, which does not. The figure lies between.
+// away with, which does not. The figure lies between. But a library's lock can only be
+// avoided, unless a trial shows a way to split it.
 static struct estimate cpu_gain(const struct evidence *evidence, const struct finding *finding,
                                 const struct credit *credit) {
     enum loss loss = finding->kind->loss;
     double own = finding->kind->is_all_waste ? credit->own_cost : 0;
     double unsure = loss == LOSS_SHARING || loss == LOSS_LOCKS ? own / 2 : 0;
-    double gain = credit->growth + own - unsure, part = clamp(gain, 0.01, 0.99);
+    bool is_avoided = credit->is_librarys && !finding->trial;
+    double gain = credit->growth + own - (is_avoided ? 0 : unsure), part = clamp(gain, 0.01, 0.99);
     struct estimate ratio = evidence->cpu_ratio;
     double sampling = 2 * sqrt(part * (1 - part) / (double)evidence->samples);
     double low = gain - unsure - credit->doubtful - sampling -
                  (ratio.high * most_work_ratio(evidence) - ratio.value);
-    double high = gain + unsure + sampling + (ratio.value - ratio.low);
+    double high = gain + (is_avoided ? 0 : unsure) + sampling + (ratio.value - ratio.low);
     return (struct estimate){clamp(gain, 0, 1), clamp(low, 0, 1), clamp(high, 0, 1)};
 }
 
@@ -115,12 +117,16 @@ static struct error *compare_widths(struct scaling *scaling, const struct series
     evidence.samples = wide.samples;
     double idle[LOSS_COUNT] = {0};
     TRY(divide_idle_time(analysis, timing, scaling->wide->cpus, idle));
-    evidence.busy_machine =
-        fraction(idle[LOSS_BUSY_MACHINE], (double)scaling->wide->cpus * (double)timing->wall);
+    const timing_list *runs = &scaling->wide->runs;
+    const struct timing *plain = &runs->items[typical_run(runs, cpu_per_work)];
+    double capacity = (double)scaling->wide->cpus * (double)plain->wall;
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
-        idle[loss] = fraction(idle[loss], (double)timing->cpu);
+        idle[loss] *= fraction(fmax(capacity - (double)plain->cpu, 0), (double)plain->cpu);
+    evidence.busy_machine = fraction(idle[LOSS_BUSY_MACHINE] * (double)plain->cpu, capacity);
     finding_list *findings = &scaling->diagnosis.findings;
-    double narrow_cpu = evidence.cpu_ratio.value / fmax(1 - evidence.narrow_traits.spin, 1e-3);
+    double factor = cpu_per_work(plain) / cpu_per_work(timing);
+    double narrow_cpu =
+        factor * evidence.cpu_ratio.value / fmax(1 - evidence.narrow_traits.spin, 1e-3);
     struct error *error =
         divide_growth(&(struct run_pair){analysis, timing, &narrow, &wide, narrow_cpu}, findings,
                       &evidence.growth);
@@ -129,6 +135,7 @@ static struct error *compare_widths(struct scaling *scaling, const struct series
     if (error || scaling->doubt) {
         drop_slower_data(findings);
     } else {
+        growth_restate(&evidence.growth, findings, factor);
         set_gains(scaling, &evidence, idle);
         set_losses(scaling, &evidence, idle);
     }
@@ -151,6 +158,16 @@ static void add_notes(struct scaling *scaling, const struct series *series) {
                    copy_string("One round cannot show the noise, so the ranges assume little."));
 }
 
+// The one whose cost is nearest to that of the median run without a recorder.
+static size_t most_lifelike_recording(const struct width *width) {
+    double plain = cpu_per_work(&width->runs.items[typical_run(&width->runs, cpu_per_work)]);
+    const struct timing *best = width->recorded.items;
+    ARRAY_EACH(run, &width->recorded)
+        if (fabs(log(cpu_per_work(run) / plain)) < fabs(log(cpu_per_work(best) / plain)))
+            best = run;
+    return (size_t)(best - width->recorded.items);
+}
+
 struct error *scaling_judge(struct scaling *scaling, const struct series *series) {
     const struct width *wide = scaling->wide = &series->widths.items[series->widths.count - 1];
     scaling->narrow = series->widths.items;
@@ -159,7 +176,7 @@ struct error *scaling_judge(struct scaling *scaling, const struct series *series
     scaling->speedups = allocate(series->widths.count, sizeof *scaling->speedups);
     for (size_t i = 0; i < series->widths.count; i++)
         scaling->speedups[i] = speedup_of(&series->widths.items[i], scaling->narrow);
-    size_t typical = typical_run(&wide->runs, cpu_per_work);
+    size_t typical = most_lifelike_recording(wide);
     scaling->file = wide->files.items[typical];
     CLEANUP(analysis_cleanup) struct analysis *analysis = NULL;
     TRY(open_run(scaling->file, &analysis));
@@ -168,7 +185,7 @@ struct error *scaling_judge(struct scaling *scaling, const struct series *series
         scaling->gains = allocate(scaling->diagnosis.findings.count + 1, sizeof *scaling->gains);
         scaling->doubt = copy_string("No run on fewer CPUs was finished.");
     } else {
-        TRY(compare_widths(scaling, series, analysis, &wide->runs.items[typical]));
+        TRY(compare_widths(scaling, series, analysis, &wide->recorded.items[typical]));
     }
     add_notes(scaling, series);
     return NULL;

@@ -73,14 +73,18 @@ struct error *series_make_folder(struct series *series, const char *name) {
 }
 
 size_t series_run_count(const struct series *series, size_t rounds) {
-    return series->widths.count * rounds;
+    return (series->widths.count + 1) * rounds;
+}
+
+static const struct width *widest_of(const struct series *series) {
+    return &series->widths.items[series->widths.count - 1];
 }
 
 // The widest runs first, and has no limit.
 static uint64_t time_limit(const struct series *series, const struct width *width) {
-    const struct width *widest = &series->widths.items[series->widths.count - 1];
+    const struct width *widest = widest_of(series);
     uint64_t longest = 0;
-    ARRAY_EACH(run, &widest->runs)
+    ARRAY_EACH(run, &widest->recorded)
         longest = max_u64(longest, max_u64(run->wall, run->cpu / width->cpus));
     return width == widest ? 0 : LEAST_PATIENCE + PATIENCE * longest;
 }
@@ -90,21 +94,27 @@ static struct error *run_once(struct series *series, struct runner *runner, stru
     AUTO_FREE char *file = format_string("%s%scpus%zu.run%zu.mobj", series->folder,
                                          ends_with(series->folder, "/") ? "" : "/", width->cpus,
                                          width->runs.count + 1);
-    struct timing timing;
+    struct timing recorded, plain;
     struct error *error =
         runner_run(runner,
                    &(struct run_request){title, width->cpus, .experiment = file,
                                          .heap = series->heap, .limit = time_limit(series, width)},
-                   &timing);
+                   &recorded);
     if (error) {
         unlink(file);
-    } else if (timing.was_ended) {
-        width->ended_run = timing;
-        width->ended_file = TAKE(file);
-    } else {
-        ARRAY_PUSH(&width->runs, timing);
-        ARRAY_PUSH(&width->files, TAKE(file));
+        return error;
     }
+    if (recorded.was_ended) {
+        width->ended_run = recorded;
+        width->ended_file = TAKE(file);
+        return NULL;
+    }
+    bool is_widest = width == widest_of(series);
+    error =
+        is_widest ? runner_run(runner, &(struct run_request){title, width->cpus}, &plain) : NULL;
+    ARRAY_PUSH(&width->runs, is_widest && !error ? plain : recorded);
+    ARRAY_PUSH(&width->recorded, recorded);
+    ARRAY_PUSH(&width->files, TAKE(file));
     return error;
 }
 
@@ -138,6 +148,7 @@ void series_deinit(struct series *series) {
     free(series->folder);
     ARRAY_EACH(width, &series->widths) {
         ARRAY_FREE(&width->runs);
+        ARRAY_FREE(&width->recorded);
         string_list_deinit(&width->files);
         free(width->ended_file);
     }

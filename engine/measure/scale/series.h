@@ -5,7 +5,10 @@
 
 struct width {
     size_t cpus;
-    timing_list runs; // one for each round
+    // One of each for each round. Contention needs threads that run at once, and on the most CPUs
+    // even the recorder's few percent hide much of it. So there, `runs` are further runs without
+    // it.
+    timing_list runs, recorded;
     string_list files;
     // A run that took far too long ends the runs on so few CPUs. It has no place in the lists.
     struct timing ended_run;
