@@ -7,7 +7,7 @@ from pathlib import Path
 
 from measure import BUILD, MOBJ, print_table
 
-SETTLING, SECONDS = 2, 20
+SETTLING, SECONDS = 2, 9
 PROGRAMS = {
     "false_sharing": ["--", BUILD / "samples/false_sharing", "--seconds", 600],
     "global_lock, --sync": ["--sync", "--", BUILD / "samples/global_lock", "--seconds", 600],

@@ -44,7 +44,8 @@ QUESTIONS = f"""
     spark = command.start_spark(None, 2)
     with warnings.catch_warnings(record=True) as warned:
         fleet = Fleet(spark, [*glob.glob("runs/*.mobj"), "missing.mobj"])
-    unlike = Fleet(spark, ["runs/0.mobj", "kernel.mobj"], define={{"Odd": "VADDR & 1"}})
+    unlike = Fleet(spark, ["runs/0.mobj", "kernel.mobj", "weightless.mobj"],
+                   define={{"Odd": "VADDR & 1"}})
     events = unlike.events("Odd", columns="VADDR,IS_STORE", metrics="samples")
     result = {{
         "damaged": fleet.damaged,
@@ -74,6 +75,7 @@ def answers():
                     recording("false_sharing"), file)
     damage_events(shutil.copy(files[0], folder / "runs/damaged.mobj"))
     imported(f"vaddr,op,weight\n{HIGH},store,3\n", folder / "kernel.mobj")
+    imported("vaddr\n8\n", folder / "weightless.mobj")
     page = (ROOT / "docs/spark.md").read_text()
     command = re.search(r"```sh\npython -m mobj.spark (.*)", page)[1].split()
     return files, python(QUESTIONS, *command, environment="spark", cwd=folder, timeout=600)
@@ -140,7 +142,7 @@ def test_events_keep_kernel_addresses(files, fleet):
     event, = fleet["events"]
     assert Path(event.pop("file")).name == "kernel.mobj"
     assert event == {"host": None, "VADDR": HIGH, "IS_STORE": True, "Odd": 1, "cost_samples": 1}
-    assert fleet["samples"] == mobj_json("info", files[0])["samples"] + 1
+    assert fleet["samples"] == mobj_json("info", files[0])["samples"] + 2
 
 
 def test_what_cannot_be_merged_is_refused(fleet):
