@@ -7,8 +7,8 @@ import pytest
 
 import servers
 from diagnose_support import diagnosis, findings
-from harness import (MOBJ, as_ordinary_user, mobj, need, needs_root, needs_two_cpus, open_build,
-                     program, record, run, tool)
+from harness import (MOBJ, SANITIZED, as_ordinary_user, mobj, need, needs_root, needs_two_cpus,
+                     open_build, program, record, run, tool)
 from record_support import FILE, rows, total
 
 WAYS = ["root", "ordinary", "ordinary --sync"]
@@ -26,12 +26,17 @@ def record_as(way, *command):
                             *way.split()[1:], "--", *command)
 
 
+def long_enough(way, seconds):
+    """Owners are read by the thread that names events, which is slow to start under a sanitizer."""
+    return seconds + (1.5 if SANITIZED and way == "ordinary" else 0)
+
+
 def record_sample(way, name, *options):
-    record_as(way, open_build() / "samples" / name, "--seconds", 0.6, *options)
+    record_as(way, open_build() / "samples" / name, "--seconds", long_enough(way, 0.6), *options)
 
 
 def record_case(way, case, seconds=0.6):
-    return record_as(way, program("cause_cases.c"), case, seconds)
+    return record_as(way, program("cause_cases.c"), case, long_enough(way, seconds))
 
 
 def of_kind(kind):
@@ -91,7 +96,7 @@ def test_blame_follows_a_chain_of_waits(way):
     *((way, "deadlock", {"first", "second"}) for way in WAYS),
     ("ordinary", "lock-twice", {"first"}), ("ordinary", "join-under-lock", {"first", "join"})])
 def test_a_deadlock_shows_its_cycle(way, case, ring):
-    record_case(way, case, 1.1)
+    record_case(way, case, 2.5 if SANITIZED else 1.2)
     finding, = findings(FILE)
     cycle = finding["evidence"]["cycle"]
     assert {link["waits_for"] for link in cycle} == ring, finding
@@ -100,8 +105,8 @@ def test_a_deadlock_shows_its_cycle(way, case, ring):
 
 @pytest.mark.parametrize("way", WAYS)
 def test_a_stalls_cause_is_recorded(way):
-    record_as(way, open_build() / "samples/stall", "--threads", 8, "--seconds", 0.8, "--after", 0.1,
-              "--stall", 0.5)
+    record_as(way, open_build() / "samples/stall", "--threads", 8, "--seconds",
+              long_enough(way, 0.8), "--after", 0.1, "--stall", 0.5)
     evidence = the("stall")["evidence"]
     assert (evidence["cause_recorded"], evidence["cause_name"]) == (True, "snapshots"), evidence
     assert "write_to_disk" in functions(evidence["cause_stack"])

@@ -1,9 +1,14 @@
 // What a finding of a stall says.
 #include "diagnose/code_places.h"
 #include "diagnose/stall/stalls.h"
+#include "diagnose/waiting/holders.h"
 #include "diagnose/words.h"
 
 #include <inttypes.h>
+
+enum {
+    CALLERS_NAMED = 4
+};
 
 #define REGULAR 0.15 // how far the steps between regular stalls may differ
 
@@ -106,7 +111,7 @@ static struct error *describe_cause(const struct survey *survey, struct finding 
         TRY(runner_stack(survey, &stall->pauses, pause->cause.thread, &stack));
     const char *verb = kind == CAUSE_SLEEPER ? "slept" : "ran";
     AUTO_FREE char *thread = thread_phrase(survey, pause->cause.thread);
-    AUTO_FREE char *place = code_phrase(survey->catalog, stack);
+    AUTO_FREE char *place = stack ? callers_phrase(survey->catalog, stack, CALLERS_NAMED) : NULL;
     if (pause->cause.is_recorded)
         text_format(&finding->summary, " They waited for %s, which %s%s%s.", thread, verb,
                     place ? " in " : "", place ?: "");

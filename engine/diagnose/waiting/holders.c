@@ -76,7 +76,9 @@ static void find_holding_frame(const struct catalog *catalog, const hold_ends *e
             depth = max_u64(depth, common);
     }
     size_t place = frames.count - depth;
-    holding->is_hold = depth && is_own_frame(catalog, &frames.items[place]);
+    while (place < frames.count && !is_own_frame(catalog, &frames.items[place]))
+        place++; // a library's lock is held by its caller
+    holding->is_hold = place < frames.count;
     if (!holding->is_hold)
         for (place = 0; place < frames.count && !is_own_frame(catalog, &frames.items[place]);)
             place++;
@@ -218,6 +220,8 @@ char *callers_phrase(const struct catalog *catalog, uint64_t stack, size_t depth
     for (size_t i = 1; i < min_u64(frames.count, depth); i++) {
         if (strcmp(catalog_function(catalog, frames.items[i - 1].function)->name, "main") == 0)
             break;
+        if (frames.items[i].function == frames.items[i - 1].function)
+            continue;
         AUTO_FREE char *caller = frame_phrase(catalog, &frames.items[i]);
         text_format(&phrase, ", called by %s", caller);
     }
