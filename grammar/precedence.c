@@ -5,12 +5,14 @@ enum {
     WARNINGS_LIMIT = 5 // for one expression
 };
 
-static bool is_comparison(enum syntax_kind kind) {
-    return kind >= SYNTAX_LESS && kind <= SYNTAX_ORDERED_IN;
+static bool is_ordering(enum syntax_kind kind) {
+    return kind == SYNTAX_LESS || kind == SYNTAX_AT_MOST || kind == SYNTAX_GREATER ||
+           kind == SYNTAX_AT_LEAST;
 }
 
-static bool is_ordering(enum syntax_kind kind) {
-    return kind >= SYNTAX_LESS && kind <= SYNTAX_AT_LEAST;
+static bool is_comparison(enum syntax_kind kind) {
+    return is_ordering(kind) || kind == SYNTAX_EQUAL || kind == SYNTAX_UNEQUAL ||
+           kind == SYNTAX_IN || kind == SYNTAX_SOME_IN || kind == SYNTAX_ORDERED_IN;
 }
 
 static bool surprises(enum syntax_kind outer, enum syntax_kind inner, bool on_the_right) {

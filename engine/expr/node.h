@@ -69,5 +69,23 @@ struct node {
 };
 
 static inline int operand_count(enum op op) {
-    return op < OP_KEY ? 0 : op < OP_ADD ? 1 : op < OP_CHOOSE ? 2 : 3;
+    switch (op) {
+    case OP_CONSTANT:
+    case OP_UNKNOWN:
+    case OP_TOKEN:
+    case OP_COLUMN:
+    case OP_EXPID:
+        return 0;
+    case OP_KEY:
+    case OP_KNOWN:
+    case OP_POPCOUNT:
+    case OP_LOOKUP:
+    case OP_TEST:
+    case OP_MEMBER:
+        return 1;
+    case OP_CHOOSE:
+        return 3;
+    default:
+        return 2;
+    }
 }

@@ -43,7 +43,7 @@ static uint64_t left_of(uint64_t limit, uint64_t used) {
     return limit - min_u64(limit, used);
 }
 
-static uint64_t folder_headroom(const char *folder, const struct cgroup_files *files) {
+static uint64_t left_by_folder(const char *folder, const struct cgroup_files *files) {
     uint64_t limit = read_number(folder, files->limit, "", UNLIMITED);
     if (limit == UNLIMITED)
         return UNLIMITED;
@@ -54,17 +54,17 @@ static uint64_t folder_headroom(const char *folder, const struct cgroup_files *f
 }
 
 // A limit on any ancestor binds too.
-static uint64_t ancestry_headroom(const char *root, const struct cgroup_files *files, char *group) {
+static uint64_t left_by_ancestry(const char *root, const struct cgroup_files *files, char *group) {
     uint64_t least = UNLIMITED;
     for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
         *end = 0;
         AUTO_FREE char *folder = format_string("%s%s%s", root, files->mount, group);
-        least = min_u64(least, folder_headroom(folder, files));
+        least = min_u64(least, left_by_folder(folder, files));
     }
     return least;
 }
 
-static uint64_t cgroup_headroom(const char *root) {
+static uint64_t left_by_cgroup(const char *root) {
     AUTO_FREE char *path = format_string("%s/proc/self/cgroup", root);
     AUTO_FCLOSE FILE *file = fopen(path, "re");
     uint64_t least = UNLIMITED;
@@ -74,14 +74,14 @@ static uint64_t cgroup_headroom(const char *root) {
         for (size_t i = 0; i < COUNT_OF(cgroup_versions); i++) {
             const struct cgroup_files *files = &cgroup_versions[i];
             if (starts_with(rest, files->controller))
-                least = min_u64(least,
-                                ancestry_headroom(root, files, rest + strlen(files->controller)));
+                least =
+                    min_u64(least, left_by_ancestry(root, files, rest + strlen(files->controller)));
         }
     }
     return least;
 }
 
-static uint64_t limit_headroom(const char *root, int resource, const char *usage) {
+static uint64_t left_by_limit(const char *root, int resource, const char *usage) {
     struct rlimit limit;
     if (getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY)
         return UNLIMITED;
@@ -90,7 +90,7 @@ static uint64_t limit_headroom(const char *root, int resource, const char *usage
 
 uint64_t free_memory(const char *root) {
     uint64_t least = read_number(root, "proc/meminfo", "MemAvailable:", UNLIMITED / 1024) * 1024;
-    least = min_u64(least, cgroup_headroom(root));
-    least = min_u64(least, limit_headroom(root, RLIMIT_AS, "VmSize:"));
-    return min_u64(least, limit_headroom(root, RLIMIT_DATA, "VmData:"));
+    least = min_u64(least, left_by_cgroup(root));
+    least = min_u64(least, left_by_limit(root, RLIMIT_AS, "VmSize:"));
+    return min_u64(least, left_by_limit(root, RLIMIT_DATA, "VmData:"));
 }
