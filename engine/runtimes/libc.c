@@ -23,6 +23,7 @@ static const struct lock_function lock_functions[] = {
     {"pthread_rwlock_clockrdlock", WAIT_READ_LOCK},
     {"pthread_rwlock_", WAIT_WRITE_LOCK},
     {"new_sem_wait", WAIT_SEMAPHORE},
+    {"sem_wait", WAIT_SEMAPHORE},
     {"sem_timedwait", WAIT_SEMAPHORE},
     {"sem_clockwait", WAIT_SEMAPHORE},
     {"pthread_barrier_wait", WAIT_BARRIER},

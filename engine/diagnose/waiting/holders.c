@@ -75,6 +75,10 @@ static void find_holding_frame(const struct catalog *catalog, const hold_ends *e
         if (end->is_release || common == end->frames.count)
             depth = max_u64(depth, common);
     }
+    while (depth > 1 &&
+           only_takes_lock(
+               catalog_function(catalog, frames.items[frames.count - depth].function)->name))
+        depth--;
     size_t place = frames.count - depth;
     while (place < frames.count && !is_own_frame(catalog, &frames.items[place]))
         place++; // a library's lock is held by its caller
