@@ -29,6 +29,9 @@ static bool could_follow_heap(const struct catalog *catalog) {
 }
 
 void add_heap_origin(const struct survey *survey, struct finding *finding) {
+    AUTO_FREE char *plain = name_without_sites(text_string(&finding->summary));
+    text_deinit(&finding->summary);
+    text_add(&finding->summary, plain);
     if (!finding->object || finding->address.form != AS_ADDRESS)
         return;
     uint64_t address = finding->address.number;

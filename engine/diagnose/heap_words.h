@@ -3,5 +3,6 @@
 
 #include "diagnose/survey.h"
 
-// Ends the summary with the allocation, or with what `record --heap` would add.
+// Takes the sites out of the summary's names, and ends it with the allocation, or with what
+// `record --heap` would add.
 void add_heap_origin(const struct survey *survey, struct finding *finding);
