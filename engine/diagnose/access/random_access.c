@@ -1,10 +1,30 @@
 // Random access: scattered loads, over more than the caches hold and more than the TLB maps.
 #include "diagnose/access/rules.h"
+#include "diagnose/code_places.h"
+#include "labels/names.h"
+
+// A healthy stream through a called function looks the same, so this is no entry in `unjudged`.
+static void note_doubt(const struct walk_case *subject) {
+    const struct walk *walk = subject->walk;
+    if (walk->has_stride || walk->is_sweep || walk->footprint <= subject->caches->last.size)
+        return;
+    AUTO_TEXT struct text data = {0};
+    add_data_phrase(&data, subject);
+    const struct catalog *catalog = subject->survey->catalog;
+    AUTO_FREE char *function =
+        name_of_row(catalog, TABLE_FUNCTIONS, own_frame_of(catalog, walk->instruction).function);
+    survey_note(subject->survey,
+                "%s waits on %s in steps that could not be measured. That is random access, unless "
+                "it goes through the data in order.",
+                function ?: "some code", data.bytes);
+}
 
 struct error *judge_random_access(const struct walk_case *subject) {
     const struct walk *walk = subject->walk;
-    if (!is_scattered(subject))
+    if (!is_scattered(subject)) {
+        note_doubt(subject);
         return NULL;
+    }
     if (walk->page_size >= HUGE_PAGE) {
         AUTO_TEXT struct text data = {0};
         add_data_phrase(&data, subject);
