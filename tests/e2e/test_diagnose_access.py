@@ -187,3 +187,8 @@ def test_the_printed_struct_compiles_to_the_size_that_it_claims():
         f'_Static_assert(sizeof({name}) == {size}, "");\n' for name, size in claims))
     run(tool("gcc"), "-fsyntax-only", "layout.c")
     assert len(claims) == 2 and "account_cold" in mobj("report", file, "--layout", "account").stdout
+
+
+def test_a_walk_whose_order_cannot_be_told_gets_a_note():
+    result = diagnosis(walk("NO_LOOP", anywhere(60 * MIB)))
+    assert not result["findings"] and "could not be measured" in " ".join(result["notes"])
