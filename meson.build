@@ -5,7 +5,8 @@ project('mobj', 'c',
 
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', '-Wformat=2',
-  '-Wno-format-nonliteral', '-Wno-missing-field-initializers', language: 'c')
+  '-Wno-format-nonliteral', '-Wno-format-zero-length',
+  '-Wno-missing-field-initializers', language: 'c')
 
 agent_folder = get_option('libdir') / 'mobj'
 add_project_arguments('-DMOBJ_VERSION="@0@"'.format(meson.project_version()),

@@ -103,7 +103,17 @@ function recordInto(name, options, command) {
   compile('offered', join(ROOT, 'tests', 'support', 'offers.c'));
   const refusal = execFileSync('./offered', ['clock'], { ...inFolder, encoding: 'utf8' });
   if (refusal) return refusal;
-  mobj('record', '--source', 'clock', '--force', '-o', `${name}.mobj`, ...options, '--', ...command);
+  mobj(
+    'record',
+    '--source',
+    'clock',
+    '--force',
+    '-o',
+    `${name}.mobj`,
+    ...options,
+    '--',
+    ...command,
+  );
   return false;
 }
 

@@ -1,4 +1,4 @@
-"""Starts Debian's servers for tests and benchmarks, as an ordinary user, on a socket of their own."""
+"""Starts Debian's servers for tests and benchmarks, as an ordinary user, on private sockets."""
 import contextlib
 import glob
 import os
@@ -61,7 +61,7 @@ def serving(command, folder, is_ready):
 
 @contextlib.contextmanager
 def postgres(scale):
-    """With pgbench's tables. It does not wait for the disk, so that it is bound by CPUs and locks."""
+    """With pgbench's tables. It does not wait for the disk, so CPUs and locks bound it."""
     with open_folder() as folder:
         subprocess.run([postgres_tool("initdb"), "-D", "data", "-U", "mobj", "-A", "trust",
                         "--no-sync", "--no-locale"], cwd=folder, check=True, capture_output=True,

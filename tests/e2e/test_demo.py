@@ -49,7 +49,8 @@ def test_the_demo_drills_from_one_line_to_six_threads(way, folder):
     assert threads_on_lines[:3] == ["1"] * 3, text
     assert "False sharing" not in step("diagnose padded.mobj")
     assert "1. False sharing: array" in step("diagnose shared.mobj")
-    assert re.search(r"Predicted gain: (\d+% \(|none).*\nReal gain: +-?\d+% of the CPU time\n$", text)
+    assert re.search(r"Predicted gain: (\d+% \(|none).*\nReal gain: +-?\d+% of the CPU time\n$",
+                     text)
     assert "Predicted gain: none" not in text or "No gain can be given" in text, text
 
 

@@ -19,7 +19,8 @@ def total_of(file, metrics, *options):
 
 
 @needs_two_cpus
-@pytest.mark.parametrize("name, kind", [("spin_counter", "spin"), ("false_sharing", "false-sharing"),
+@pytest.mark.parametrize("name, kind", [("spin_counter", "spin"),
+                                        ("false_sharing", "false-sharing"),
                                         ("column_walk", "stride")])
 def test_findings_rest_on_the_clock_whatever_mem_counts(name, kind):
     need("clock")

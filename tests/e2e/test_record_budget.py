@@ -54,7 +54,8 @@ def test_a_small_budget_thins_switches_and_keeps_their_totals(way):
         done = record_in(way, program("switch_storm.c"), "--seconds", 1, options=("--overhead", 1))
         measured = json.loads(done.stdout)
         least, most = measured["off_cpu"], measured["off_cpu"] + measured["cpu_in_waits"]
-        off_cpu = sum(rows("Thread", metric).get("player", 0) for metric in ("blocked", "preempted"))
+        off_cpu = sum(rows("Thread", metric).get("player", 0)
+                      for metric in ("blocked", "preempted"))
         if measured["sleeps"] > 20000:
             assert any("--overhead 1" in note and "context switches" in note
                        for note in info()["notes"])
@@ -67,7 +68,8 @@ def test_a_small_budget_thins_switches_and_keeps_their_totals(way):
 def test_the_summary_and_info_say_what_the_recording_cost():
     need("clock")
     done = record(sample("false_sharing"), "--seconds", 0.2, options=CLOCK)
-    assert re.search(r"cost: \S+ m?s of CPU time in the recorder, and about [\d.]+% of", done.stderr)
+    assert re.search(r"cost: \S+ m?s of CPU time in the recorder, and about [\d.]+% of",
+                     done.stderr)
     assert 0 < info()["sampling_cost"] < total("cpu") / 4 and info()["recorder_cpu"] > 0
     assert "Recorder's CPU time" in mobj("info", FILE).stdout
 

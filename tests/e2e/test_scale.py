@@ -62,7 +62,8 @@ def test_false_sharing_gets_its_gain_without_privilege_and_the_runs_open_togethe
     assert sum(loss["speedup"] for loss in result["lost"]) == pytest.approx(
         max(2 - wide["speedup"], 0))
     # The program pins its threads to two CPUs, which must not undo the narrow runs.
-    rows = report(result["folder"], "Experiment", "--metrics", "cpus", "--and", "KIND == KIND_CLOCK",
+    rows = report(result["folder"], "Experiment", "--metrics", "cpus",
+                  "--and", "KIND == KIND_CLOCK",
                   "--sort", "name")["rows"]
     assert [row["cpus"] for row in rows] == [width["cpus"] for width in result["runs"]
                                              for _ in width["repeats"]]

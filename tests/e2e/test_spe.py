@@ -58,7 +58,8 @@ def test_every_operation_is_the_one_that_perf_reads():
 
 def test_levels_and_peers_are_those_of_perf_report():
     load(random_trace())
-    lines = perf("report", "--itrace=M", "--mem-mode", "--stdio", "-n", "-t", ";", "-s", "mem,snoop")
+    lines = perf("report", "--itrace=M", "--mem-mode", "--stdio", "-n", "-t", ";",
+                 "-s", "mem,snoop")
     theirs = {}
     for count, level, snoop in re.findall(r"^[ \d.]+%? *; *(\d+) *;(.*?);(.*)$", lines, re.M):
         name = next((name for name in LEVELS if name in level), "<Unknown>")
@@ -104,10 +105,12 @@ def test_each_detail_becomes_its_token(details, core, condition):
 
 
 def test_peer_snoops_show_false_sharing():
-    pieces = [piece(b"".join(
-        operation(MS + 20000 * step + 4000 * cpu, 0x7000 + 8 * cpu, tid=PID + cpu, latency=120,
-                  kind=STORE if step % 2 else LOAD, source=FROM_PEER) for step in range(400)), cpu)
-        for cpu in (0, 1)]
+    def operations(cpu):
+        return b"".join(operation(MS + 20000 * step + 4000 * cpu, 0x7000 + 8 * cpu, tid=PID + cpu,
+                                  latency=120, kind=STORE if step % 2 else LOAD, source=FROM_PEER)
+                        for step in range(400))
+
+    pieces = [piece(operations(cpu), cpu) for cpu in (0, 1)]
     load(spe_file([TRACKING.fork(1, PID, PID + 1), *pieces]))
     finding = mobj_json("diagnose", "out.mobj")["findings"][0]
     assert finding["kind"] == "false-sharing" and "HITM" in finding["summary"]

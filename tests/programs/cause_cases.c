@@ -198,7 +198,7 @@ static void *useful_broadcast(void *argument) {
             is_over = now() > deadline;
             pthread_cond_broadcast(&round_begins);
         }
-        while (round == done)
+        while (round == done) // NOLINT(bugprone-infinite-loop): the leader counts the rounds
             pthread_cond_wait(&round_begins, &first);
         done = round;
         last = is_over;

@@ -7,11 +7,12 @@ static double cycle = 0.001, threads;
 static double early_time, late_time;
 
 static inline __attribute__((always_inline)) double work_until(double end) {
-    double worked = 0;
-    for (double last = now(), time; last < end; last = time) {
+    double worked = 0, last = now();
+    while (last < end) {
         compute(1, 500);
-        time = now();
+        double time = now();
         worked += time - last < 100e-6 ? time - last : 0; // else it was off the CPU
+        last = time;
     }
     return worked;
 }

@@ -172,9 +172,10 @@ bool advise_by_use(const struct survey *survey, const struct line_bytes *bytes,
         return false;
     ARRAY_EACH(use, &bytes->uses)
         evidence.hottest = use->cost > evidence.hottest->cost ? use : evidence.hottest;
-    AUTO_FREE char *field = evidence.field =
+    AUTO_FREE char *field =
         name_of_address(analysis_names(survey->analysis), ONE_SPACE(bytes->space),
                         bytes->virtual_address + evidence.hottest->offset);
+    evidence.field = field;
     for (size_t i = 0; i < COUNT_OF(uses); i++) {
         if (!uses[i].applies(&evidence))
             continue;
