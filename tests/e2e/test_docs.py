@@ -45,9 +45,21 @@ def test_commands_run(page, folder, monkeypatch):
 
 
 def test_every_sample_has_a_tutorial_with_commands():
-    for source in (ROOT / "samples").glob("*.c"):
-        commands = commands_in(PAGES[f"docs/tutorials/{source.stem}.md"])
-        assert any(f"build/samples/{source.stem}" in command for command, _ in commands)
+    tutorials = "".join(text for page, text in PAGES.items() if page.startswith("docs/tutorials/"))
+    commands = " ".join(command for command, _ in commands_in(tutorials))
+    assert set(re.findall(r"build/samples/(\w+)", commands)) == {
+        source.stem for source in (ROOT / "samples").glob("*.c")}
+
+
+def test_every_kind_of_finding_is_explained():
+    kinds = re.findall(r'^ +ROW\(\w+, "(.+?)"', (ROOT / "engine/diagnose/kinds.h").read_text(), re.M)
+    explained = re.findall(r"^### .*\(`(.+)`\)$", PAGES["docs/diagnose.md"], re.M)
+    assert kinds and sorted(explained) == sorted(kinds)
+
+
+def test_the_readme_reaches_every_page():
+    linked = set(re.findall(r"\]\((docs/[^)#]+)", PAGES["README.md"]))
+    assert set(PAGES) - linked == {"README.md"}
 
 
 def prose(text):

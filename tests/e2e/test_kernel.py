@@ -1,5 +1,5 @@
-"""Time in the kernel, loops that poll and libraries' locks: as root, and as docs/kernel.md says
-that an ordinary user has them."""
+"""Time in the kernel, loops that poll and libraries' locks: as root, and as docs/permissions.md
+says that an ordinary user has them."""
 import json
 import platform
 

@@ -76,7 +76,7 @@ def answers():
     damage_events(shutil.copy(files[0], folder / "runs/damaged.mobj"))
     imported(f"vaddr,op,weight\n{HIGH},store,3\n", folder / "kernel.mobj")
     imported("vaddr\n8\n", folder / "weightless.mobj")
-    page = (ROOT / "docs/spark.md").read_text()
+    page = (ROOT / "docs/python.md").read_text()
     command = re.search(r"```sh\npython -m mobj.spark (.*)", page)[1].split()
     return files, python(QUESTIONS, *command, environment="spark", cwd=folder, timeout=600)
 

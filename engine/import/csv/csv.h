@@ -1,4 +1,4 @@
-// Imports samples from CSV or TSV text into an experiment. docs/csv.md has the columns.
+// Imports samples from CSV or TSV text into an experiment. docs/import.md has the columns.
 #pragma once
 
 #include "import/import.h"
