@@ -52,7 +52,8 @@ def test_every_sample_has_a_tutorial_with_commands():
 
 
 def test_every_kind_of_finding_is_explained():
-    kinds = re.findall(r'^ +ROW\(\w+, "(.+?)"', (ROOT / "engine/diagnose/kinds.h").read_text(), re.M)
+    table = (ROOT / "engine/diagnose/kinds.h").read_text()
+    kinds = re.findall(r'^ +ROW\(\w+, "(.+?)"', table, re.M)
     explained = re.findall(r"^### .*\(`(.+)`\)$", PAGES["docs/diagnose.md"], re.M)
     assert kinds and sorted(explained) == sorted(kinds)
 
