@@ -45,6 +45,13 @@ def test_a_global_read_write_lock_has_its_field():
 
 
 @needs_two_cpus
+def test_a_mutex_that_is_held_only_briefly_is_a_lock_too():
+    file = record_enough(go_program("tests/programs/short_lock.go"))
+    finding = first_of(file, "lock-contention")
+    assert finding["object"] == "main.settings.mu" and "Unlock" in finding["advice"]
+
+
+@needs_two_cpus
 @pytest.mark.parametrize("case", ["sharing", "mutex"])
 def test_the_cure_ends_the_finding(case):
     file = record_enough(go_program(SAMPLE), case, "--fixed")

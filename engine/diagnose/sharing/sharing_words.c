@@ -186,7 +186,8 @@ static void recognize_lock(const struct survey *survey, const struct group *grou
         name_of_lock(analysis_names(survey->analysis), ONE_SPACE(bytes->space), address);
     AUTO_CODE_PLACE struct code_place place = code_place_of(survey->catalog, sample->stack);
     if (!is_named_as_lock(name) && !is_named_as_lock(place.library_call) &&
-        !(place.library_call && library_lock_in(place.library_call)))
+        !(place.library_call && library_lock_in(place.library_call)) &&
+        !is_in_lock_call(survey->catalog, sample->stack))
         return;
     finding->kind = &lock_contention_kind;
     finding->address = ADDRESS_VALUE(address);
@@ -195,7 +196,9 @@ static void recognize_lock(const struct survey *survey, const struct group *grou
     text_add(&finding->summary, " These bytes are a lock: taking and releasing it costs this much, "
                                 "apart from any time asleep on it.");
     text_deinit(&finding->advice);
-    if (!advise_on_library(survey, finding, sample->stack))
+    if (!advise_on_library(survey, finding, sample->stack) &&
+        !add_runtime_advice(survey->catalog, sample->stack,
+                            &(struct advice_request){REMEDY_BUSY_LOCK}, &finding->advice))
         text_add(&finding->advice, ADVICE_FOR_A_BUSY_LOCK);
 }
 

@@ -151,13 +151,6 @@ static struct error *judge_spin(struct survey *survey, const char *clause,
 }
 
 // `key` stands for the loop.
-static bool has_lock_finding(const struct survey *survey) {
-    ARRAY_EACH(finding, &survey->diagnosis->findings)
-        if (finding->kind == &lock_contention_kind)
-            return true;
-    return false;
-}
-
 static struct error *find_spins_by(struct survey *survey, const char *among, const char *key) {
     AUTO_TABLE struct table loops = {0};
     TRY(survey_ask(survey, (struct question){among, {key}, cost_metric(survey), 2}, &loops));
@@ -170,8 +163,7 @@ static struct error *find_spins_by(struct survey *survey, const char *among, con
         AUTO_TABLE struct table stacks = {0};
         TRY(survey_ask(survey, (struct question){clause, {"STACK_ID"}, cost_metric(survey), 1},
                        &stacks));
-        if (!stacks.row_count || !is_in_lock_call(survey->catalog, key_or_zero(&stacks, 0, 0)) ||
-            !has_lock_finding(survey))
+        if (!stacks.row_count || !is_in_lock_call(survey->catalog, key_or_zero(&stacks, 0, 0)))
             TRY(judge_spin(survey, clause, NULL));
     }
     return NULL;
