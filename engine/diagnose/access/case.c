@@ -31,8 +31,9 @@ void add_data_phrase(struct text *text, const struct walk_case *subject) {
     AUTO_FREE char *name = name_of_data(subject);
     AUTO_FREE char *whole = data_name(subject->survey->catalog, walk->data);
     text_format(text, "about %s of ", show_rough_bytes(walk->footprint).text);
-    if (name && whole && !data_is_nameless(walk->data) && !data_is_variable(walk->data))
-        text_format(text, strcmp(name, whole) ? "%s, of `%s`" : "%s", whole, name);
+    if (name && whole && !data_is_nameless(walk->data) && !data_is_variable(walk->data) &&
+        !strcmp(name, whole))
+        text_add(text, whole);
     else if (name)
         text_format(text, "`%s`", name);
     else
