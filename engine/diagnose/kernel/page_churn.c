@@ -5,6 +5,7 @@
 #include "labels/names.h"
 #include "runtimes/kernel/calls.h"
 #include "store/facts.h"
+#include "store/geometry.h"
 
 #include <string.h>
 
@@ -14,7 +15,6 @@
 #define LEAST_REPEATS 3.0 // faults for each page
 
 enum {
-    PAGE_SHIFT = 12,
     DATA_SHOWN = 4
 };
 
@@ -32,7 +32,8 @@ static struct error *count_faults(const struct survey *survey, struct paging *pa
     if (!paging->faults)
         return NULL;
     int shift = 64 - __builtin_clzll(paging->faults / total(&all, 1) | 1);
-    AUTO_FREE char *run = format_string("VADDR >> %d", (int)min_u64(PAGE_SHIFT + shift, 63));
+    int page_shift = __builtin_ctzll(catalog_page_size(survey->catalog));
+    AUTO_FREE char *run = format_string("VADDR >> %d", (int)min_u64(page_shift + shift, 63));
     AUTO_TABLE struct table runs = {0};
     TRY(survey_ask(survey, (struct question){"KIND == KIND_FAULT", {"ASID", run}, "faults"},
                    &runs));
@@ -175,7 +176,8 @@ static struct error *write_words(const struct survey *survey, struct finding *fi
         return tell_of_churn(survey, finding, paging);
     text_add(&finding->advice,
              "Touch less memory, or take it in fewer steps: huge pages (madvise with "
-             "MADV_HUGEPAGE) need one fault for 512 small ones, and MAP_POPULATE none. A process "
+             "MADV_HUGEPAGE) need one fault for hundreds of small ones, and MAP_POPULATE none. A "
+             "process "
              "that is kept pays once, and one that is started anew every time.");
     finding->trial = copy_string("huge-pages");
     return NULL;
