@@ -22,7 +22,7 @@ struct error *error_usage(const char *format, ...) {
 struct error *error_errno(const char *format, ...) {
     int code = errno;
     AUTO_FREE char *context = FORMATTED(format);
-    bool needs_remedy = code == EMFILE && !strstr(context, "ulimit -n");
+    bool needs_remedy = code == EMFILE && !strstr(context, "ulimit");
     return error_create(ERROR_FAILURE, code,
                         format_string("%s: %s%s", context, strerror(code),
                                       needs_remedy ? "; raise the limit with `ulimit -n`" : ""));

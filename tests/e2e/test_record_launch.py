@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import MOBJ, NOBODY, mobj, needs_root, open_build, program, record, run, tool
+from harness import (MOBJ, NOBODY, SANITIZED, mobj, needs_root, open_build, program, record, run,
+                     tool)
 from record_support import (FILE, cases, counted, has_recorded, info, need, recording, rows, total,
                             wait_until)
 
@@ -224,3 +225,15 @@ while (got := signal.sigwaitinfo(signal.valid_signals())).si_signo != signal.SIG
         os.kill(recorder.pid, signal.SIGRTMAX)  # which mobj takes after all the others
         assert recorder.stdout.read() == "" and "goes on" not in recorder.finish()
     assert info()["complete"] and info()["exit_status"] == 0
+
+
+@pytest.mark.parametrize("verb", ["record -f -o run.mobj true", "import -f -o run.mobj in.csv",
+                                  "record -f -o run.mobj --source signal --heap true"])
+def test_a_low_limit_on_descriptors_is_named_with_its_remedy(verb):
+    if SANITIZED:
+        pytest.skip("the sanitizers need descriptors of their own")
+    Path("in.csv").write_text("addr\n1\n")
+    runs = [run(tool("prlimit"), f"--nofile={limit}", MOBJ, *verb.split(), status=None)
+            for limit in (4, 5, 6, 8, 10, 14, 20)]
+    assert runs[0].returncode == 1
+    assert all(done.returncode == 0 or done.stderr.count("`ulimit -") == 1 for done in runs), runs
