@@ -45,7 +45,7 @@ static void print_json(FILE *out, const struct changes *changes) {
 
 static void add_time(struct grid *grid, double time, enum output_format format) {
     if (isnan(time))
-        grid_add(grid, format == FORMAT_CSV ? "" : "-");
+        grid_add_if(grid, format != FORMAT_CSV, "-");
     else if (format == FORMAT_CSV)
         grid_add(grid, "%.0f", time);
     else
@@ -59,9 +59,9 @@ static void add_row(struct grid *grid, const char *name, const struct time_chang
     grid_add(grid, "%s", name);
     add_time(grid, change->times[BEFORE], format);
     add_time(grid, change->times[AFTER], format);
-    grid_add(grid, !isfinite(ratio) ? "" : is_csv ? "%.6f" : "%.2fx", ratio);
+    grid_add_if(grid, isfinite(ratio), is_csv ? "%.6f" : "%.2fx", ratio);
     if (is_csv)
-        grid_add(grid, !has_both(change) ? "" : is_within ? "true" : "false");
+        grid_add_if(grid, has_both(change), is_within ? "true" : "false");
     grid_add(grid, "%s%s%s", object, *object && is_within && !is_csv ? ", " : "",
              is_within && !is_csv ? "within sampling error" : "");
 }

@@ -29,6 +29,11 @@ void grid_add(struct grid *grid, const char *format, ...) {
     ARRAY_PUSH(&grid->cells, printable_copy(cell));
 }
 
+void grid_add_if(struct grid *grid, bool is_shown, const char *format, ...) {
+    AUTO_FREE char *cell = FORMATTED(format);
+    grid_add(grid, "%s", is_shown ? cell : "");
+}
+
 void grid_add_share(struct grid *grid, uint64_t part, uint64_t total, bool with_bar) {
     AUTO_TEXT struct text bar = {0};
     if (with_bar && total)

@@ -50,6 +50,8 @@ struct grid {
 };
 
 void grid_add(struct grid *grid, const char *format, ...) PRINTF_LIKE(2, 3); // made printable
+// The same, or an empty cell.
+void grid_add_if(struct grid *grid, bool is_shown, const char *format, ...) PRINTF_LIKE(3, 4);
 // Two cells, a percent and a bar; both are empty for a total of 0.
 void grid_add_share(struct grid *grid, uint64_t part, uint64_t total, bool with_bar);
 void grid_print(FILE *out, const struct grid *grid, enum output_format format); // text or CSV

@@ -91,11 +91,11 @@ static void add_width(struct grid *grid, const struct scaling *scaling, const st
     text_add_bar(&bar, speedup.value / ideal_speedup(scaling, scaling->wide));
     grid_add(grid, "%s", show_duration(typical->wall).text);
     grid_add(grid, "%s", show_duration(typical->cpu).text);
-    grid_add(grid, typical->rate > 0 ? "%g" : "", typical->rate);
+    grid_add_if(grid, typical->rate > 0, "%g", typical->rate);
     grid_add(grid, "%.2fx", speedup.value);
     grid_add(grid, "%.3gx", ideal_speedup(scaling, width));
     grid_add(grid, "%s", text_string(&bar));
-    grid_add(grid, width == scaling->narrow ? "" : "%.2fx to %.2fx", speedup.low, speedup.high);
+    grid_add_if(grid, width != scaling->narrow, "%.2fx to %.2fx", speedup.low, speedup.high);
 }
 
 static void print_curve(FILE *out, const struct series *series, const struct scaling *scaling) {
@@ -148,7 +148,7 @@ static void print_gains(FILE *out, const struct scaling *scaling) {
         grid_add(&grid, gain.is_known ? "%.0f%%" : "unknown", 100 * gain.cpu.value);
         grid_add(&grid, gain.is_known ? "(%.0f%% to %.0f%%)" : "(it costs on one CPU too)",
                  100 * gain.cpu.low, 100 * gain.cpu.high);
-        grid_add(&grid, gain.is_known ? "%.0f%%" : "", 100 * gain.elapsed);
+        grid_add_if(&grid, gain.is_known, "%.0f%%", 100 * gain.elapsed);
         grid_add(&grid, "%zu.", i + 1);
         grid_add(&grid, "%s", findings->items[i].kind->heading);
         grid_add(&grid, "%s", findings->items[i].object ?: "");

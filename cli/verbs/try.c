@@ -48,7 +48,7 @@ static void add_row(struct grid *grid, const char *name, const timing_list *runs
     const struct timing *typical = &runs->items[typical_run(runs, wall_per_work)];
     grid_add(grid, "%s", show_duration(typical->wall).text);
     grid_add(grid, "%s", show_duration(typical->cpu).text);
-    grid_add(grid, typical->rate > 0 ? "%g" : "", typical->rate);
+    grid_add_if(grid, typical->rate > 0, "%g", typical->rate);
     grid_add(grid, "%s", name);
 }
 
@@ -77,7 +77,7 @@ static void print_text(const struct trying *trying) {
     AUTO_GRID struct grid grid = {.alignment = "rrrl"};
     grid_add(&grid, "elapsed");
     grid_add(&grid, "cpu");
-    grid_add(&grid, trying->plain.items[0].rate > 0 ? "rate" : "");
+    grid_add_if(&grid, trying->plain.items[0].rate > 0, "rate");
     grid_add(&grid, "the median of %zu runs", trying->plain.count);
     add_row(&grid, "as it is", &trying->plain);
     ARRAY_EACH(tried, &trying->trials)

@@ -49,8 +49,8 @@ def test_a_small_difference_is_within_sampling_error():
     after = counting("after.mobj", 510, 0x1000, 8)
     result = mobj_json("compare", before, after, "--fail-on-new")
     assert result["cpu"]["within_error"] and result["elapsed"]["within_error"]
-    assert re.search("kept: false-sharing.*within sampling error",
-                     mobj("compare", before, after).stdout)
+    text = mobj("compare", before, after).stdout
+    assert re.search("kept: false-sharing.*within sampling error", text)
 
 
 def test_a_finding_is_not_simply_gone_from_a_run_of_few_samples():

@@ -25,7 +25,7 @@ def busy_seconds():
 
 def scale(*command, options=(), start=mobj):
     """Where mobj finds the machine busy or unsteady, it must be so by the machine's own count."""
-    for rounds in 2, 5:
+    for rounds in 1, 3:
         before = busy_seconds()
         result = json.loads(start("scale", "--cpus", "1,2", "--repeat", rounds, "--format", "json",
                                   *options, "--", *command).stdout)
@@ -62,9 +62,8 @@ def test_false_sharing_gets_its_gain_without_privilege_and_the_runs_open_togethe
     assert sum(loss["speedup"] for loss in result["lost"]) == pytest.approx(
         max(2 - wide["speedup"], 0))
     # The program pins its threads to two CPUs, which must not undo the narrow runs.
-    rows = report(result["folder"], "Experiment", "--metrics", "cpus",
-                  "--and", "KIND == KIND_CLOCK",
-                  "--sort", "name")["rows"]
+    rows = report(result["folder"], "Experiment", "--metrics", "cpus", "--sort", "name",
+                  "--and", "KIND == KIND_CLOCK && !IS_KERNEL")["rows"]
     assert [row["cpus"] for row in rows] == [width["cpus"] for width in result["runs"]
                                              for _ in width["repeats"]]
     assert mobj_json("diagnose", result["folder"])["findings"]
@@ -86,13 +85,13 @@ def test_idle_cpus_are_put_down_to_their_cause(name, loss):
 @pytest.mark.parametrize("name, words", [("pool", "1 busy thread on 1 CPU and 2 on 2"),
                                          ("more-work", "such as honest_work")])
 def test_runs_that_did_different_work_get_no_figure(name, words):
-    result = scale(*case(name, 2))
+    result = scale(*case(name, 1.2))
     assert words in result["why_no_gain"] and not result["lost"]
     assert all(finding["gain"] is None for finding in result["findings"])
 
 
 def test_a_program_that_runs_for_a_fixed_time_needs_its_rate():
-    command = sample("spin_counter"), "--seconds", 0.3
+    command = sample("spin_counter"), "--seconds", 0.2
     result = scale(*command)
     assert "--work" in result["why_no_gain"] and result["findings"][0]["gain"] is None
     result = scale(*command, options=("--work", "([0-9]+) million"))

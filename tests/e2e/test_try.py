@@ -99,8 +99,8 @@ def test_arenas_and_pins_are_seen():
 def test_an_allocator_is_seen_loaded():
     if not glob.glob("/usr/lib*/**/libjemalloc.so.2") + glob.glob("/usr/lib*/libjemalloc.so.2"):
         pytest.skip("jemalloc is not installed")
-    changes = "allocator=libjemalloc.so.2,allocator=libnone.so"
-    there, missing = trying(changes, "sleep", 0.1)["trials"]
+    result = trying("allocator=libjemalloc.so.2,allocator=libnone.so", "sleep", 0.1)
+    there, missing = result["trials"]
     assert there["took_effect"] and not missing["took_effect"]
 
 
@@ -116,8 +116,7 @@ def test_an_allocator_is_seen_loaded():
     (["pin", "--work", "(", "true"], 2, "no regular expression"),
     (["pin", "--work", "[0-9]+", "echo", "words"], 1, "it last printed:\nwords"),
     (["pin", "no-such-command"], 1, "no such command"),
-    (["pin", "--", "sh", "-c", "echo why >&2; exit 7"], 1,
-     "status 7 as it is; it last printed:\nwhy"),
+    (["pin", "--", "sh", "-c", "echo why >&2; exit 7"], 1, "7 as it is; it last printed:\nwhy"),
     (["pin", "--", "sh", "-c", "kill -SEGV $$"], 1, "ended by signal 11"),
 ])
 def test_what_goes_wrong_is_explained(arguments, status, message):

@@ -9,7 +9,7 @@ LINE = 0x1000
 
 
 def read_and_watched(offset=8, writes=20000, cpu=1, start=0):
-    """Thread 100 reads a line for 500 ms. Thread 101 computes, and is caught writing to it."""
+    """Thread 100 reads a line for 500 ms, while 101 computes, and is caught writing to it."""
     common = {"pid": 100, "kind": "KIND_CLOCK", "period": MS}
     for tick in range(500):
         yield {**common, "tstamp": tick * MS, "tid": 100, "cpuid": 0, "op": "load", "size": 8,
@@ -17,9 +17,8 @@ def read_and_watched(offset=8, writes=20000, cpu=1, start=0):
         yield {**common, "tstamp": tick * MS, "tid": 101, "cpuid": cpu,
                "reason": "REASON_NO_ACCESS"}
     for tick in range(start + 50, start + 500, 50):
-        yield {"pid": 100, "kind": "KIND_WATCH", "period": writes, "tid": 101,
-               "tstamp": tick * MS + 1,
-               "cpuid": cpu, "op": "store", "size": 8, "vaddr": LINE + offset}
+        yield {"pid": 100, "kind": "KIND_WATCH", "period": writes, "tstamp": tick * MS + 1,
+               "tid": 101, "cpuid": cpu, "op": "store", "size": 8, "vaddr": LINE + offset}
 
 
 @pytest.mark.parametrize("changes, expected", [
@@ -77,8 +76,8 @@ def sharing_in(*command, recorder=record):
                  if finding["kind"].endswith("sharing")]
         if found:
             return found[0]
-    total = report("run.mobj", "Experiment", "--metrics", "preempted/cpu")["total"]
-    if total["preempted/cpu"] > 0.3:
+    total = report("run.mobj", "Experiment", "--metrics", "preempted,cpu")["total"]
+    if total["preempted"] > 0.3 * total["cpu"]:
         pytest.skip("the machine is too busy to run the threads side by side")
     raise AssertionError(mobj_json("diagnose", "run.mobj"))
 

@@ -216,6 +216,7 @@ uint64_t watch_turn_finish(struct watch_turn turn, bool is_written, uint64_t now
     uint64_t cpu_time = turn.thread->cpu_time - *counted;
     *counted = turn.thread->cpu_time;
     round->next_word = (round->next_word + 1) % HOT_LINE_WORDS;
+    round->has_gone_round |= !round->next_word;
     round->last_at = now;
     return cpu_time;
 }

@@ -22,6 +22,7 @@ struct round {
     uint64_t line; // its address for that thread
     uint64_t first_at, last_at;
     unsigned next_word;
+    bool has_gone_round;
     unsigned written; // a bit for each word whose last watch found a steady writer
     uint64_t
         counted[HOT_LINE_WORDS]; // the thread's CPU time up to which each word is accounted for

@@ -183,8 +183,8 @@ static size_t set_watches(struct watcher *watcher, struct watch_turn turn, uint6
     }
     watcher->refusals += !words;
     thread->watched_at = count || !words ? now : thread->watched_at;
-    if (!count)
-        return 0;
+    if (!count || (turn.round->has_gone_round && !turn.round->written))
+        return count;
     // Where neither has samples on the line, only this shows that two threads write it at once.
     watches[count] = (struct watch){0};
     const struct busy_thread *other = watches[count].thread =

@@ -18,7 +18,8 @@
 
 enum {
     LONGEST_GAP = MILLISECONDS(50),
-    USUAL_GAPS = 4,            // a watch itself holds the other thread up
+    USUAL_GAPS = 4,
+    HOLD_UP = MILLISECONDS(5), // by the watch itself, which needs a CPU
     AT_ONCE = MILLISECONDS(3), // hits this near belong to one watch
     NEIGHBOURS_TRIED = 64,
     FUNCTIONS_LIMIT = 8,
@@ -126,7 +127,7 @@ static uint64_t reach_on(const struct line *line) {
         time->number = sample->time;
     }
     ARRAY_SORT(&gaps, compare_numbers);
-    return gaps.count ? min_u64(gaps.items[gaps.count / 2], LONGEST_GAP) * USUAL_GAPS : 0;
+    return gaps.count ? min_u64(gaps.items[gaps.count / 2], LONGEST_GAP) * USUAL_GAPS + HOLD_UP : 0;
 }
 
 // Samples of one other thread must lie closely on both sides.

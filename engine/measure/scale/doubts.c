@@ -131,8 +131,8 @@ static char *noise(const struct evidence *evidence) {
 
 char *find_doubt(const struct evidence *evidence) {
     static char *(*const doubts[])(const struct evidence *) = {
-        too_short,    escaped, fixed_time, more_threads,
-        busy_machine, noise,   other_work, slower_when_narrow,
+        too_short, escaped,    fixed_time,   more_threads,
+        noise,     other_work, busy_machine, slower_when_narrow,
     };
     char *doubt = NULL;
     for (size_t i = 0; i < COUNT_OF(doubts) && !doubt; i++)
