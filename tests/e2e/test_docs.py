@@ -1,11 +1,12 @@
-"""The commands in the README's and the docs' `console` blocks run, and their links resolve."""
+"""The examples in the README and the docs run, and their links resolve."""
 import os
 import re
+import shlex
 import signal
 
 import pytest
 
-from harness import BUILD, ROOT, mobj_json, run
+from harness import BUILD, ROOT, mobj, mobj_json, recording, run
 
 PAGES = {str(path.relative_to(ROOT)): path.read_text()
          for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]}
@@ -13,6 +14,10 @@ LEFT_OUT = re.compile(r"""
       \./run | git\s | cd\s     # they fetch, build or test the checkout, as this suite's caller has
     | sudo\s(?!mobj\s)          # they change the machine
     | mobj\sui\b                # it serves until it is stopped; test_ui.py runs it
+""", re.X)
+CANNOT_BE_ASKED = re.compile(r"""
+      \b(OBJECTS?|NAME)\b       # a placeholder
+    | \bcpi\b                   # it needs hardware counters
 """, re.X)
 
 
@@ -42,6 +47,26 @@ def test_commands_run(page, folder, monkeypatch):
         elif shown:
             assert printed, command
         assert set(re.findall("^Object: .*", shown, re.M)) <= set(printed.splitlines()), command
+
+
+def questions_in(text):
+    """The arguments of the reading commands outside `console` blocks, without their files."""
+    text = re.sub(r"^```console\n.*?^```", "", text, flags=re.M | re.S)
+    lines = re.findall(r"^ *mobj ((?:report|diagnose|drill) .*)", text, re.M)
+    lines += [f"report {options}" for options in re.findall(r"`(--by [^`]+)`", text)]
+    return [[word for word in shlex.split(line, comments=True)
+             if not word.endswith((".mobj", ".data"))]
+            for line in lines if not CANNOT_BE_ASKED.search(line)]
+
+
+def test_questions_about_any_recording_are_understood():
+    file = recording("slow_holder")
+    questions = {tuple(question) for text in PAGES.values() for question in questions_in(text)}
+    assert len(questions) > 40
+    answers = {question: mobj(*question, file, status=None) for question in sorted(questions)}
+    verdicts = 0, 3, 4
+    assert {question: done.stderr for question, done in answers.items()
+            if done.returncode not in verdicts} == {}
 
 
 def test_every_sample_has_a_tutorial_with_commands():

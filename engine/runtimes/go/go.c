@@ -1,4 +1,4 @@
-// Go. docs/go-and-java.md says what is read, and how.
+// Go. docs/runtimes.md says what is read, and how.
 #include "runtimes/go/binary.h"
 #include "runtimes/go/parked.h"
 #include "store/facts.h"

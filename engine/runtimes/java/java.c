@@ -1,4 +1,4 @@
-// Java, on HotSpot. docs/go-and-java.md says what is read, and how.
+// Java, on HotSpot. docs/runtimes.md says what is read, and how.
 #include "runtimes/java/data.h"
 #include "runtimes/java/frames.h"
 #include "runtimes/java/locks.h"
