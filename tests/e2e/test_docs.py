@@ -18,6 +18,7 @@ LEFT_OUT = re.compile(r"""
 CANNOT_BE_ASKED = re.compile(r"""
       \b(OBJECTS?|NAME)\b       # a placeholder
     | \bcpi\b                   # it needs hardware counters
+    | \bL1_Set\b                # not every machine describes its caches
 """, re.X)
 
 
