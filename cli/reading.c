@@ -101,6 +101,12 @@ static struct error *experiment_path_for(const char *file, const char **path) {
     return import_file(file, *path, false, &(struct import_result){0});
 }
 
+struct error *reading_open_alone(const char *file, struct analysis **analysis) {
+    const char *path;
+    TRY(experiment_path_for(file, &path));
+    return analysis_open(&(struct analysis_options){&path, 1}, analysis);
+}
+
 static struct error *open_analysis(const struct call *call, struct reading *reading) {
     static const char *const names[] = {[DEFINITION_RC_FILE] = "rc",
                                         [DEFINITION_MACHINE] = "machine",

@@ -25,6 +25,8 @@ MUST_CHECK struct error *reading_open(const struct call *call, char *const *path
                                       struct reading *reading);
 // Definitions alone, with no experiment.
 MUST_CHECK struct error *reading_open_definitions(const struct call *call, struct reading *reading);
+// One more file, in an analysis of its own.
+MUST_CHECK struct error *reading_open_alone(const char *file, struct analysis **analysis);
 // Reads the files and the definitions again, in silence. A failure changes nothing.
 MUST_CHECK struct error *reading_reopen(const struct call *call, struct reading *reading);
 void reading_deinit(struct reading *reading);

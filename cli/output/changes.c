@@ -23,7 +23,7 @@ static json_t *change_json(const struct time_change *change) {
         has_both(change) ? json_boolean(is_within_sampling_error(change)) : json_null());
 }
 
-static void print_json(FILE *out, const struct changes *changes) {
+json_t *changes_to_json(const struct changes *changes) {
     json_t *breakdown = json_array(), *findings = json_object();
     ARRAY_EACH(part, &changes->breakdown) {
         json_t *json = json_pack("{ss}", "name", part->name);
@@ -37,10 +37,10 @@ static void print_json(FILE *out, const struct changes *changes) {
         json_object_set_new(json, "cost", change_json(&change->cost));
         json_array_append_new(json_object_get(findings, fate_names[change->fate]), json);
     }
-    json_print(out, json_pack("{so so so so so so}", "elapsed", change_json(&changes->elapsed),
-                              "cpu", change_json(&changes->cpu), "breakdown", breakdown, "findings",
-                              findings, "filter", json_name(changes->diagnoses[AFTER].filter),
-                              "notes", json_names(&changes->notes)));
+    return json_pack("{so so so so so so}", "elapsed", change_json(&changes->elapsed), "cpu",
+                     change_json(&changes->cpu), "breakdown", breakdown, "findings", findings,
+                     "filter", json_name(changes->diagnoses[AFTER].filter), "notes",
+                     json_names(&changes->notes));
 }
 
 static void add_time(struct grid *grid, double time, enum output_format format) {
@@ -99,7 +99,7 @@ static void print_grid(FILE *out, const struct changes *changes, enum output_for
 
 void changes_print(FILE *out, const struct changes *changes, enum output_format format) {
     if (format == FORMAT_JSON) {
-        print_json(out, changes);
+        json_print(out, changes_to_json(changes));
         return;
     }
     if (format == FORMAT_TEXT && *changes->diagnoses[AFTER].filter)

@@ -23,6 +23,9 @@ static void add_cell(struct grid *grid, const struct value *value) {
     case AS_SHARE:
         grid_add(grid, "%.1f%%", 100 * value->share);
         break;
+    case AS_TRUTH:
+        grid_add(grid, "%s", value->number ? "yes" : "no");
+        break;
     default:
         grid_add(grid, "%s", value->text ?: "");
     }
@@ -63,6 +66,28 @@ static void print_exhibit(FILE *out, const struct exhibit *exhibit) {
     grid_print(out, &grid, FORMAT_TEXT);
     if (shown < rows)
         fprintf(out, "%*s(%zu more; see --format json)\n", INDENT + 2, "", rows - shown);
+}
+
+json_t *exhibit_as_shown(const struct exhibit *exhibit) {
+    size_t count = exhibit->cells.count / exhibit->column_count,
+           shown = min_u64(count, EXHIBIT_LEADING_ROWS);
+    json_t *columns = json_array(), *rows = json_array();
+    for (size_t row = 0; row < shown; row++)
+        json_array_append_new(rows, json_array());
+    for (size_t column = 0; column < exhibit->column_count; column++) {
+        enum value_form form = form_of_column(exhibit, column);
+        if (form == AS_NOTHING)
+            continue;
+        json_array_append_new(columns, json_pack("{ss sb}", "name", exhibit->columns[column],
+                                                 "is_text", form == AS_TEXT));
+        AUTO_GRID struct grid grid = {0};
+        for (size_t row = 0; row < shown; row++) {
+            add_cell(&grid, &exhibit->cells.items[row * exhibit->column_count + column]);
+            json_array_append_new(json_array_get(rows, row), json_name(grid.cells.items[row]));
+        }
+    }
+    return json_pack("{ss so so so so}", "name", exhibit->name, "title", json_name(exhibit->title),
+                     "columns", columns, "rows", rows, "more", json_count(count - shown));
 }
 
 static void print_shell_word(FILE *out, const char *word) {
@@ -181,9 +206,10 @@ struct error *findings_show(FILE *out, struct analysis *analysis, const struct q
     return NULL;
 }
 
-struct error *findings_json(struct analysis *analysis, const char *filter, json_t **json) {
+struct error *findings_json(struct analysis *analysis, const struct diagnose_request *request,
+                            json_t **json) {
     AUTO_DIAGNOSIS struct diagnosis diagnosis = {0};
-    TRY(diagnose(analysis, &(struct diagnose_request){filter}, &diagnosis));
+    TRY(diagnose(analysis, request, &diagnosis));
     *json = diagnosis_to_json(&diagnosis, diagnosis.findings.count);
     return NULL;
 }

@@ -2,7 +2,9 @@
 
 #include "output/findings.h"
 
+#include <fcntl.h>
 #include <math.h>
+#include <unistd.h>
 
 #define LEAST_LOSS_SHOWN 0.01 // of the ideal speedup
 
@@ -54,12 +56,13 @@ static json_t *gain_json(struct gain gain) {
                      "elapsed_gain", json_figure(gain.elapsed));
 }
 
-static void print_json(FILE *out, const struct series *series, const struct scaling *scaling) {
+static json_t *scaling_json(const struct series *series, const struct scaling *scaling) {
     json_t *runs = json_array(), *losses = json_array();
     for (size_t i = 0; i < series->widths.count; i++)
         json_array_append_new(runs, width_json(&series->widths.items[i], scaling->speedups[i]));
     for (enum loss loss = 0; loss < LOSS_COUNT && !scaling->doubt; loss++)
-        json_array_append_new(losses, json_pack("{ss sf}", "name", loss_names[loss].name, "speedup",
+        json_array_append_new(losses, json_pack("{ss ss sf}", "name", loss_names[loss].name,
+                                                "meaning", loss_names[loss].meaning, "speedup",
                                                 scaling->losses[loss]));
     json_t *json = json_pack("{so so so so so}", "runs", runs, "lost", losses, "why_no_gain",
                              json_name(scaling->doubt), "folder", json_name(series->folder), "file",
@@ -74,7 +77,17 @@ static void print_json(FILE *out, const struct series *series, const struct scal
         json_array_insert_new(notes, 0, json_name(scaling->doubt));
     json_array_extend(notes, json_object_get(json, "notes"));
     json_object_set_new(json, "notes", notes);
-    json_print(out, json);
+    return json;
+}
+
+struct error *scaling_save(const struct series *series, const struct scaling *scaling) {
+    AUTO_FREE char *path = format_string("%s/%s", series->folder, SCALING_FILE);
+    json_auto_t *json = scaling_json(series, scaling);
+    unlink(path);
+    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0 || json_dumpfd(json, file, JSON_COMPACT))
+        return error_errno("cannot write %s", path);
+    return NULL;
 }
 
 static void add_width(struct grid *grid, const struct scaling *scaling, const struct width *width,
@@ -165,7 +178,7 @@ static void print_paragraph(FILE *out, const char *text) {
 void scaling_print(FILE *out, const struct series *series, const struct scaling *scaling,
                    enum output_format format) {
     if (format == FORMAT_JSON) {
-        print_json(out, series, scaling);
+        json_print(out, scaling_json(series, scaling));
         return;
     }
     print_curve(out, series, scaling);

@@ -4,6 +4,10 @@
 #include "measure/scale/scaling.h"
 #include "output/output.h"
 
+#define SCALING_FILE "scale.json"
+
+// Leaves the JSON beside the runs, whose files lack the timings that were taken without recording.
+MUST_CHECK struct error *scaling_save(const struct series *series, const struct scaling *scaling);
 void scaling_print(FILE *out, const struct series *series, const struct scaling *scaling,
                    enum output_format format);
 

@@ -6,7 +6,9 @@
 static const struct route routes[] = {
     {"GET", "api/summary", "", answer_summary},
     {"GET", "api/info", "", answer_info},
-    {"GET", "api/findings", "filter", answer_findings},
+    {"GET", "api/findings", "filter experiment pictures", answer_findings},
+    {"GET", "api/scaling", "", answer_scaling},
+    {"GET", "api/changes", "before after", answer_changes},
     {"GET", "api/check", "expression", answer_check},
     {"POST", "api/define", "name expression", answer_define},
     {"GET", "api/table", "filter by metrics sort reverse offset limit", answer_table},

@@ -38,10 +38,11 @@ bool route_find(const char *path, struct route *route);
 MUST_CHECK struct error *route_answer(const struct route *route, const struct request *request,
                                       json_t **answer);
 
-route_handler answer_summary, answer_info, answer_findings, answer_check,
-    answer_define;                                            // summary.c
-route_handler answer_table, answer_matrix;                    // tables.c
-route_handler answer_timeline, answer_moment, answer_heatmap; // pictures.c
+route_handler answer_summary, answer_info, answer_check,
+    answer_define;                                             // summary.c
+route_handler answer_findings, answer_scaling, answer_changes; // story_routes.c
+route_handler answer_table, answer_matrix;                     // tables.c
+route_handler answer_timeline, answer_moment, answer_heatmap;  // pictures.c
 MUST_CHECK struct error *answer_view(const struct request *request, const struct view *view,
                                      json_t **answer); // view_routes.c
 

@@ -2,7 +2,6 @@
 #include "ui/routes.h"
 
 #include "output/definitions.h"
-#include "output/findings.h"
 #include "output/info.h"
 #include "query/objects/objects.h"
 #include "query/run/scan.h"
@@ -41,10 +40,6 @@ static json_t *contents_to_json(const struct analysis *analysis) {
 
 struct error *answer_info(const struct request *request, json_t **answer) {
     return info_to_json(request->analysis, request->site->files, answer);
-}
-
-struct error *answer_findings(const struct request *request, json_t **answer) {
-    return findings_json(request->analysis, request_text(request, "filter", ""), answer);
 }
 
 struct error *answer_summary(const struct request *request, json_t **answer) {

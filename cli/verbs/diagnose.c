@@ -1,5 +1,6 @@
 #include "output/findings.h"
 #include "reading.h"
+#include "story/story.h"
 
 #include <string.h>
 
@@ -8,7 +9,7 @@ static const struct option_spec diagnose_options[] = {
     {"fail-on", "KIND[,KIND...]", "exit with 3 if there is a finding of such a kind, or of `any`"},
     {"strict", NULL, "exit with 4 if part of the run was not judged, or samples are too few"},
     {"limit", "N", "how many findings to show (20); 0 is all"},
-    {"format", "text|csv|json", "the form of the output"},
+    {"format", "FORMAT", "text, csv, json, markdown, or html: one file with the pictures"},
     {0},
 };
 
@@ -51,22 +52,56 @@ static void list_report_words(const struct call *call, const struct reading *rea
             }
 }
 
+struct form {
+    const char *name;
+    enum output_format format;
+    void (*print_report)(FILE *out, const json_t *report); // in place of the format
+};
+
+static struct error *read_form(const struct call *call, struct form *form) {
+    static const struct form forms[] = {
+        {"text", FORMAT_TEXT},
+        {"csv", FORMAT_CSV},
+        {"json", FORMAT_JSON},
+        {"markdown", .print_report = report_print_markdown},
+        {"html", .print_report = report_print_html},
+    };
+    const char *names[COUNT_OF(forms) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        names[i] = forms[i].name;
+    int choice = 0;
+    TRY(call_choice(call, "format", names, &choice));
+    *form = forms[choice];
+    return NULL;
+}
+
 static struct error *diagnose_files(struct call *call) {
     CLEANUP(string_list_deinit) string_list failing_kinds = {0};
     TRY(read_failing_kinds(call, &failing_kinds));
     CLEANUP(string_list_deinit) string_list balance = {0};
     TRY(read_lists(call, "balance", &balance));
-    AUTO_READING struct reading reading = {0};
+    struct form form;
+    TRY(read_form(call, &form));
+    AUTO_READING struct reading reading = {.has_own_formats = true};
     TRY(reading_open(call, call->operands, call->operand_count, &reading));
     AUTO_DIAGNOSIS struct diagnosis diagnosis = {0};
     struct diagnose_request request = {reading.filter, (const char *const *)balance.items,
                                        balance.count};
+    if (form.print_report) {
+        json_auto_t *story = NULL;
+        TRY(story_of_files(reading.analysis, &reading.files, &request, reading.query.limit,
+                           &story));
+        form.print_report(stdout, story);
+        if (!failing_kinds.count && !call_has(call, "strict"))
+            return NULL;
+    }
     TRY(diagnose(reading.analysis, &request, &diagnosis));
     say_warnings(reading.analysis);
     CLEANUP(string_list_deinit) string_list report = {0};
     list_report_words(call, &reading, &report);
-    findings_print(stdout, &diagnosis,
-                   (struct findings_style){reading.format, reading.query.limit, &report});
+    if (!form.print_report)
+        findings_print(stdout, &diagnosis,
+                       (struct findings_style){form.format, reading.query.limit, &report});
     if (has_finding_of(&diagnosis, &failing_kinds))
         call->exit_status = EXIT_FINDINGS;
     else if (call_has(call, "strict") &&
@@ -83,6 +118,7 @@ const struct verb diagnose_verb = {
                    "The kinds, for --fail-on, are " FINDING_KINDS(KIND_IN_A_LIST) "and any.",
     .example = "mobj diagnose run.1.mobj\n"
                "mobj diagnose --balance L1_Set,Thread\n"
+               "mobj diagnose --format html > report.html\n"
                "mobj diagnose --fail-on false-sharing,stall --strict",
     .options = {diagnose_options, filter_options, definition_options},
     .run = diagnose_files,

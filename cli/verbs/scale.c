@@ -52,8 +52,10 @@ static struct error *run_scale(struct call *call) {
         return NULL;
     CLEANUP(scaling_deinit) struct scaling scaling = {0};
     struct error *error = scaling_judge(&scaling, &series);
-    if (!error && !(call->exit_status && scaling.narrow == scaling.wide))
+    if (!error && !(call->exit_status && scaling.narrow == scaling.wide)) {
         scaling_print(stdout, &series, &scaling, repeating.format);
+        error = scaling_save(&series, &scaling);
+    }
     say_where_kept(&series);
     return error;
 }

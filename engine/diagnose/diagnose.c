@@ -72,10 +72,10 @@ static void finish_words(const struct survey *survey, struct finding *finding) {
 
 struct error *diagnose(struct analysis *analysis, const struct diagnose_request *request,
                        struct diagnosis *diagnosis) {
-    diagnosis->filter = copy_string(request->filter ?: "");
-    const char *command = fact_text(analysis_catalog(analysis), 0, FACT_COMMAND);
-    bool was_started =
-        command && *command != '(' && fact_number(analysis_catalog(analysis), 0, FACT_RATE, 0);
+    diagnosis->filter = filter_in_file(request, request->filter);
+    const char *command = fact_text(analysis_catalog(analysis), request->experiment, FACT_COMMAND);
+    bool was_started = command && *command != '(' &&
+                       fact_number(analysis_catalog(analysis), request->experiment, FACT_RATE, 0);
     diagnosis->command = printable_copy(was_started ? command : "COMMAND");
     for (size_t i = 0; i < request->balance_count; i++)
         TRY(analysis_check(analysis, request->balance[i]));

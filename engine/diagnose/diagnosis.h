@@ -7,6 +7,7 @@ struct diagnose_request {
     const char *filter;         // NULL or "" keeps every event
     const char *const *balance; // objects or expressions whose rows should cost alike
     size_t balance_count;
+    uint64_t experiment; // the EXPID of the one file to judge, by its own facts; 0 for all together
 };
 
 // A part of the run in which a finding could hide. Its text is printable.

@@ -23,9 +23,10 @@ static void add_allocation(const struct catalog *catalog, const struct block_row
 }
 
 // Only mobj's own recordings could have followed the heap, and only malloc's.
-static bool could_follow_heap(const struct catalog *catalog) {
-    return fact_number(catalog, 0, FACT_RATE, 0) && !fact_number(catalog, 0, FACT_HEAP, 0) &&
-           !fact_number(catalog, 0, FACT_COLLECTED_HEAP, 0);
+static bool could_follow_heap(const struct catalog *catalog, uint64_t experiment) {
+    return fact_number(catalog, experiment, FACT_RATE, 0) &&
+           !fact_number(catalog, experiment, FACT_HEAP, 0) &&
+           !fact_number(catalog, experiment, FACT_COLLECTED_HEAP, 0);
 }
 
 void add_heap_origin(const struct survey *survey, struct finding *finding) {
@@ -40,7 +41,8 @@ void add_heap_origin(const struct survey *survey, struct finding *finding) {
                        address % survey->line_size ? 1 : survey->line_size);
     for (size_t i = 0; i < origin.count; i++)
         add_allocation(survey->catalog, origin.blocks[i], &finding->summary);
-    if (origin.is_on_heap && !origin.count && could_follow_heap(survey->catalog))
+    if (origin.is_on_heap && !origin.count &&
+        could_follow_heap(survey->catalog, survey->request->experiment))
         text_format(
             &finding->summary,
             " It is on the heap: `mobj record --heap` would add the line that allocated it%s.",

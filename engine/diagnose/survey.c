@@ -5,6 +5,7 @@
 #include "store/facts.h"
 #include "store/geometry.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define LEAST_SHARE_OF_RUN 0.01
@@ -26,7 +27,8 @@ static void index_threads(struct survey *survey) {
 uint64_t survey_sum_of_facts(const struct survey *survey, const char *name) {
     uint64_t sum = 0;
     for (size_t file = experiment_file_count(analysis_experiment(survey->analysis)); file; file--)
-        sum += fact_number(survey->catalog, file, name, 0);
+        if (survey_covers(survey, file))
+            sum += fact_number(survey->catalog, file, name, 0);
     return sum;
 }
 
@@ -101,11 +103,31 @@ static struct error *add_up(struct survey *survey) {
 }
 
 static void choose_memory_cost(struct survey *survey) {
-    const char *source = fact_text(survey->catalog, 0, FACT_SOURCE) ?: "";
-    const char *unit = fact_text(survey->catalog, 0, FACT_MEM_UNIT) ?: "";
-    bool counts_events = fact_number(survey->catalog, 0, FACT_MEM_TIME, 0);
+    const char *source = fact_text(survey->catalog, survey->request->experiment, FACT_SOURCE) ?: "";
+    const char *unit = fact_text(survey->catalog, survey->request->experiment, FACT_MEM_UNIT) ?: "";
+    bool counts_events =
+        fact_number(survey->catalog, survey->request->experiment, FACT_MEM_TIME, 0);
     survey->goes_by_clock = counts_events || (!strcmp(source, "hardware") && !strcmp(unit, "ns"));
     survey->mem_metric = counts_events ? "mem_time" : "mem";
+}
+
+static struct column_summary survey_column(const struct survey *survey, enum column column) {
+    const struct experiment *experiment = analysis_experiment(survey->analysis);
+    struct column_summary whole = {0};
+    for (size_t i = 0; i < experiment_chunk_count(experiment); i++)
+        if (survey_covers(survey, experiment_chunk(experiment, i)->experiment))
+            summary_merge(&whole, experiment_chunk(experiment, i)->columns[column]);
+    return whole;
+}
+
+// One file's run ends before the longest of them does.
+static void end_range_with_file(struct survey *survey) {
+    struct column_summary times = survey_column(survey, COLUMN_TSTAMP);
+    if (!survey->request->experiment || !times.known)
+        return;
+    survey->range.to =
+        max_u64(times.max + (times.max < UINT64_MAX),
+                fact_number(survey->catalog, survey->request->experiment, FACT_DURATION, 0));
 }
 
 struct error *survey_init(struct survey *survey, struct analysis *analysis,
@@ -119,6 +141,7 @@ struct error *survey_init(struct survey *survey, struct analysis *analysis,
         .range = recorded_time_range(analysis),
         .line_size = catalog_line_size(analysis_catalog(analysis)),
     };
+    end_range_with_file(survey);
     choose_memory_cost(survey);
     index_threads(survey);
     return add_up(survey);
@@ -130,6 +153,12 @@ void survey_deinit(struct survey *survey) {
     ARRAY_FREE(&survey->claims);
     free(survey->own_waits);
     free(survey->left_to_judge);
+}
+
+char *filter_in_file(const struct diagnose_request *request, const char *filter) {
+    AUTO_FREE char *clause = format_string("EXPID == %" PRIu64, request->experiment);
+    return request->experiment ? filter_compose(filter, FILTER_AND, clause)
+                               : copy_string(filter ?: "");
 }
 
 char *survey_filter(const struct survey *survey, const char *clause) {
@@ -158,7 +187,8 @@ struct error *survey_ask(const struct survey *survey, struct question question,
                                  : TAKE(whole);
     AUTO_FREE char *metrics = spell_metrics(survey, question.metrics);
     AUTO_FREE char *sort = copy_substring(metrics, strcspn(metrics, ","));
-    struct query query = {.filter = question.ignores_filter ? question.clause : filter,
+    AUTO_FREE char *unfiltered = filter_in_file(survey->request, question.clause);
+    struct query query = {.filter = question.ignores_filter ? unfiltered : filter,
                           .metrics = metrics,
                           .sort = sort,
                           .limit = question.limit,
@@ -173,12 +203,11 @@ struct error *survey_ask(const struct survey *survey, struct question question,
 }
 
 bool survey_has(const struct survey *survey, enum column column) {
-    return experiment_column(analysis_experiment(survey->analysis), column).known;
+    return survey_column(survey, column).known;
 }
 
 bool survey_has_several(const struct survey *survey, enum column column) {
-    struct column_summary summary =
-        experiment_column(analysis_experiment(survey->analysis), column);
+    struct column_summary summary = survey_column(survey, column);
     return summary.known && summary.min != summary.max;
 }
 
@@ -192,7 +221,8 @@ bool survey_has_clock_costs(const struct survey *survey) {
 
 bool survey_has_memory_time(const struct survey *survey) {
     return survey->mem &&
-           (survey_has_clock_costs(survey) || !fact_number(survey->catalog, 0, FACT_MEM_FAULTS, 0));
+           (survey_has_clock_costs(survey) ||
+            !fact_number(survey->catalog, survey->request->experiment, FACT_MEM_FAULTS, 0));
 }
 
 void survey_note(struct survey *survey, const char *format, ...) {

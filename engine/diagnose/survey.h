@@ -91,6 +91,13 @@ MUST_CHECK struct error *survey_ask(const struct survey *survey, struct question
 // The user's filter and the clause. The caller frees it.
 char *survey_filter(const struct survey *survey, const char *clause);
 uint64_t survey_sum_of_facts(const struct survey *survey, const char *name); // over all files
+// Narrows a filter, which may be NULL, to the file that is asked about. The caller frees it.
+char *filter_in_file(const struct diagnose_request *request, const char *filter);
+
+static inline bool survey_covers(const struct survey *survey, uint64_t experiment) {
+    return !survey->request->experiment || survey->request->experiment == experiment;
+}
+
 bool survey_has(const struct survey *survey, enum column column);
 bool survey_has_several(const struct survey *survey, enum column column);
 // Whether threads spent as long waiting for a CPU as on one.

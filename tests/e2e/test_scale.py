@@ -67,6 +67,8 @@ def test_false_sharing_gets_its_gain_without_privilege_and_the_runs_open_togethe
     assert [row["cpus"] for row in rows] == [width["cpus"] for width in result["runs"]
                                              for _ in width["repeats"]]
     assert mobj_json("diagnose", result["folder"])["findings"]
+    summary = mobj("diagnose", result["folder"], "--format", "markdown").stdout
+    assert f"| 2 | {wide['speedup']:.2f}x |" in summary and result["file"] in summary
 
 
 def test_a_program_that_pins_itself_is_held_to_its_cpus():
@@ -111,7 +113,7 @@ def test_a_failure_keeps_the_finished_runs():
     done = mobj("scale", "--cpus", "1,2", "-o", "50% done", "sh", "-c", script, status=1)
     assert "failed with status 5 on 1 CPU; it last printed:\nbroken" in done.stderr
     assert "broken" not in done.stdout and "kept 2 runs" in done.stderr
-    assert sorted(path.name for path in Path("50% done").iterdir()) == [
+    assert sorted(path.name for path in Path("50% done").glob("*.mobj")) == [
         "cpus1.run1.mobj", "cpus2.run1.mobj"]
     assert "holds experiments" in mobj("scale", "-o", "50% done", "true", status=1).stderr
 

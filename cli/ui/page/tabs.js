@@ -2,6 +2,7 @@
 import { chooseTabs } from './choosers.js';
 import { openDefineDialog } from './define_dialog.js';
 import { fill, h, part } from './dom.js';
+import { compareView } from './views/compare.js';
 import { flameView } from './views/flame.js';
 import { functionsView } from './views/functions.js';
 import { heatmapView } from './views/heatmap.js';
@@ -23,6 +24,7 @@ import { button } from './widgets.js';
 /** @type {Tab[]} */
 const VIEWS = [
   { id: 'overview', title: 'Overview', group: '', view: overviewView },
+  { id: 'compare', title: 'Compare', group: '', view: compareView },
   { id: 'timeline', title: 'Timeline', group: '', view: timelineView },
   { id: 'addresses', title: 'Address map', group: '', view: heatmapView },
   { id: 'line', title: 'Cache line', group: '', view: lineView },
@@ -77,7 +79,8 @@ export function currentTab() {
 }
 
 function shownTabs() {
-  const tabs = [...VIEWS, ...shownObjects().map(objectTab)];
+  const views = VIEWS.filter(({ id }) => id !== 'compare' || summary.files.length > 1);
+  const tabs = [...views, ...shownObjects().map(objectTab)];
   const current = currentTab();
   return tabs.some(({ id }) => id === current.id) ? tabs : [...tabs, current];
 }

@@ -86,7 +86,8 @@ struct error *begin_walk_finding(const struct walk_case *subject, const struct f
 }
 
 void advise_huge_pages(const struct walk_case *subject, struct finding *finding) {
-    const char *setting = fact_text(subject->survey->catalog, 0, FACT_HUGE_PAGES);
+    const char *setting =
+        fact_text(subject->survey->catalog, subject->survey->request->experiment, FACT_HUGE_PAGES);
     const struct walk *walk = subject->walk;
     if (walk->page_size >= HUGE_PAGE || walk->footprint < 2 * HUGE_PAGE || !setting ||
         strcmp(setting, "never") == 0)

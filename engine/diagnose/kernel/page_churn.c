@@ -151,7 +151,8 @@ static struct error *tell_of_churn(const struct survey *survey, struct finding *
              taker || giver || paging->in_calls < paging->time / 2
                  ? "Keep the memory and use it again: allocate it once, outside the loop."
                  : "Map the memory once, and leave its mapping and its protection alone.");
-    if (!finding->object && !fact_number(survey->catalog, 0, FACT_HEAP, 0))
+    if (!finding->object &&
+        !fact_number(survey->catalog, survey->request->experiment, FACT_HEAP, 0))
         text_add(&finding->summary, " Record with --heap to see where it is allocated.");
     if (is_allocators(survey->catalog, taking) || is_allocators(survey->catalog, giving))
         text_add(

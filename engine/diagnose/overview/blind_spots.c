@@ -24,9 +24,10 @@ void note_sample_counts(struct survey *survey) {
                     "takes. %s for longer, or with a higher --rate.",
                     show_count(diagnosis->samples).text, ENOUGH_SAMPLES,
                     *diagnosis->filter ? "Widen the filter, or record" : "Record");
-    else if (!diagnosis->with_address && fact_text(survey->catalog, 0, FACT_WHY_NO_VADDR))
+    else if (!diagnosis->with_address &&
+             fact_text(survey->catalog, survey->request->experiment, FACT_WHY_NO_VADDR))
         survey_note(survey, "no sample has a data address, so sharing was not judged: %s",
-                    fact_text(survey->catalog, 0, FACT_WHY_NO_VADDR));
+                    fact_text(survey->catalog, survey->request->experiment, FACT_WHY_NO_VADDR));
     else if (diagnosis->with_address + survey->without_access < ENOUGH_SAMPLES)
         survey_note(survey,
                     "too few samples have a data address to rule out sharing: %s of %s. `mobj "
@@ -54,7 +55,8 @@ static void judge_unsampled_time(struct survey *survey) {
     bool has_losses = (double)lost >= LEAST_LOST * samples && lost;
     double time = survey->unsampled;
     bool is_much = time >= LEAST_UNSEEN_TIME && could_hide_a_finding(survey, time);
-    if (has_losses || (is_much && fact_number(catalog, 0, FACT_THROTTLED, 0)))
+    if (has_losses ||
+        (is_much && fact_number(catalog, survey->request->experiment, FACT_THROTTLED, 0)))
         survey_add_unjudged(survey, "lost records",
                             is_much ? time : survey->busy * (double)lost / (samples + (double)lost),
                             "Samples came faster than they could be kept, so shares may be skewed.",
@@ -106,7 +108,7 @@ static struct error *judge_missing_addresses(struct survey *survey) {
 static void judge_threads(struct survey *survey) {
     if (!survey_has_several(survey, COLUMN_THREAD))
         return;
-    if (!fact_text(survey->catalog, 0, FACT_SYNC)) {
+    if (!fact_text(survey->catalog, survey->request->experiment, FACT_SYNC)) {
         survey_note(survey, "waits were not recorded, so lock contention and stalls were not "
                             "judged; `mobj record --sync` records them.");
         survey_add_unjudged(survey, "waiting", 0,
@@ -146,7 +148,7 @@ static void judge_source(struct survey *survey) {
 static void judge_runtimes(struct survey *survey) {
     for (uint64_t id = 1; id <= catalog_last_id(survey->catalog, TABLE_FACTS); id++) {
         const struct fact_row *fact = catalog_fact(survey->catalog, id);
-        if (strcmp(fact->name, FACT_BLIND_SPOT) != 0)
+        if (strcmp(fact->name, FACT_BLIND_SPOT) != 0 || !survey_covers(survey, fact->experiment))
             continue;
         AUTO_FREE char *lines = copy_string(fact->text);
         char *rest = lines;

@@ -38,7 +38,9 @@ static struct error *add_up_sleeps(const struct survey *survey, const char *key,
     AUTO_TABLE struct table table = {0};
     TRY(survey_ask(survey, (struct question){clause, {key}, "blocked,sync,idle"}, &table));
     bool knows_states = table.metrics[0].recorded;
-    bool estimates_waits = strcmp(fact_text(survey->catalog, 0, FACT_SYNC) ?: "", "futex") == 0;
+    bool estimates_waits =
+        strcmp(fact_text(survey->catalog, survey->request->experiment, FACT_SYNC) ?: "", "futex") ==
+        0;
     uint64_t tallied = 0;
     for (size_t row = 0; row < table.row_count; row++) {
         uint64_t asleep = cell(&table, row, 0),

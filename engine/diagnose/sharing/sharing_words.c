@@ -27,7 +27,8 @@ static char *group_clause(const struct survey *survey, const struct lines *lines
     AUTO_FREE char *test = lines_test(lines, &shown);
     if (!lines->is_physical)
         return memory_clause(survey, group->head.line->memory, test);
-    if (experiment_file_count(analysis_experiment(survey->analysis)) == 1)
+    if (survey->request->experiment ||
+        experiment_file_count(analysis_experiment(survey->analysis)) == 1)
         return format_string("PADDR%s", test);
     return format_string("PADDR%s && EXPID == %" PRIu64, test, group->head.line->memory);
 }

@@ -272,7 +272,7 @@ void describe_watched(const struct survey *survey, const struct line *line, uint
 }
 
 void note_unwatched(struct survey *survey, const struct lines *lines) {
-    const char *why = fact_text(survey->catalog, 0, FACT_WHY_NO_WATCH);
+    const char *why = fact_text(survey->catalog, survey->request->experiment, FACT_WHY_NO_WATCH);
     if (!why || !survey_has_several(survey, COLUMN_CPUID))
         return;
     double time = 0;

@@ -104,7 +104,9 @@ static struct error *explain_by_intervals(const struct survey *survey, const cha
     ARRAY_EACH(other, &others)
         if (other->kind == KIND_BLOCKED)
             place_of(&slept, other->stack, other->thread)->number += other->end - other->start;
-    bool is_polled = strcmp(fact_text(survey->catalog, 0, FACT_STATES) ?: "", "polling") == 0;
+    bool is_polled =
+        strcmp(fact_text(survey->catalog, survey->request->experiment, FACT_STATES) ?: "",
+               "polling") == 0;
     const struct interval *first = others.items, *end = others.items + others.count;
     ARRAY_EACH(pause, pauses) {
         while (first < end && !is_in_last_part(pause, first->end))

@@ -213,7 +213,7 @@ static struct error *judge_place(struct survey *survey, const char *candidates,
     if (sleeps_in_io(survey->catalog, stack))
         return is_part_of_stall(survey, stack) ? NULL : report(survey, &place, SLEEP_FOR_IO);
     if (place.purpose == PURPOSE_LOCK && place.threads > 1 && !place.wakes &&
-        !fact_text(survey->catalog, 0, FACT_WAKERS))
+        !fact_text(survey->catalog, survey->request->experiment, FACT_WAKERS))
         survey_add_unjudged(survey, "sleeps at what may be a lock", (double)group->cost,
                             "Without their wakers, they cannot be told from waits for work.",
                             "Record as root.");

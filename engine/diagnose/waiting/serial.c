@@ -77,7 +77,7 @@ static struct error *find_lone_thread(const struct survey *survey, struct stage 
                 cell(&threads, row, 0) + cell(&threads, row, 2) + cell(&threads, row, 3);
         }
     }
-    if (!fact_text(survey->catalog, 0, FACT_STATES))
+    if (!fact_text(survey->catalog, survey->request->experiment, FACT_STATES))
         stage->life = survey->range.to - survey->range.from;
     return NULL;
 }
@@ -200,7 +200,7 @@ static struct error *leave_out_helpers(const struct survey *survey, const char *
 static struct error *measure_waiting(const struct survey *survey, struct stage *stage) {
     const char *on_lock = wait_kind_filter(WAITS_ON_LOCK);
     AUTO_TABLE struct table waits = {0};
-    stage->is_recorded = fact_text(survey->catalog, 0, FACT_WAKERS);
+    stage->is_recorded = fact_text(survey->catalog, survey->request->experiment, FACT_WAKERS);
     AUTO_TEXT struct text clause = {0};
     if (stage->is_recorded) {
         text_format(&clause,

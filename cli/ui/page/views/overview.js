@@ -6,8 +6,9 @@ import { findingsList } from '../findings.js';
 import { bytes, count, countOf, duration, measure, metricTitle, rowName } from '../format.js';
 import { ranking } from '../grid.js';
 import { keepRows, proposeRows } from '../object_table.js';
-import { findMetric, firstRecorded, recorded } from '../recording.js';
-import { go, state } from '../state.js';
+import { findMetric, firstRecorded, recorded, summary } from '../recording.js';
+import { go, linkTo, state } from '../state.js';
+import { scalingPictures } from '../story/scaling.js';
 import { body, errorState, facts, head, notes } from '../widgets.js';
 
 /**
@@ -18,6 +19,7 @@ import { body, errorState, facts, head, notes } from '../widgets.js';
  */
 
 const TOP_ROWS = 5;
+const FILES_UNFOLDED = 4;
 
 /** @param {string} title @param {...import('../dom.js').Child} content */
 function section(title, ...content) {
@@ -148,6 +150,40 @@ function later(waiting, content) {
   return element;
 }
 
+/**
+ * Each file is judged by itself: a share of several runs together describes none of them.
+ * @param {AbortSignal} signal @param {import('../story/scaling.js').Scaling | null} scaling
+ */
+function findingsSections(signal, scaling) {
+  const { files } = summary;
+  /** @param {number} experiment */
+  const list = (experiment) => later('Looking for problems…', findingsList(signal, experiment));
+  if (files.length < 2) return [section('Findings', list(0))];
+  /** @param {string} title @param {number} experiment */
+  function folded(title, experiment) {
+    const details = h('details', {}, h('summary', {}, title));
+    details.addEventListener('toggle', () => details.append(list(experiment)), { once: true });
+    return details;
+  }
+  const sections = files.map((file, index) =>
+    (scaling ? index + 1 === scaling.experiment : index < FILES_UNFOLDED)
+      ? section(`Findings in ${file}`, list(index + 1))
+      : folded(`Findings in ${file}`, index + 1),
+  );
+  return [
+    scaling
+      ? section('Speedup', scalingPictures(scaling))
+      : h('a', { href: linkTo({ tab: 'compare' }) }, 'Compare before and after'),
+    ...sections.filter(({ tagName }) => tagName === 'SECTION'),
+    h(
+      'div',
+      {},
+      sections.filter(({ tagName }) => tagName === 'DETAILS'),
+      folded('Findings in all the files together, as for the processes of one job', 0),
+    ),
+  ];
+}
+
 /** @type {import('../types.js').View} */
 export async function overviewView({ signal }) {
   matchCommand([], 'diagnose', false);
@@ -157,6 +193,10 @@ export async function overviewView({ signal }) {
     ask('info', {}, signal),
     ask('table', { metrics: metrics.join(',') }, signal),
   ]);
+  const { scaling, failure } = await ask('scaling', {}, signal).catch((error) => ({
+    scaling: null,
+    failure: errorState(error),
+  }));
   const about = state.clauses.length ? 'The whole recording: the filter does not apply here' : '';
   return [
     head('Overview', about),
@@ -168,8 +208,11 @@ export async function overviewView({ signal }) {
         h(
           'div',
           {},
-          totals(whole),
-          section('Findings', later('Looking for problems…', findingsList(signal))),
+          failure,
+          findingsSections(signal, scaling),
+          summary.files.length > 1
+            ? section('All the files together', totals(whole))
+            : totals(whole),
           later('', topRows(signal, 'object:VA_Line', 'VA_Line', firstRecorded('mem'))),
           later('', topRows(signal, 'functions', 'Function', firstRecorded('cpu', 'mem'))),
         ),

@@ -1,0 +1,7 @@
+cli_sources += files(
+  'html.c',
+  'markdown.c',
+  'sources.c',
+  'story.c',
+  'threads.c',
+)
