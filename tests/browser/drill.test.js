@@ -173,7 +173,10 @@ describe('the findings of false sharing', { skip: unpack('six_counters') }, () =
     const analyzer = await session.open(t);
     const links = analyzer.page.locator('.finding');
     assert.equal(await links.count(), findings.length);
-    assert.match(await analyzer.page.locator('#view').innerText(), /waits for work:\s[^]*memory \d/);
+    assert.match(
+      await analyzer.page.locator('#view').innerText(),
+      /waits for work:\s[^]*memory \d/,
+    );
     for (const [index, { kind, filter, summary }] of findings.slice(0, 4).entries()) {
       assert.ok((await links.nth(index).innerText()).includes(summary.replaceAll('`', '')));
       await links.nth(index).click();

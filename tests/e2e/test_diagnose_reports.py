@@ -65,10 +65,12 @@ def test_each_file_has_its_own_findings():
 def test_names_stay_text():
     name = six_counters("``<img src=x> [a](b) *c* | @d`.mobj")
     clause = "(TID|0) < 1 || VADDR*1*1 > 0"
-    text = mobj("diagnose", name, "--format", "markdown", "--set", clause).stdout
+    quoted = "VADDR*1*1>>6&63|0"  # in the heading and the sentences of an imbalance
+    text = mobj("diagnose", name, "--format", "markdown", "--set", clause,
+                "--balance", quoted).stdout
     page = Rendered(text)
     assert page.tags <= OWN_TAGS
-    assert name in page.code and clause in page.code
+    assert name in page.code and clause in page.code and quoted in page.code
     assert not set(page.words) & set("@|*`<[")
 
 
