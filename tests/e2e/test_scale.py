@@ -92,11 +92,18 @@ def test_runs_that_did_different_work_get_no_figure(name, words):
     assert all(finding["gain"] is None for finding in result["findings"])
 
 
-def test_a_program_that_runs_for_a_fixed_time_needs_its_rate():
-    command = sample("spin_counter"), "--seconds", 0.2
-    result = scale(*command)
-    assert "--work" in result["why_no_gain"] and result["findings"][0]["gain"] is None
-    result = scale(*command, options=("--work", "([0-9]+) million"))
+def test_a_program_that_runs_for_a_fixed_time_gets_no_figure():
+    for seconds in 0.4, 2:  # until starting and ending it are a small part
+        result = scale(program("watch_cases.c"), "one-word", seconds)
+        walls = [run["wall"] for width in result["runs"] for run in width["repeats"]]
+        if max(walls) < 1.02 * min(walls):
+            break
+    assert "--work" in result["why_no_gain"]
+    assert all(finding["gain"] is None for finding in result["findings"])
+
+
+def test_a_rate_stands_in_for_the_work():
+    result = scale(sample("spin_counter"), "--seconds", 0.25, options=("--work", r"(\d+) million"))
     assert result["findings"][0]["gain"] > 0.3 and result["runs"][0]["rate"] > 0
 
 
