@@ -36,14 +36,12 @@ export function whoBlocksWhom(finding) {
     (/** @type {any} */ place) => place.function === evidence.holder,
   );
   const subject = evidence.waits_for === 'io' ? 'I/O' : subjectOf(finding);
-  const other = holder
-    ? [
-        finding.kind === 'blocked' ? 'ended by' : 'held by',
-        [evidence.holder_name ?? 'a thread', ...placeWords(holder), holder.state],
-      ]
-    : evidence.wakers?.length
-      ? ['ended by', ['a wake-up', ...placeWords(evidence.wakers[0])]]
-      : [];
+  const other =
+    holder && finding.kind !== 'blocked'
+      ? ['held by', [evidence.holder_name ?? 'a thread', ...placeWords(holder), holder.state]]
+      : evidence.wakers?.length
+        ? ['ended by', ['a wake-up', ...placeWords(evidence.wakers[0])]]
+        : [];
   const time = evidence.sync ?? evidence.blocked;
   return figure(
     'blockers',
