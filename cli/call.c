@@ -105,15 +105,12 @@ struct error *call_number(const struct call *call, const char *name, uint64_t le
     return NULL;
 }
 
-struct error *call_seconds(const struct call *call, const char *name, uint64_t *nanoseconds) {
+bool parse_seconds(const char *value, uint64_t *nanoseconds) {
     static const struct {
         const char *suffix;
         uint64_t nanoseconds;
     } units[] = {{"", SECOND}, {"s", SECOND},      {"ms", MILLISECOND},  {"us", MICROSECOND},
                  {"ns", 1},    {"m", 60 * SECOND}, {"min", 60 * SECOND}, {"h", 3600 * SECOND}};
-    const char *value = call_value(call, name);
-    if (!value)
-        return NULL;
     char *suffix;
     double number = strtod(value, &suffix);
     bool plain = suffix > value && suffix == value + strspn(value, "0123456789.");
@@ -121,9 +118,16 @@ struct error *call_seconds(const struct call *call, const char *name, uint64_t *
         double scaled = number * (double)units[i].nanoseconds + 0.5;
         if (strcmp(suffix, units[i].suffix) == 0 && scaled < 1e18) {
             *nanoseconds = (uint64_t)scaled;
-            return NULL;
+            return true;
         }
     }
+    return false;
+}
+
+struct error *call_seconds(const struct call *call, const char *name, uint64_t *nanoseconds) {
+    const char *value = call_value(call, name);
+    if (!value || parse_seconds(value, nanoseconds))
+        return NULL;
     return error_usage("--%s takes seconds, such as 2.5 or 250ms, not '%s'", name, value);
 }
 

@@ -3,6 +3,7 @@ cli_sources += files(
   'call.c',
   'completion.c',
   'destination.c',
+  'during.c',
   'help.c',
   'importing.c',
   'main.c',

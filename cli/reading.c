@@ -1,5 +1,6 @@
 #include "reading.h"
 
+#include "during.h"
 #include "importing.h"
 #include "query/filter.h"
 #include "query/notes.h"
@@ -25,6 +26,7 @@ const struct option_spec filter_options[] = {
     {"and", "EXPR", "narrow the filter"},
     {"or", "EXPR", "widen the filter"},
     {"filter", "EXPR", "the same as --and"},
+    {"during", "FROM..TO", "keep this time alone, such as 0.5..2; waits are cut at its ends"},
     {0},
 };
 
@@ -124,7 +126,7 @@ static struct error *open_analysis(const struct call *call, struct reading *read
     TRY(analysis_open(&options, &reading->analysis));
     for (size_t i = 0; i < reading->files.count; i++)
         experiment_rename(analysis_experiment(reading->analysis), i + 1, reading->files.items[i]);
-    return NULL;
+    return clip_during(analysis_experiment(reading->analysis), call_value(call, "during"));
 }
 
 static struct error *read_filter(const struct call *call, struct reading *reading) {

@@ -6,7 +6,7 @@
 #include "verb.h"
 
 extern const struct option_spec definition_options[]; // --rc --define --machine
-extern const struct option_spec filter_options[];     // --set --and --or --filter
+extern const struct option_spec filter_options[];     // --set --and --or --filter --during
 extern const struct option_spec format_options[];     // --format alone
 extern const struct option_spec table_options[];      // --metrics --sort --reverse --limit --format
 

@@ -3,6 +3,10 @@
 #include "store/experiment_private.h"
 #include "store/schema.h"
 
+enum {
+    CLIPPED_AT_ONCE = 256 // rows
+};
+
 struct chunk_reader {
     const struct experiment *experiment;
     const struct stored_chunk *chunk;
@@ -62,9 +66,9 @@ static struct error *column_bytes(struct chunk_reader *reader, enum column colum
     return NULL;
 }
 
-static struct error *decode(struct chunk_reader *reader, enum column column, size_t first,
-                            const uint16_t *chosen, size_t count, uint64_t *values,
-                            uint8_t *known) {
+static struct error *decode_stored(struct chunk_reader *reader, enum column column, size_t first,
+                                   const uint16_t *chosen, size_t count, uint64_t *values,
+                                   uint8_t *known) {
     const struct chunk_layout *layout = &reader->chunk->layout;
     const uint8_t *bytes = NULL;
     TRY(error_prefix(column_bytes(reader, column, &bytes), "%s", reader->file->path));
@@ -75,6 +79,37 @@ static struct error *decode(struct chunk_reader *reader, enum column column, siz
         for (size_t i = 0; i < count; i++)
             values[i] = ids[values[i]];
     }
+    return NULL;
+}
+
+static struct error *decode_clipped(struct chunk_reader *reader, enum column column, size_t first,
+                                    const uint16_t *chosen, size_t count, uint64_t *values) {
+    uint64_t starts[CLIPPED_AT_ONCE], lengths[CLIPPED_AT_ONCE];
+    uint8_t is_timed[CLIPPED_AT_ONCE];
+    TRY(decode_stored(reader, COLUMN_TSTAMP, first, chosen, count, starts, is_timed));
+    TRY(decode_stored(reader, COLUMN_EVT_TIME, first, chosen, count, lengths, NULL));
+    for (size_t i = 0; i < count; i++) {
+        if (!is_timed[i] || !lengths[i])
+            continue;
+        struct slice slice = {starts[i], lengths[i], values[i]};
+        slice = clip_slice(reader->experiment->clip, slice);
+        values[i] = column == COLUMN_TSTAMP     ? slice.start
+                    : column == COLUMN_EVT_TIME ? slice.length
+                                                : slice.waited;
+    }
+    return NULL;
+}
+
+static struct error *decode(struct chunk_reader *reader, enum column column, size_t first,
+                            const uint16_t *chosen, size_t count, uint64_t *values,
+                            uint8_t *known) {
+    TRY(decode_stored(reader, column, first, chosen, count, values, known));
+    bool is_cut =
+        reader->chunk->is_clipped &&
+        (column == COLUMN_TSTAMP || column == COLUMN_EVT_TIME || column == COLUMN_WAIT_TIME);
+    for (size_t done = 0; is_cut && done < count; done += CLIPPED_AT_ONCE)
+        TRY(decode_clipped(reader, column, chosen ? 0 : first + done, chosen ? chosen + done : NULL,
+                           min_u64(CLIPPED_AT_ONCE, count - done), values + done));
     return NULL;
 }
 

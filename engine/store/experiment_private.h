@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/catalog_file.h"
+#include "store/clip.h"
 #include "store/stored_chunk.h"
 
 #include <pthread.h>
@@ -24,6 +25,7 @@ struct experiment {
     struct experiment_file *files;
     size_t file_count;
     ARRAY(struct stored_chunk) chunks;
+    struct clip clip;
 };
 
 MUST_CHECK struct error *file_borrow_connection(struct experiment_file *file, sqlite3 **out);

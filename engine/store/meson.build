@@ -3,6 +3,7 @@ engine_sources += files(
   'catalog_file.c',
   'chunk.c',
   'chunk_reader.c',
+  'clip.c',
   'database.c',
   'event.c',
   'experiment.c',

@@ -9,7 +9,8 @@ struct stored_chunk {
     struct chunk_summary summary; // with the catalog's ids
     struct chunk_layout layout;   // with the file's
     int64_t id;
-    uint8_t **held; // the columns' bytes, where the file's cannot be used; else NULL
+    uint8_t **held;  // the columns' bytes, where the file's cannot be used; else NULL
+    bool is_clipped; // its intervals may reach into the experiment's clip
 };
 
 // Reads and checks one column. `bytes` has room for its size.

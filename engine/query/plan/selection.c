@@ -1,10 +1,25 @@
 #include "query/plan/selection.h"
 
+#include "store/clip.h"
+
+#include <inttypes.h>
+
 // The condition that en_desc sets, or NULL when it leaves out no process.
 static struct formula *descendant_condition(const struct analysis *analysis) {
     AUTO_ARRAY number_list left_out = {0};
     objects_list_left_out(analysis_objects(analysis), &left_out);
     return left_out.count ? formula_excluding(TOKEN_PROCESS_UID, &left_out) : NULL;
+}
+
+// Leaves `out` as it is when the experiment is not clipped.
+static struct error *clip_condition(const struct analysis *analysis, struct formula **out) {
+    struct clip clip = experiment_clip(analysis_experiment(analysis));
+    if (!clip.to)
+        return NULL;
+    AUTO_FREE char *text =
+        format_string("TSTAMP >= %" PRIu64 " && TSTAMP < %" PRIu64, clip.from, clip.to);
+    return objects_formula(analysis_objects(analysis), (struct expr_request){text, ROLE_VALUE},
+                           out);
 }
 
 static bool may_hold_any(const struct selection *selection, struct evaluator *evaluator,
@@ -23,7 +38,9 @@ struct error *selection_init(struct selection *selection, struct analysis *analy
     selection->experiment = analysis_experiment(analysis);
     CLEANUP(formula_cleanup) struct formula *asked = NULL;
     CLEANUP(formula_cleanup) struct formula *descendants = descendant_condition(analysis);
-    const struct formula *conditions[2];
+    CLEANUP(formula_cleanup) struct formula *in_clip = NULL;
+    TRY(clip_condition(analysis, &in_clip));
+    const struct formula *conditions[3];
     if (filter && *filter) {
         TRY(objects_formula(analysis_objects(analysis), (struct expr_request){filter, ROLE_VALUE},
                             &asked));
@@ -31,6 +48,8 @@ struct error *selection_init(struct selection *selection, struct analysis *analy
     }
     if (descendants)
         conditions[selection->condition_count++] = descendants;
+    if (in_clip)
+        conditions[selection->condition_count++] = in_clip;
     if (selection->condition_count)
         selection->conditions =
             expr_create(selection->experiment, conditions, selection->condition_count);

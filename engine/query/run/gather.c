@@ -4,6 +4,7 @@
 #include "query/groups/workers.h"
 #include "query/run/inclusive.h"
 #include "query/run/pass.h"
+#include "store/clip.h"
 
 enum {
     EMPTY_BUCKETS_LIMIT = 1000000
@@ -134,7 +135,7 @@ static struct error *add_empty_buckets(struct gathering *gathering) {
     const struct plan *plan = gathering->plan;
     uint64_t first = 1, last = plan->packing.largest_first_word - 1; // the largest is <Unknown>
     if (plan->selection.shape.uses[TOKEN_TSTAMP] || plan->selection.shape.uses[TOKEN_ATSTAMP] ||
-        plan->selection.shape.uses[TOKEN_EXPID]) {
+        plan->selection.shape.uses[TOKEN_EXPID] || experiment_clip(plan->selection.experiment).to) {
         uint64_t greatest = 0;
         first = UINT64_MAX;
         for (unsigned i = 0; i < gathering->workers; i++) {
