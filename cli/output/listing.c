@@ -21,6 +21,7 @@ static json_t *line_json(const struct view_request *request, const struct listin
     if (is_code) {
         AUTO_FREE char *source = source_line_name(request, line);
         json_object_set_new(json, "source", json_name(source));
+        json_object_set_new(json, "target", json_name(line->target));
     }
     json_object_set_new(json, "inclusive", cost_json(&view->stacks, &line->inclusive));
     json_object_set_new(json, "exclusive", cost_json(&view->stacks, &line->exclusive));
@@ -53,7 +54,10 @@ static void add_line(struct view_grid *grid, const struct listing_line *line, co
     }
     grid_add(&grid->grid, "%s", number);
     grid_add(&grid->grid, "%s", source ?: "");
-    grid_add(&grid->grid, "%s", line->text ?: "");
+    if (is_text && line->target)
+        grid_add(&grid->grid, "%s <%s>", line->text, line->target);
+    else
+        grid_add(&grid->grid, "%s", line->text ?: "");
 }
 
 static void print_listing(FILE *out, const struct view_request *request, const struct listing *view,

@@ -4,6 +4,7 @@
 #include "labels/names.h"
 #include "program/archive.h"
 #include "store/facts.h"
+#include "views/code_targets.h"
 #include "views/listing_places.h"
 
 enum {
@@ -65,6 +66,8 @@ static void add_stretch(struct listing *view, struct analysis *analysis, const s
     AUTO_TEXT struct text code = {0};
     struct isa_decoder *decoder = NULL;
     listing_note_failure(view, read_code(analysis, places[0].id, &code, &decoder));
+    CLEANUP(code_targets_deinit) struct code_targets targets;
+    code_targets_init(&targets, catalog, first);
     size_t next = 0;
     struct isa_line decoded;
     for (size_t at = 0; decoder && at < code.length; at += decoded.length) {
@@ -74,7 +77,9 @@ static void add_stretch(struct listing *view, struct analysis *analysis, const s
         if (is_inlined && (address + INLINED_CONTEXT_BYTES < first->address ||
                            address > last + INLINED_CONTEXT_BYTES))
             continue;
-        struct listing_line line = {.number = address, .text = printable_copy(decoded.text)};
+        struct listing_line line = {.number = address,
+                                    .text = printable_copy(decoded.text),
+                                    .target = code_target_name(&targets, decoded.text)};
         while (next < count &&
                catalog_instruction(catalog, places[next].id)->address < address + decoded.length)
             add_place(catalog, &places[next++], &line);

@@ -14,8 +14,10 @@ void listing_deinit(struct listing *view) {
     table_deinit(&view->stacks);
     function_set_deinit(&view->function);
     ARRAY_EACH(part, &view->parts) {
-        ARRAY_EACH(line, &part->lines)
+        ARRAY_EACH(line, &part->lines) {
             free(line->text);
+            free(line->target);
+        }
         ARRAY_FREE(&part->lines);
         free(part->title);
     }

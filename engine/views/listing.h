@@ -7,6 +7,7 @@
 struct listing_line {
     uint64_t number;      // a source line's, or an instruction's address in its module
     char *text;           // printable; NULL where the source or the code cannot be had
+    char *target;         // printable: the function or variable that an instruction names, or NULL
     uint64_t id;          // its key as a SourceLine or an Instruction; 0 where it has no event
     uint64_t source_line; // of an instruction, where it is known
     struct cost exclusive, inclusive;

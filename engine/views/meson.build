@@ -3,6 +3,7 @@ engine_sources += files(
   'calltree.c',
   'code.c',
   'code_reader.c',
+  'code_targets.c',
   'comparison.c',
   'costs.c',
   'event_table.c',
