@@ -183,6 +183,18 @@ static node_id bind_access_kind(struct binder *binder) {
     return graph_choose(graph, is_spin, graph_constant(graph, ACCESS_KIND_SPIN), kind);
 }
 
+// VADDR, but for the kernel's page of clock data: a loop that polls the time waits on no lock.
+static node_id lockable_address(struct binder *binder) {
+    size_t count = row_count(binder, TABLE_MAPPINGS);
+    uint64_t *entries = unknown_entries(count);
+    for (uint64_t row = 1; row < count; row++)
+        if (starts_with(catalog_mapping(binder->catalog, row)->path, "[vvar"))
+            entries[row] = 1;
+    node_id in_clock = look_up(binder, column(binder, COLUMN_MAPPING), entries, count);
+    return graph_choose(binder->graph, graph_unary(binder->graph, OP_KNOWN, in_clock),
+                        unknown(binder), column(binder, COLUMN_VADDR));
+}
+
 static node_id bind_lock(struct binder *binder) {
     struct graph *graph = binder->graph;
     node_id is_lock = graph_unary(graph, OP_KNOWN, column(binder, COLUMN_WAIT_KIND));
@@ -192,7 +204,7 @@ static node_id bind_lock(struct binder *binder) {
     is_lock = graph_binary(graph, OP_EITHER, is_lock, has_bit(binder, COLUMN_FLAGS, FLAG_SPIN));
     is_lock =
         graph_binary(graph, OP_EITHER, is_lock, has_bit(binder, COLUMN_ACCESS, ACCESS_ATOMIC));
-    return graph_choose(graph, is_lock, column(binder, COLUMN_VADDR), unknown(binder));
+    return graph_choose(graph, is_lock, lockable_address(binder), unknown(binder));
 }
 
 static const uint64_t truth_bits[TOKEN_COUNT] = {

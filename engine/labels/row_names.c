@@ -5,6 +5,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum {
+    NAMED_FRAMES = 4
+};
+
 static void add_instruction(struct text *name, const struct catalog *catalog, uint64_t id) {
     const struct instruction_row *instruction = catalog_instruction(catalog, id);
     const struct frame_row *frame = catalog_outermost_frame(catalog, id);
@@ -29,16 +33,22 @@ static void add_line(struct text *name, const struct catalog *catalog, uint64_t 
                 line->number);
 }
 
-// The innermost few functions, callee first.
+// The innermost few functions, callee first, the inlined ones too.
 static void add_stack(struct text *name, const struct catalog *catalog, uint64_t id) {
-    for (int shown = 0; id && shown < 4; shown++, id = catalog_stack(catalog, id)->caller) {
-        uint64_t instruction = catalog_stack(catalog, id)->instruction;
-        const struct frame_row *frame =
-            catalog_frame(catalog, catalog_instruction(catalog, instruction)->frame);
-        text_format(name, "%s%s", shown ? " < " : "",
-                    catalog_function(catalog, frame->function)->name);
+    for (int shown = 0; id; id = catalog_stack(catalog, id)->caller) {
+        uint64_t next =
+            catalog_instruction(catalog, catalog_stack(catalog, id)->instruction)->frame;
+        do {
+            if (shown == NAMED_FRAMES) {
+                text_add(name, " < ...");
+                return;
+            }
+            const struct frame_row *frame = catalog_frame(catalog, next);
+            text_format(name, "%s%s", shown++ ? " < " : "",
+                        catalog_function(catalog, frame->function)->name);
+            next = frame->inlined_into;
+        } while (next);
     }
-    text_add(name, id ? " < ..." : "");
 }
 
 static const char *plain_name(const struct catalog *catalog, enum catalog_table table,
