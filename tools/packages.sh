@@ -23,7 +23,7 @@ TEST_WANTS=(
     dwz:dwz llvm:llvm-dwp libomp-dev rustc:rustc
     sqlite3:sqlite3 xz-utils:xz zstd:zstd tmux:tmux chromium:chromium fonts-dejavu-core linux-perf:perf
     sysbench:sysbench memcached:memcached libc6-dbg libjemalloc2 binutils:objcopy groff-base:groff
-    postgresql python3-markdown-it:markdown_it.py
+    postgresql python3-markdown-it:markdown_it.py firefox-esr:firefox-esr
     default-jdk-headless:javac musl-tools:musl-gcc
 )
 BENCH_NEEDS=(libcmocka-dev:cmocka.h python3:python3 time:/usr/bin/time)

@@ -53,6 +53,14 @@ static json_t *stack_to_json(const struct catalog *catalog, uint64_t stack) {
     return frames;
 }
 
+struct error *answer_stack(const struct request *request, json_t **answer) {
+    const struct catalog *catalog = analysis_catalog(request->analysis);
+    uint64_t key = 0;
+    TRY(request_number(request, "key", 1, catalog_last_id(catalog, TABLE_STACKS), &key));
+    *answer = json_pack("{s:o}", "stack", stack_to_json(catalog, key));
+    return NULL;
+}
+
 static char *address_label(struct analysis *analysis, const struct timeline_moment *moment) {
     if (!moment->address.known)
         return NULL;
@@ -107,7 +115,7 @@ static json_t *heatmap_to_json(const struct heatmap *heatmap) {
 }
 
 struct error *answer_heatmap(const struct request *request, json_t **answer) {
-    uint64_t rows = DEFAULT_ROWS, columns = DEFAULT_BINS, physical = 0;
+    uint64_t rows = DEFAULT_ROWS, columns = DEFAULT_BINS, physical = 0, shift = 0;
     struct heatmap_request asked = {
         .filter = request_text(request, "filter", NULL),
         .metric = request_text(request, "metric", "samples"),
@@ -116,9 +124,11 @@ struct error *answer_heatmap(const struct request *request, json_t **answer) {
     TRY(request_number(request, "rows", 2, HEATMAP_ROWS_LIMIT, &rows));
     TRY(request_number(request, "columns", 1, HEATMAP_COLUMNS_LIMIT, &columns));
     TRY(request_number(request, "physical", 0, 1, &physical));
+    TRY(request_number(request, "shift", 0, 63, &shift));
     TRY(request_number(request, "low", 0, UINT64_MAX, &asked.low));
     TRY(request_number(request, "high", 0, UINT64_MAX, &asked.high));
     TRY(request_range(request, &asked.range));
+    asked.least_shift = (unsigned)shift;
     asked.rows = rows;
     asked.columns = columns;
     asked.physical = physical;

@@ -1,5 +1,7 @@
 #include "ui/routes.h"
 
+#include "during.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -11,11 +13,14 @@ static const struct route routes[] = {
     {"GET", "api/changes", "before after", answer_changes},
     {"GET", "api/check", "expression", answer_check},
     {"POST", "api/define", "name expression", answer_define},
+    {"POST", "api/undefine", "name", answer_undefine},
     {"GET", "api/table", "filter by metrics sort reverse offset limit", answer_table},
     {"GET", "api/matrix", "filter rows columns metric limit", answer_matrix},
     {"GET", "api/timeline", "filter from to bins offset limit", answer_timeline},
     {"GET", "api/moment", "filter thread time reach", answer_moment},
-    {"GET", "api/heatmap", "filter metric physical low high from to rows columns", answer_heatmap},
+    {"GET", "api/stack", "key", answer_stack},
+    {"GET", "api/heatmap", "filter metric physical low high from to rows columns shift",
+     answer_heatmap},
 };
 
 bool route_find(const char *path, struct route *route) {
@@ -30,6 +35,8 @@ bool route_find(const char *path, struct route *route) {
 }
 
 static bool route_takes(const struct route *route, const char *name) {
+    if (!strcmp(name, "during")) // it goes wherever a filter does
+        name = "filter";
     for (const char *word = route->parameters; *word; word += strspn(word, " ")) {
         size_t length = strcspn(word, " ");
         if (strlen(name) == length && !strncmp(word, name, length))
@@ -47,6 +54,7 @@ struct error *route_answer(const struct route *route, const struct request *requ
         if (!route_takes(route, parameter->name))
             return error_usage("%s has no parameter '%s'; it takes: %s", route->path,
                                parameter->name, *route->parameters ? route->parameters : "none");
+    TRY(clip_during(analysis_experiment(request->analysis), request_text(request, "during", NULL)));
     struct error *error =
         route->view ? answer_view(request, route->view, answer) : route->handle(request, answer);
     string_list *warnings = analysis_warnings(request->analysis);

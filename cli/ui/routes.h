@@ -3,12 +3,14 @@
 #pragma once
 
 #include "output/views.h"
+#include "store/clip.h"
 #include "views/timeline.h"
 
 struct site {
     struct analysis *analysis;
     const string_list *files;
     const char *filter;    // the one to start with
+    struct clip during;    // likewise
     string_list arguments; // the files and definitions that make another verb see the same
 };
 
@@ -38,11 +40,11 @@ bool route_find(const char *path, struct route *route);
 MUST_CHECK struct error *route_answer(const struct route *route, const struct request *request,
                                       json_t **answer);
 
-route_handler answer_summary, answer_info, answer_check,
-    answer_define;                                             // summary.c
-route_handler answer_findings, answer_scaling, answer_changes; // story_routes.c
-route_handler answer_table, answer_matrix;                     // tables.c
-route_handler answer_timeline, answer_moment, answer_heatmap;  // pictures.c
+route_handler answer_summary, answer_info, answer_check, answer_define,
+    answer_undefine;                                                        // summary.c
+route_handler answer_findings, answer_scaling, answer_changes;              // story_routes.c
+route_handler answer_table, answer_matrix;                                  // tables.c
+route_handler answer_timeline, answer_moment, answer_stack, answer_heatmap; // pictures.c
 MUST_CHECK struct error *answer_view(const struct request *request, const struct view *view,
                                      json_t **answer); // view_routes.c
 

@@ -8,6 +8,10 @@
 #include "store/facts.h"
 #include "store/geometry.h"
 
+#include <string.h>
+
+#define ORIGIN_PAGE "the page"
+
 static json_t *marked_objects(const struct objects *objects) {
     json_t *list = objects_to_json(objects);
     for (size_t index = 0; index < objects_count(objects); index++)
@@ -52,6 +56,11 @@ struct error *answer_summary(const struct request *request, json_t **answer) {
         json_count(range.to), "has", contents_to_json(analysis), "objects",
         marked_objects(analysis_objects(analysis)), "metrics", metrics_to_json(analysis), "tokens",
         tokens_to_json(), "line_size", json_count(catalog_line_size(analysis_catalog(analysis))));
+    struct clip during = request->site->during;
+    json_object_set_new(*answer, "during",
+                        during.to ? json_pack("{s:o, s:o}", "from", json_count(during.from), "to",
+                                              json_count(during.to))
+                                  : json_null());
     return NULL;
 }
 
@@ -71,7 +80,7 @@ struct error *answer_check(const struct request *request, json_t **answer) {
 }
 
 static struct error *define_object(struct site *site, const char *name, const char *expression) {
-    TRY(objects_define_named(analysis_objects(site->analysis), name, expression, "the page"));
+    TRY(objects_define_named(analysis_objects(site->analysis), name, expression, ORIGIN_PAGE));
     ARRAY_PUSH(&site->arguments, copy_string("--define"));
     ARRAY_PUSH(&site->arguments, format_string("%s %s", name, expression));
     return NULL;
@@ -82,5 +91,35 @@ struct error *answer_define(const struct request *request, json_t **answer) {
     TRY(request_needs(request, "name", &name));
     TRY(request_needs(request, "expression", &expression));
     *answer = verdict(define_object(request->site, name, expression));
+    return NULL;
+}
+
+// The page's definitions are the last arguments, so the last of this name is the one in force.
+static void drop_definition(string_list *arguments, const char *name) {
+    AUTO_FREE char *opening = format_string("%s ", name);
+    size_t after = arguments->count;
+    while (!starts_with(arguments->items[after - 1], opening))
+        after--;
+    char **pair = arguments->items + after - 2;
+    free(pair[0]);
+    free(pair[1]);
+    memmove(pair, pair + 2, (arguments->count - after) * sizeof *pair);
+    arguments->count -= 2;
+}
+
+static struct error *undefine_object(struct site *site, const char *name) {
+    struct objects *objects = analysis_objects(site->analysis);
+    const struct object *object = objects_find(objects, name);
+    if (!object || strcmp(object->origin, ORIGIN_PAGE) != 0)
+        return error_usage("no object named '%s' was defined on the page", name);
+    TRY(objects_remove(objects, object));
+    drop_definition(&site->arguments, object->name);
+    return NULL;
+}
+
+struct error *answer_undefine(const struct request *request, json_t **answer) {
+    const char *name;
+    TRY(request_needs(request, "name", &name));
+    *answer = verdict(undefine_object(request->site, name));
     return NULL;
 }

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const struct option_spec ui_options[] = {
@@ -52,18 +53,29 @@ static void open_browser(const struct server *server) {
     posix_spawn_file_actions_destroy(&files);
 }
 
+static char *full_path(const char *path) {
+    AUTO_FREE char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+    return here ? format_string("%s/%s", here, path) : copy_string(path);
+}
+
+static void add_option(string_list *arguments, const char *name, const char *value) {
+    bool is_file = strcmp(name, "define") != 0 && !access(value, F_OK);
+    ARRAY_PUSH(arguments, format_string("--%s", name));
+    ARRAY_PUSH(arguments, is_file ? full_path(value) : copy_string(value));
+}
+
+// They must mean the same in any folder, so paths are full and this folder's rc file is named.
 static void list_arguments(const struct call *call, const struct reading *reading,
                            string_list *arguments) {
     ARRAY_EACH(file, &reading->files)
-        ARRAY_PUSH(arguments, format_string("%s%s", **file == '-' ? "./" : "", *file));
-    ARRAY_EACH(given, &call->options) {
-        for (const struct option_spec *spec = definition_options; spec->name; spec++) {
-            if (strcmp(given->name, spec->name) != 0)
-                continue;
-            ARRAY_PUSH(arguments, format_string("--%s", given->name));
-            ARRAY_PUSH(arguments, copy_string(given->value));
-        }
-    }
+        ARRAY_PUSH(arguments, full_path(*file));
+    struct stat status;
+    if (!stat(".er.rc", &status) && S_ISREG(status.st_mode))
+        add_option(arguments, "rc", ".er.rc");
+    ARRAY_EACH(given, &call->options)
+        for (const struct option_spec *spec = definition_options; spec->name; spec++)
+            if (!strcmp(given->name, spec->name))
+                add_option(arguments, given->name, given->value);
 }
 
 static struct error *serve(struct site *site, uint16_t port, bool opens_browser) {
@@ -86,8 +98,10 @@ static struct error *run_ui(struct call *call) {
     TRY(call_number(call, "port", 0, UINT16_MAX, &port));
     AUTO_READING struct reading reading = {0};
     TRY(reading_open(call, call->operands, call->operand_count, &reading));
-    struct site site = {
-        .analysis = reading.analysis, .files = &reading.files, .filter = reading.filter};
+    struct site site = {.analysis = reading.analysis,
+                        .files = &reading.files,
+                        .filter = reading.filter,
+                        .during = experiment_clip(analysis_experiment(reading.analysis))};
     list_arguments(call, &reading, &site.arguments);
     struct error *error = serve(&site, (uint16_t)port, !call_has(call, "no-open"));
     string_list_deinit(&site.arguments);

@@ -1,4 +1,4 @@
-// One pass suffices: each worker starts with rows of one byte, and doubles their size whenever it
+// One pass suffices: each worker starts with the smallest rows, and doubles their size whenever it
 // runs out of rows. No worker needs larger rows than all the events together do.
 #include "views/heatmap.h"
 
@@ -185,6 +185,8 @@ struct error *heatmap_run(struct analysis *analysis, const struct heatmap_reques
     AUTO_FREE char *filter = narrowed_filter(request, columns[HEAT_ADDRESS]);
     unsigned workers = analysis_worker_count(analysis);
     AUTO_FREE struct sheet *sheets = allocate(workers, sizeof *sheets);
+    for (unsigned worker = 0; worker < workers; worker++)
+        sheets[worker].shift = request->least_shift;
     struct heating heating = {request, heatmap, sheets};
     struct error *error = scan_parallel(
         analysis, &(struct scan_request){filter, columns, COUNT_OF(columns)}, heat_batch, &heating);

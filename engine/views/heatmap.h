@@ -16,6 +16,7 @@ struct heatmap_request {
     uint64_t low, high;      // the addresses to keep, both included
     struct time_range range; // with a `to` of 0, the whole recording
     size_t rows, columns;    // at most; two rows or more
+    unsigned least_shift;    // a row spans at least 1 << least_shift bytes; below 64
 };
 
 struct heatmap_row {

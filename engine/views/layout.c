@@ -29,6 +29,12 @@ static void offer(struct layout *view, struct subject *subject, struct subject f
                  "several layouts have this name; this is the first that was sampled");
 }
 
+static struct error *untyped_error(const char *variable) {
+    return error_new("the type of %s is not known; build it with -g or install its debug "
+                     "package, and record again",
+                     variable);
+}
+
 static struct error *find_subject(struct layout *view, const struct catalog *catalog,
                                   const char *name, struct subject *subject) {
     uint64_t key;
@@ -42,6 +48,8 @@ static struct error *find_subject(struct layout *view, const struct catalog *cat
                                     catalog_variable(catalog, key)->type, true};
         return NULL;
     }
+    if (name[0] == '#' && parse_number(name + 1, &key) && *catalog_variable(catalog, key)->name)
+        return untyped_error(catalog_variable(catalog, key)->name);
     struct nearest nearest = {.word = name};
     bool is_untyped = false;
     for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_VARIABLES); id++) {
@@ -63,9 +71,7 @@ static struct error *find_subject(struct layout *view, const struct catalog *cat
     if (subject->type)
         return NULL;
     if (is_untyped)
-        return error_new("the type of %s is not known; build it with -g or install its debug "
-                         "package, and record again",
-                         name);
+        return untyped_error(name);
     AUTO_FREE char *near = printable_copy(nearest.best ?: "");
     return error_usage(
         "no sampled variable or type is named '%s'; %s%s%s`--by DataObject,Type` lists them "

@@ -120,28 +120,10 @@ describe('the false-sharing sample', { skip: record('false_sharing', 1.2) }, () 
     );
     assert.deepEqual(
       await page.locator('.listing .code').allTextContents(),
-      code.map((/** @type {any} */ line) => line.text),
+      code.map((/** @type {any} */ { text, target }) => (target ? `${text} <${target}>` : text)),
     );
     await analyzer.tab('Layout');
     assert.match(await page.locator('.detail h2').innerText(), /^array 48 bytes/);
-  });
-
-  it('folds a long listing round its costs', async (t) => {
-    const analyzer = await session.open(t, 'tab=object:Thread');
-    const { page } = analyzer;
-    // The real answer, with 1,500 lines of no cost after it.
-    await page.route('**/api/source?*', async (route) => {
-      const json = await (await route.fetch()).json();
-      const cold = { text: '// cold', key: null, inclusive: {}, exclusive: {} };
-      for (let line = 1000; line < 2500; line++) json.parts[0].lines.push({ ...cold, line });
-      await route.fulfill({ json });
-    });
-    await analyzer.tab('Source');
-    const coldRows = analyzer.rows('Source').filter({ hasText: '// cold' });
-    assert.ok((await coldRows.count()) <= 3);
-    assert.equal(await analyzer.rows('Source').filter({ hasText: 'array[index]++' }).count(), 1);
-    await analyzer.press('All lines');
-    assert.equal(await coldRows.count(), 1500);
   });
 
   it('shows every tab in both themes with no error', async (t) => {

@@ -2,13 +2,13 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { after, before } from 'node:test';
 import { fileURLToPath } from 'node:url';
-import { chromium } from 'playwright-core';
+import playwright, { chromium } from 'playwright-core';
 
 /** @typedef {import('playwright-core').Page} Page */
 /** @typedef {import('playwright-core').Browser} Browser */
@@ -31,10 +31,15 @@ const inFolder = {
   },
 };
 
-const executablePath = (process.env.PATH ?? '')
-  .split(delimiter)
-  .flatMap((place) => ['chromium', 'chromium-browser'].map((name) => join(place, name)))
-  .find((path) => existsSync(path));
+/** @param {...string} names */
+function onPath(...names) {
+  return (process.env.PATH ?? '')
+    .split(delimiter)
+    .flatMap((place) => names.map((name) => join(place, name)))
+    .find((path) => existsSync(path));
+}
+
+const executablePath = onPath('chromium', 'chromium-browser');
 
 export function launch() {
   return chromium.launch({
@@ -47,6 +52,21 @@ export function launch() {
     ],
   });
 }
+
+const firefoxPath = onPath('firefox-esr', 'firefox');
+
+/** A stock Firefox speaks WebDriver BiDi, for which Playwright has no public name yet. */
+export function launchFirefox() {
+  /** @type {import('playwright-core').BrowserType} */
+  const firefox = /** @type {any} */ (playwright)._bidiFirefox;
+  return firefox.launch({
+    executablePath: firefoxPath,
+    env: inFolder.env,
+    firefoxUserPrefs: { 'network.proxy.type': 0, 'network.dns.disabled': true },
+  });
+}
+
+export const noFirefox = !firefoxPath && 'there is no firefox on PATH';
 
 /** A container may deny an ordinary user what Chromium's sandbox needs. */
 async function whyNoBrowser() {
@@ -79,6 +99,13 @@ export function jsonOf(line) {
       stdio: 'pipe',
     }),
   );
+}
+
+/** Imports lines of CSV, and returns the experiment's name. @param {string} name @param {string[]} lines */
+export function importCsv(name, lines) {
+  writeFileSync(join(folder, `${name}.csv`), `${lines.join('\n')}\n`);
+  mobj('import', `${name}.csv`, '-o', `${name}.mobj`);
+  return `${name}.mobj`;
 }
 
 /** Builds tests/programs/NAME.c. @param {string} name @param {...string} more */
@@ -167,13 +194,13 @@ export class Analyzer {
 
   /** @param {Browser} browser @param {string} url @param {'light' | 'dark'} [colorScheme] */
   static async open(browser, url, colorScheme = 'light') {
-    const analyzer = new Analyzer(
-      await browser.newPage({
-        viewport: { width: 1366, height: 720 },
-        colorScheme,
-        permissions: ['clipboard-read', 'clipboard-write'],
-      }),
-    );
+    const context = await browser.newContext({
+      viewport: { width: 1366, height: 720 },
+      colorScheme,
+      permissions:
+        browser.browserType() === chromium ? ['clipboard-read', 'clipboard-write'] : undefined,
+    });
+    const analyzer = new Analyzer(await context.newPage());
     await analyzer.page.goto(url);
     await analyzer.drawn();
     return analyzer;
@@ -181,6 +208,24 @@ export class Analyzer {
 
   drawn() {
     return this.page.waitForFunction(() => !document.querySelector('[aria-busy="true"]'));
+  }
+
+  async reload() {
+    await this.page.reload();
+    await this.drawn();
+  }
+
+  /** @param {string} selector */
+  text(selector) {
+    return this.page.locator(selector).innerText();
+  }
+
+  /** Resizes the window, and waits until the view is drawn anew. @param {number} width */
+  async resize(width) {
+    const old = await this.page.locator('#view h1').elementHandle();
+    await this.page.setViewportSize({ width, height: 720 });
+    await old?.waitForElementState('hidden');
+    await this.drawn();
   }
 
   /** @param {string} name */
@@ -263,7 +308,7 @@ export class Analyzer {
 
   /** Checks that the console showed nothing. */
   async close() {
-    await this.page.close();
+    await this.page.context().close();
     assert.deepEqual(this.errors, []);
   }
 }

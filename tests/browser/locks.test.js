@@ -95,9 +95,7 @@ describe('the global-lock sample', { skip: record('global_lock', 1.2, '--sync') 
     const whole = await ticks();
     await analyzer.drag([0.2, 0.5], [0.4, 0.5]);
     const clause = await analyzer.clause().inputValue();
-    const [, from, to] = (/^TSTAMP >= ([\d.]+)s && TSTAMP < ([\d.]+)s$/.exec(clause) ?? []).map(
-      Number,
-    );
+    const [, from, to] = (/^during ([\d.]+?)s\.\.([\d.]+)s$/.exec(clause) ?? []).map(Number);
     const { duration } = jsonOf('mobj info global_lock.mobj').experiments[0];
     assert.ok(
       Math.abs((from * 1e9) / duration - 0.2) < 0.02 &&
@@ -112,7 +110,7 @@ describe('the global-lock sample', { skip: record('global_lock', 1.2, '--sync') 
     await analyzer.drag([0.2, 0.5], [0.4, 0.5]);
     await analyzer.press('AND');
     await analyzer.tab('Thread');
-    assert.deepEqual(await analyzer.numbers(), reported(`${REPORT} --by Thread --and '${clause}'`));
+    assert.deepEqual(await analyzer.numbers(), reported(`${REPORT} --by Thread --${clause}`));
   });
 
   it('names the lock, and where it is taken', async (t) => {

@@ -3,17 +3,10 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
-import { folder, mobj, noBrowser, reported, serve, sessionOn } from './harness.js';
+import { folder, importCsv, noBrowser, reported, serve, sessionOn } from './harness.js';
 
 const LINES = 5000;
 const BASE = 0xffff888000000000n; // past 2^53, where a JavaScript number would round it
-
-/** @param {string} name @param {string[]} lines */
-function importCsv(name, lines) {
-  writeFileSync(join(folder, `${name}.csv`), `${lines.join('\n')}\n`);
-  mobj('import', `${name}.csv`, '-o', `${name}.mobj`);
-  return `${name}.mobj`;
-}
 
 /** Line n has one sample of weight n + 1, in thread 10 + n % 4. */
 function importSamples() {
@@ -134,6 +127,86 @@ describe('imported samples', { skip: importSamples() }, () => {
     assert.deepEqual(reported('mobj report made.mobj --rc copied.rc --by Bank'), numbers);
   });
 
+  it('defines for every tab, copies what an object needs, and removes it', async (t) => {
+    const analyzer = await session.open(t, 'tab=object:Pair');
+    const other = await analyzer.page.context().newPage();
+    const dialog = analyzer.page.getByRole('dialog');
+    /** @param {string} name @param {string} expression */
+    async function define(name, expression) {
+      await analyzer.press('New object…');
+      await dialog.getByLabel('Name').fill('tid');
+      assert.match(await dialog.getByRole('alert').innerText(), /TID is a token/);
+      await dialog.getByLabel('Name').fill(name);
+      await dialog.getByLabel('Expression').fill(expression);
+      await dialog.getByRole('button', { name: 'Define' }).click();
+      await dialog.waitFor({ state: 'detached' });
+      await analyzer.drawn();
+    }
+    await define('Side', 'Pair & 1');
+    await other.goto(analyzer.page.url());
+    await other.locator('.head code', { hasText: 'Pair & 1' }).waitFor();
+    await define('Side', 'Pair + 100');
+    await other.locator('[data-key="105"]').waitFor();
+    await other.close();
+
+    await define('Far', 'Side * 2');
+    writeFileSync(join(folder, 'far.rc'), await analyzer.copied('Copy rc line'));
+    const numbers = await analyzer.numbers();
+    assert.deepEqual(reported('mobj report made.mobj --rc far.rc --by Far'), numbers);
+    assert.deepEqual(reported(`cd / && ${await analyzer.command()}`), numbers);
+
+    await analyzer.tab('Side');
+    await analyzer.press('Remove object');
+    await analyzer.page.getByText('Far uses Side; remove it first').waitFor();
+    await analyzer.tab('Far');
+    await analyzer.press('Remove object');
+    await analyzer.page
+      .getByRole('link', { name: 'Far', exact: true })
+      .waitFor({ state: 'detached' });
+    await analyzer.tab('Side');
+    await analyzer.press('Remove object');
+    await analyzer.page.locator('.head code', { hasText: 'Pair & 1' }).waitFor();
+    assert.doesNotMatch(await analyzer.command(), /Far|Pair \+ 100/);
+  });
+
+  it('picks another address to OR after an AND', async (t) => {
+    const analyzer = await session.open(t, 'tab=object:Vaddr');
+    await analyzer.rows().first().dblclick();
+    await analyzer.drawn();
+    assert.equal(await analyzer.rows().count(), 1);
+    await analyzer.press('Pick another');
+    await analyzer.rows().nth(2).click();
+    await analyzer.press('OR');
+    assert.deepEqual(
+      (await analyzer.numbers()).map(({ key }) => key),
+      [addressOf(LINES - 1), addressOf(LINES - 3)],
+    );
+  });
+
+  it('selects the cache line that it opens on, and calls it by its address', async (t) => {
+    const analyzer = await session.open(t, 'tab=line');
+    const start = `0x${(BASE + BigInt(64 * (LINES - 1))).toString(16)}`;
+    await analyzer.press('SET');
+    assert.deepEqual(await analyzer.chips(), [`line at ${start}`]);
+    await analyzer.tab('VA_Line');
+    assert.deepEqual(await analyzer.rows().locator('td:nth-child(2)').allTextContents(), [
+      `at ${start} [kernel]`,
+    ]);
+  });
+
+  it('selects addresses by a vertical drag, and shows pages when asked', async (t) => {
+    const low = addressOf(0);
+    const analyzer = await session.open(t, `tab=addresses&low=${low}&high=${addressOf(9)}`);
+    await analyzer.drag([0.5, 0.05], [0.5, 0.25]);
+    assert.equal(
+      await analyzer.clause().inputValue(),
+      `VADDR >= ${low} && VADDR <= ${addressOf(2)}`,
+    );
+    await analyzer.page.getByLabel('Rows').selectOption('pages');
+    await analyzer.drawn();
+    assert.match(await analyzer.text('.notes'), /Zoomed to 0x[^]*A cell is 4 KiB/);
+  });
+
   it('chooses tabs and metrics', async (t) => {
     const analyzer = await session.open(t);
     await analyzer.tab('Pair');
@@ -158,9 +231,13 @@ describe('imported samples', { skip: importSamples() }, () => {
     assert.match(await page.locator('.notes').innerText(), /A cell is 4 KiB/);
     await page.mouse.dblclick(...(await analyzer.spot(0.5, 0.001)));
     await analyzer.drawn();
-    assert.match(await page.locator('.notes').innerText(), /A cell is 1 byte/);
+    assert.match(await page.locator('.notes').innerText(), /A cell is 64 bytes/);
     await page.mouse.click(...(await analyzer.spot(0.5, 0.999)));
     assert.equal(await analyzer.clause().inputValue(), `VADDR == ${addressOf(63)}`);
+    await analyzer.keys('Enter');
+    assert.match(await page.locator('.notes').innerText(), /A cell is 1 byte/);
+    await analyzer.press('More addresses');
+    assert.match(await page.locator('.notes').innerText(), /A cell is 64 bytes/);
     await analyzer.drag([0, 0.001], [0.5, 0.5 - 0.001]);
     await analyzer.press('SET');
     await analyzer.tab('Vaddr');

@@ -185,7 +185,7 @@ def test_it_changes_nothing_on_disk(made, folder):
         for name, expression in [("A B", "1"), ("A", "1\nmachinemodel x"), ("A", "VADR")]:
             assert server.ask("define", method="POST", name=name, expression=expression)["mistake"]
         assert server.ask("table", by="Odd")["groups"] == 2
-        assert server.ask("summary")["arguments"] == [made, "--define", "Odd TID & 1"]
+        assert server.ask("summary")["arguments"] == [os.path.abspath(made), "--define", "Odd TID & 1"]
         assert contents() == before
     assert contents() == before
 
@@ -213,6 +213,23 @@ def test_code_without_debug_information_is_an_answer_and_no_failure():
     with serving("run.mobj", "--no-open") as server:
         assert "-g" in server.ask("source", function="main")["unavailable"]
         assert server.ask("disasm", function="main")["parts"][0]["lines"]
+
+
+def test_disassembly_names_calls_and_variables_and_a_clock_is_no_lock():
+    need_perf_events()
+    Path("work.c").write_text("""#include <stdio.h>
+        #include <time.h>
+        volatile long counts[4];
+        int main(void) {
+            for (struct timespec now; counts[1]++ < 3e6;) clock_gettime(CLOCK_MONOTONIC, &now);
+            return puts("") < 0;
+        }""")
+    run(tool("gcc"), "-O1", "work.c", "-o", "work")
+    record("./work")
+    listing = mobj("report", "run.mobj", "--disasm", "main").stdout
+    assert "<puts@plt>" in listing
+    assert "<counts+0x8>" in listing or os.uname().machine != "x86_64"
+    assert "vvar" not in mobj("report", "run.mobj", "--by", "Lock", "--metrics", "cpu").stdout
 
 
 def test_the_browser_gets_a_ticket_that_works_once(made, folder):

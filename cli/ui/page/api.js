@@ -57,6 +57,11 @@ export async function ask(route, parameters = {}, signal = undefined) {
   return answer;
 }
 
+export async function forgetAnswers() {
+  await queue;
+  cache.clear();
+}
+
 /**
  * Changes what the server knows, so earlier answers are forgotten.
  * @param {string} route @param {import('./types.js').Parameters} parameters

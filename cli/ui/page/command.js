@@ -1,7 +1,7 @@
 // The command line that prints what the page shows.
+import { clausesInForce } from './filter.js';
 import { copy } from './overlays.js';
 import { summary } from './recording.js';
-import { state } from './state.js';
 
 let shown = { verb: 'report', options: [''], filtered: true };
 
@@ -16,7 +16,7 @@ function quote(word) {
 }
 
 export function copyCommand() {
-  const filter = (shown.filtered ? state.clauses : []).flatMap(({ how, text }) => [
+  const filter = (shown.filtered ? clausesInForce() : []).flatMap(({ how, text }) => [
     `--${how}`,
     text,
   ]);

@@ -1,16 +1,11 @@
 // The dialog that defines a new object.
-import { messageOf, tell } from './api.js';
+import { messageOf } from './api.js';
+import { define, rcLines } from './definitions.js';
 import { fill, h } from './dom.js';
 import { expressionInput } from './expression_input.js';
 import { copy, openDialog } from './overlays.js';
-import { findObject, loadSummary, summary } from './recording.js';
-import { go, state } from './state.js';
+import { findObject, summary } from './recording.js';
 import { button } from './widgets.js';
-
-/** @param {string} name @param {string} expression */
-export function rcLine(name, expression) {
-  return `mobj_define ${name} ${expression}`;
-}
 
 /** @param {string} name */
 function remarkOnName(name) {
@@ -18,17 +13,14 @@ function remarkOnName(name) {
     return 'A name has only letters, digits and _, and starts with no digit.';
   }
   const existing = findObject(name);
-  return existing ? `This replaces ${existing.name} (${existing.origin}).` : '';
-}
-
-/** @param {string} name @param {string} expression @returns {Promise<string | null>} the mistake */
-async function define(name, expression) {
-  const { mistake } = await tell('define', { name, expression });
-  if (mistake) return mistake;
-  await loadSummary();
-  const objects = state.objects && [...new Set([...state.objects, name])];
-  go({ tab: `object:${name}`, options: {}, objects });
-  return null;
+  const token = summary.tokens.find((each) => each.name === name.toUpperCase());
+  return [
+    existing && `This replaces ${existing.name} (${existing.origin}).`,
+    token &&
+      `${token.name} is a token, and a clause will still mean the token: there, write OBJECT(${name}).`,
+  ]
+    .filter(Boolean)
+    .join(' ');
 }
 
 export function openDefineDialog() {
@@ -51,7 +43,7 @@ export function openDefineDialog() {
     const [given, text] = [name.value.trim(), expression.input.value.trim()];
     fill(remark, remarkOnName(given));
     remark.hidden = !remark.textContent;
-    fill(line, rcLine(given || 'NAME', text || 'EXPRESSION'));
+    fill(line, rcLines(given || 'NAME', text || 'EXPRESSION'));
     copier.disabled = !given || !text;
   }
 

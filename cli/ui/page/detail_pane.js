@@ -1,5 +1,6 @@
 // The pane beside a list, which follows the list's selection.
 import { fill, h } from './dom.js';
+import { restoreScrolling } from './scrolling.js';
 import { errorState } from './widgets.js';
 
 /** @typedef {import('./dom.js').Child} Child */
@@ -30,7 +31,7 @@ export async function detailPane(style, first) {
     if (mine !== turn) return;
     fill(element, content);
     element.removeAttribute('aria-busy');
-    element.querySelector('[data-reveal]')?.scrollIntoView({ block: 'center' });
+    if (element.isConnected) restoreScrolling(element);
   }
   await Promise.race([show(first, 0), sleep(PATIENCE_MILLISECONDS)]);
   return { element, show };

@@ -4,8 +4,11 @@ import { fill, h } from './dom.js';
 
 const PAUSE_MILLISECONDS = 200;
 
-/** @param {string} label @param {string} placeholder */
-export function expressionInput(label, placeholder) {
+/**
+ * @param {string} label @param {string} placeholder
+ * @param {(text: string) => string} [expressionOf] the part of the text to check
+ */
+export function expressionInput(label, placeholder, expressionOf = (text) => text) {
   const input = h('input', {
     type: 'text',
     class: 'mono',
@@ -28,15 +31,16 @@ export function expressionInput(label, placeholder) {
   /** Whether it compiles, and is still what the field holds. */
   async function check() {
     window.clearTimeout(timer);
-    const expression = input.value;
+    const text = input.value;
+    const expression = expressionOf(text);
     if (!expression.trim()) {
       show(null);
-      return false;
+      return Boolean(text.trim());
     }
     const answer = await ask('check', { expression }).catch((error) => ({
       mistake: messageOf(error),
     }));
-    if (input.value !== expression) return false;
+    if (input.value !== text) return false;
     show(answer.mistake, answer.warnings);
     return answer.mistake === null;
   }

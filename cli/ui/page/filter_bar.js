@@ -1,19 +1,22 @@
 // The filter bar: the active clauses, and the next one, which views compose from a selection.
 import { copyCommand } from './command.js';
 import { fill, h, part } from './dom.js';
+import { splitEntry } from './during.js';
 import { expressionInput } from './expression_input.js';
 import {
   applyClause,
   canRedo,
   canUndo,
+  clausesInForce,
   filterText,
+  isExpression,
   redo,
   removeClause,
   stacksContaining,
   undo,
 } from './filter.js';
 import { toast } from './overlays.js';
-import { go, onStateChange, state } from './state.js';
+import { go, onStateChange, setOptions, state } from './state.js';
 import { button } from './widgets.js';
 
 /**
@@ -27,11 +30,13 @@ let proposal = null;
 
 const entry = expressionInput(
   'Clause',
-  'Select rows, or type a clause such as IS_STORE && TSTAMP > 1.5s',
+  'Select rows, or type a clause such as IS_STORE during 1.5s..2s',
+  (text) => splitEntry(text).expression,
 );
 const meaning = h('span', { id: 'meaning', class: 'clip faint' });
 const clauses = h('div', { id: 'clauses' });
 const history = h('div', 'joined');
+const picking = h('div', 'joined');
 const stacksOnly = button('Only stacks containing', keepStacks, {
   hidden: true,
   title: 'Keep the events whose call stack holds the selected function (C)',
@@ -43,8 +48,9 @@ const appliers = /** @type {[How, string][]} */ ([
 ]).map(([how, title]) => button(how.toUpperCase(), () => applyEntry(how), { title }));
 
 function updateButtons() {
+  const text = entry.input.value.trim();
   for (const applier of appliers) {
-    applier.disabled = !entry.input.value.trim();
+    applier.disabled = !text || (applier.textContent === 'OR' && Boolean(splitEntry(text).range));
     applier.className = 'primary';
   }
   fill(meaning, entry.input.value === proposal?.text && proposal.label);
@@ -60,6 +66,15 @@ export function propose(next) {
   updateButtons();
 }
 
+/**
+ * A view composes the clause of the row that it starts on, unless the user has typed one.
+ * @param {AbortSignal} signal the view's @param {() => void} compose
+ */
+export function suggest(signal, compose) {
+  const { value } = entry.input;
+  if (!signal.aborted && (!value || value === proposal?.text)) compose();
+}
+
 /** Takes back a clause whose selection is gone; what the user typed stays. */
 export function withdrawProposal() {
   if (entry.input.value === proposal?.text) propose(null);
@@ -68,7 +83,7 @@ export function withdrawProposal() {
 /** @param {How} how */
 export async function applyEntry(how) {
   const text = entry.input.value.trim();
-  if (!text) return;
+  if (!text || (how === 'or' && splitEntry(text).range)) return;
   const composed = text === proposal?.text;
   const label = composed ? proposal?.label : undefined;
   if (!composed) {
@@ -98,12 +113,14 @@ export function focusEntry() {
 }
 
 /** @param {import('./state.js').Clause} clause @param {number} index */
-function chip({ how, text, label }, index) {
+function chip(clause, index) {
+  const { how, label } = clause;
+  const text = isExpression(clause) ? clause.text : `during ${clause.text}`;
   return [
     index > 0 && h('span', 'how', how.toUpperCase()),
     h(
       'span',
-      { class: 'chip', title: text },
+      { class: clausesInForce().includes(clause) ? 'chip' : 'chip resting', title: text },
       h(
         label ? 'span' : 'code',
         { class: 'clip', onclick: () => propose({ text, label }) },
@@ -121,6 +138,15 @@ function drawClauses() {
   const chips = state.clauses.flatMap(chip);
   fill(clauses, chips.length ? chips : h('span', 'faint', 'None: all events'));
   clauses.title = filterText();
+  const { wider } = state.options;
+  fill(
+    picking,
+    button('Pick another', () => setOptions({ wider: wider ? null : 1, page: null }), {
+      disabled: !state.clauses.some(isExpression),
+      'aria-pressed': String(Boolean(wider)),
+      title: 'Show what the last clause leaves out, to select some of it and OR it',
+    }),
+  );
   fill(
     history,
     button('Undo', undo, { disabled: !canUndo(), title: 'Restore the filter before this one (U)' }),
@@ -145,6 +171,7 @@ export function startFilterBar() {
       'row',
       h('span', 'caption', 'Filter'),
       clauses,
+      picking,
       history,
       button('Copy as command', copyCommand, {
         title: 'Copy the command line that prints this view (Y)',

@@ -50,14 +50,25 @@ export function hex(value) {
 }
 
 /**
+ * The first address of a row of an object such as VADDR>>6, whose keys are no addresses; else null.
+ * @param {import('./types.js').Table} table @param {import('./types.js').Row} row
+ */
+export function rowAddress({ objects: [{ expression }] }, { keys: [key] }) {
+  const shift = /^\s*[VP]ADDR\s*>>\s*(\d\d?)\s*$/i.exec(expression)?.[1];
+  return shift && key !== null ? hex(BigInt(key) << BigInt(shift)) : null;
+}
+
+/**
  * A row in a few words: its name, or its key and label.
  * @param {import('./types.js').Table} table @param {import('./types.js').Row} row
  */
 export function rowName(table, row) {
   const [key, label] = [row.keys[0], row.labels[0]];
   if (key === null) return '<Unknown>';
-  if (!label) return key;
-  return table.objects[0].named ? label : `${key} ${label}`;
+  const address = rowAddress(table, row);
+  const place = address ? `at ${address}` : key;
+  if (!label) return place;
+  return table.objects[0].named ? label : `${place} ${label}`;
 }
 
 /** @param {string | null} thread @param {string | null} name */

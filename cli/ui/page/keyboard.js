@@ -39,7 +39,7 @@ const KEYS = [
 const KEYS_OF_VIEWS = [
   ['Arrows', 'Move; with Shift, extend the selection; with Ctrl, keep it'],
   ['Space', 'Add the row to the selection, or take it out'],
-  ['Enter', 'Open the row: AND its clause, or show its source or stack'],
+  ['Enter', 'Open the row: AND its clause, show its source or stack, or zoom into its addresses'],
   ['+ −', 'Zoom a picture; so does Ctrl with the wheel'],
 ];
 

@@ -1,11 +1,14 @@
 // Starts the page, and draws the current view whenever the state changes.
 import { ask } from './api.js';
+import { watchDefinitions } from './definitions.js';
 import { fill, part } from './dom.js';
+import { rangeClause } from './during.js';
 import { filterText } from './filter.js';
 import { startFilterBar, withdrawProposal } from './filter_bar.js';
 import { showKeys, startKeyboard } from './keyboard.js';
 import { hideTooltip } from './overlays.js';
 import { loadSummary, summary } from './recording.js';
+import { enterStep, keepers, restoreScrolling, watchScrolling } from './scrolling.js';
 import { follow, linkTo, onStateChange, refresh, state } from './state.js';
 import { currentTab, startTabs } from './tabs.js';
 import { startTheme } from './theme.js';
@@ -15,13 +18,7 @@ const RESIZE_PAUSE_MILLISECONDS = 150;
 
 const main = part('view');
 let drawing = new AbortController();
-let drawnTab = '';
 let focusedKey = '';
-
-/** @param {ParentNode} root @returns {HTMLElement[]} */
-function keepers(root) {
-  return [.../** @type {NodeListOf<HTMLElement>} */ (root.querySelectorAll('[data-keep]'))];
-}
 
 /** Gives the focus back when its element was drawn anew. */
 function restoreFocus() {
@@ -34,16 +31,10 @@ function restoreFocus() {
 
 /** @param {string} tab @param {import('./dom.js').Child[]} content */
 function show(tab, content) {
-  const scrolled = new Map(
-    keepers(main).map((element) => [element.dataset.keep, element.scrollTop]),
-  );
   main.setAttribute('aria-busy', 'false'); // first, or the new content would start out dimmed
   fill(main, content);
-  for (const element of tab === drawnTab ? keepers(main) : []) {
-    element.scrollTop = scrolled.get(element.dataset.keep) ?? 0;
-  }
-  main.querySelector('[data-reveal]')?.scrollIntoView({ block: 'center' });
-  drawnTab = tab;
+  enterStep(tab);
+  restoreScrolling(main);
   hideTooltip();
   restoreFocus();
 }
@@ -54,6 +45,7 @@ async function draw() {
   const { signal } = drawing;
   const tab = currentTab();
   const filter = filterText();
+  const during = state.clauses.find(({ how }) => how === 'during')?.text;
   document.title = `${tab.title} · ${part('files').textContent} · mobj`;
   main.setAttribute('aria-busy', 'true');
   withdrawProposal();
@@ -62,12 +54,22 @@ async function draw() {
       options: state.options,
       filter,
       signal,
-      ask: (route, parameters) => ask(route, { filter, ...parameters }, signal),
+      ask: (route, parameters) => ask(route, { filter, during, ...parameters }, signal),
       width: main.clientWidth,
       height: main.clientHeight,
     })
     .catch((error) => [errorState(error)]);
   if (!signal.aborted) show(tab.id, content);
+}
+
+/** Those of mobj ui's command line. */
+function startingClauses() {
+  const { filter, during } = summary;
+  /** @type {import('./state.js').Clause[]} */
+  const clauses = filter ? [{ how: 'set', text: filter }] : [];
+  if (!during) return clauses;
+  const to = Math.min(during.to, Math.max(summary.to, during.from + 1)); // it may have no end
+  return [...clauses, rangeClause({ from: during.from, to })];
 }
 
 function start() {
@@ -76,6 +78,8 @@ function start() {
   startFilterBar();
   startTabs(showKeys);
   startKeyboard();
+  watchScrolling();
+  watchDefinitions();
   onStateChange(draw);
   document.addEventListener('focusin', ({ target }) => {
     focusedKey = /** @type {HTMLElement} */ (target).dataset.keep ?? '';
@@ -85,8 +89,9 @@ function start() {
     window.clearTimeout(timer);
     timer = window.setTimeout(draw, RESIZE_PAUSE_MILLISECONDS);
   });
-  if (location.hash || !summary.filter) refresh();
-  else follow(linkTo({ clauses: [{ how: 'set', text: summary.filter }] }), true);
+  const clauses = startingClauses();
+  if (location.hash || !clauses.length) refresh();
+  else follow(linkTo({ clauses }), true);
 }
 
 startTheme(refresh);

@@ -2,55 +2,16 @@
 import { fill, h } from './dom.js';
 import { propose } from './filter_bar.js';
 import { duration } from './format.js';
-import { proposeFunctions, sourceLink } from './functions.js';
-import { grid } from './grid.js';
-import { follow } from './state.js';
+import { stackTable } from './stack_table.js';
 import { timeText } from './time_window.js';
 import { button, errorState, swatch } from './widgets.js';
 
 /**
- * @typedef {{function: string, name: string, module: string, file: string, line: number,
- *   inlined: boolean}} Frame
+ * @typedef {import('./stack_table.js').Frame} Frame
  * @typedef {{state: string, from: number, to: number, address: string | null,
  *   label: string | null, cpu: number | null, wait_kind: string | null, stack: Frame[]}} Moment
  * @typedef {import('./views/timeline.js').Timeline} Timeline
  */
-
-/** @param {Frame[]} stack */
-function stackTable(stack) {
-  /** @param {Frame} frame */
-  const linkOf = (frame) => sourceLink(frame.function, frame.line);
-  const rows = stack.map((frame) =>
-    h(
-      'tr',
-      {},
-      h(
-        'td',
-        'name',
-        h(
-          'div',
-          { class: 'clip', title: frame.name },
-          frame.name,
-          frame.inlined && h('span', 'faint', ' (inlined)'),
-        ),
-      ),
-      h(
-        'td',
-        {},
-        frame.line > 0 &&
-          h('a', { href: linkOf(frame), tabindex: -1 }, `${frame.file}:${frame.line}`),
-      ),
-      h('td', 'fill faint', frame.module),
-    ),
-  );
-  return grid('Stack', '', [], rows, {
-    onSelect: (indices) =>
-      proposeFunctions(
-        indices.map((index) => ({ key: stack[index].function, name: stack[index].name })),
-      ),
-    onOpen: (index) => follow(linkOf(stack[index])),
-  });
-}
 
 /** @param {Timeline} timeline @param {string} thread @param {Moment} moment */
 function summaryLine(timeline, thread, moment) {
@@ -83,15 +44,11 @@ function summaryLine(timeline, thread, moment) {
 export function momentPanel({ ask }, timeline) {
   /** @param {string} text */
   const remark = (text) => h('div', 'row faint', text);
-  const element = h(
-    'div',
-    'moment unused',
-    remark('Click a thread at any time to see its stack here.'),
-  );
+  // It has its room from the start, or a double click's first half would move the picture.
+  const element = h('div', 'moment', remark('Click a thread at any time to see its stack here.'));
 
   /** @param {string | null} thread @param {string} name @param {number} time @param {number} reach */
   async function show(thread, name, time, reach) {
-    element.classList.remove('unused');
     fill(element, remark('Loading…'));
     try {
       /** @type {{moment: Moment | null}} */

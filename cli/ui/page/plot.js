@@ -12,13 +12,14 @@ import { hideTooltip, showTooltip } from './overlays.js';
  * @property {number} rows
  * @property {number} rowHeight
  * @property {boolean} [selectsRows] a drag bounds the rows as well as the time
+ * @property {Spot | null} [marked] where the cursor starts
  * @property {(pen: CanvasRenderingContext2D) => void} draw
  * @property {(spot: Spot) => import('./dom.js').Child[]} describe
  * @property {(spot: Spot) => void} onPick
  * @property {(area: Area) => void} onDrag
  * @property {(spot: Spot, factor: number) => void} onZoom a factor below 1 zooms in
  * @property {(fraction: number) => void} onPan
- * @property {(spot: Spot) => void} [onOpen] at a double click; else that zooms in
+ * @property {(spot: Spot) => void} [onOpen] at a double click or Enter; else those zoom in and pick
  */
 
 const DRAG_PIXELS = 4;
@@ -76,7 +77,9 @@ class Pointer {
   /** @param {Spot} from @param {Spot} to @returns {Area} */
   select(from, to) {
     const { selectsRows, rows, rowHeight } = this.plot;
-    const [left, right] = [Math.min(from.x, to.x), Math.max(from.x, to.x)];
+    const [left, right] = this.spansTime(from, to)
+      ? [Math.min(from.x, to.x), Math.max(from.x, to.x)]
+      : [0, 1];
     const top = selectsRows ? Math.min(from.row, to.row) : 0;
     const bottom = selectsRows ? Math.max(from.row, to.row) : rows - 1;
     this.selection.hidden = false;
@@ -97,8 +100,13 @@ class Pointer {
   }
 
   /** @param {Spot} from @param {Spot} to */
-  isDrag(from, to) {
+  spansTime(from, to) {
     return Math.abs(to.x - from.x) * this.plot.width >= DRAG_PIXELS;
+  }
+
+  /** @param {Spot} from @param {Spot} to */
+  isDrag(from, to) {
+    return this.spansTime(from, to) || (Boolean(this.plot.selectsRows) && from.row !== to.row);
   }
 
   /** @param {KeyboardEvent} event @param {number} across @param {number} down */
@@ -123,7 +131,8 @@ class Pointer {
       ArrowRight: () => this.onArrow(event, 1, 0),
       ArrowUp: () => this.onArrow(event, 0, -1),
       ArrowDown: () => this.onArrow(event, 0, 1),
-      Enter: () => this.pick(this.spot),
+      ' ': () => this.pick(this.spot),
+      Enter: () => (this.plot.onOpen ? this.plot.onOpen(this.spot) : this.pick(this.spot)),
       '+': () => this.plot.onZoom(this.spot, 1 / 2),
       '=': () => this.plot.onZoom(this.spot, 1 / 2),
       '-': () => this.plot.onZoom(this.spot, 2),
@@ -203,6 +212,7 @@ export function plotOf(plot) {
     canvasOf(plot.width, plot.rows * plot.rowHeight, plot.draw),
   );
   const pointer = new Pointer(plot, element);
+  if (plot.marked && plot.marked.x >= 0 && plot.marked.x <= 1) pointer.moveTo(plot.marked);
   element.addEventListener('keydown', (event) => pointer.onKey(event));
   followMouse(pointer);
   followWheel(pointer);

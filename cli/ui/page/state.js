@@ -2,7 +2,7 @@
 // Back, reloading and bookmarks all work.
 
 /**
- * @typedef {'set' | 'and' | 'or'} How
+ * @typedef {'set' | 'and' | 'or' | 'during'} How the last is a range of time, which ends the list
  * @typedef {{how: How, text: string, label?: string}} Clause `label` says it in names
  * @typedef {{tab: string, options: Record<string, string>, clauses: Clause[],
  *   objects: string[] | null}} State `objects` have tabs; null for the usual ones
@@ -25,6 +25,7 @@ function parse(fragment) {
     if (name === 'tab') parsed.tab = value;
     else if (name === 'objects') parsed.objects = value.split(',').filter(Boolean);
     else if (name === 'as' && last) last.label = value;
+    else if (name === 'during') parsed.clauses.push({ how: name, text: value });
     else if (name !== 'set' && name !== 'and' && name !== 'or') parsed.options[name] = value;
     else if (name === 'set' || !last) parsed.clauses = [{ how: 'set', text: value }];
     else parsed.clauses.push({ how: name, text: value });
@@ -42,9 +43,10 @@ export function linkTo(changes) {
   // The selected function follows the user from tab to tab.
   if (!changes.options && state.options.function) options.function = state.options.function;
   if (tab !== state.tab || changes.clauses) delete options.page;
+  if (changes.clauses || (tab !== state.tab && !changes.options)) delete options.wider;
   const query = new URLSearchParams({ tab, ...options });
   clauses.forEach((clause, index) => {
-    query.append(index ? clause.how : 'set', clause.text);
+    query.append(index || clause.how === 'during' ? clause.how : 'set', clause.text);
     if (clause.label) query.append('as', clause.label);
   });
   if (objects) query.append('objects', objects.join(','));
@@ -68,7 +70,7 @@ export function onStateChange(listener) {
 
 /** @param {string} link @param {boolean} [replaces] leaves no step for Back */
 export function follow(link, replaces = false) {
-  if (replaces || link === location.hash) history.replaceState(null, '', link);
+  if (replaces || link === location.hash) history.replaceState(history.state, '', link);
   else history.pushState(null, '', link);
   refresh();
 }
@@ -93,7 +95,7 @@ export function setOptions(changes) {
 
 /** Notes options that the view has already drawn for itself. @param {OptionChanges} changes */
 export function noteOptions(changes) {
-  history.replaceState(null, '', linkWithOptions(changes));
+  history.replaceState(history.state, '', linkWithOptions(changes));
   readUrl();
 }
 

@@ -125,7 +125,7 @@ export function startTabs(showKeys) {
   const [list, footer] = [h('div', 'list'), h('footer')];
   fill(part('tabs'), list, footer);
   onStateChange(() => {
-    const { scrollTop } = list;
+    const { scrollLeft, scrollTop } = list;
     fill(
       list,
       shownTabs().flatMap((tab, index, tabs) => [
@@ -133,8 +133,6 @@ export function startTabs(showKeys) {
         tabLink(tab),
       ]),
     );
-    list.scrollTop = scrollTop;
-    list.querySelector('[aria-current]')?.scrollIntoView({ block: 'nearest' });
     fill(
       footer,
       button('New object…', openDefineDialog, { class: 'quiet' }),
@@ -145,5 +143,7 @@ export function startTabs(showKeys) {
       }),
       button('Keys', showKeys, { class: 'quiet' }),
     );
+    list.scrollTo(scrollLeft, scrollTop);
+    list.querySelector('[aria-current]')?.scrollIntoView({ block: 'nearest' });
   });
 }

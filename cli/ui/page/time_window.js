@@ -1,14 +1,16 @@
 // The stretch of time that a picture shows: its axis, zooming, and clauses over parts of it.
 import { clamp, h } from './dom.js';
+import { rangeLabel, rangeOf, rangeText } from './during.js';
 import { roundStep } from './format.js';
 import { summary } from './recording.js';
-import { setOptions } from './state.js';
-import { button } from './widgets.js';
+import { setOptions, state } from './state.js';
+import { button, emptyState } from './widgets.js';
 
 /** @typedef {import('./types.js').TimeRange} TimeRange */
 
 const TICK_PIXELS = 90;
 const SHORTEST_NANOSECONDS = 1000;
+const NO_ZOOM = { from: null, to: null, low: null, high: null, shift: null };
 
 /** @param {number} time @param {number} step the least difference that must show */
 function seconds(time, step) {
@@ -46,13 +48,37 @@ export function partOf(range, left, right) {
   const step = 10 ** Math.max(0, Math.floor(Math.log10((range.to - range.from) / 500)));
   const from = Math.floor(timeAt(range, left) / step) * step;
   const to = Math.ceil((timeAt(range, right) + 1) / step) * step;
-  const [start, end] = [seconds(from, step), seconds(to, step)];
-  return {
-    from,
-    to,
-    text: `TSTAMP >= ${start}s && TSTAMP < ${end}s`,
-    label: `${start} to ${end} s`,
-  };
+  return { from, to, text: `during ${rangeText({ from, to })}`, label: rangeLabel({ from, to }) };
+}
+
+/** The zoom of the URL, else the filter's range of time. @returns {TimeRange | null} */
+export function rangeInForce() {
+  const { from, to } = state.options;
+  return to ? { from: Number(from ?? 0), to: Number(to) } : rangeOf(state.clauses);
+}
+
+/** What the view is zoomed to, in words; '' for nothing. */
+export function zoomText() {
+  const { from, to, low, high } = state.options;
+  const time = to && rangeLabel({ from: Number(from ?? 0), to: Number(to) });
+  return [low && `${low} to ${high}`, time].filter(Boolean).join(', ');
+}
+
+export function zoomNotes() {
+  return zoomText() ? [`Zoomed to ${zoomText()}.`] : [];
+}
+
+/** Stands in for a picture whose zoom leaves nothing. @param {string} what */
+export function nothingInZoom(what) {
+  return emptyState(
+    `No ${what} in this zoom`,
+    `The view is zoomed to ${zoomText()}${state.clauses.length ? ', and the filter applies too' : ''}.`,
+    h(
+      'p',
+      {},
+      button('Zoom all the way out', () => setOptions(NO_ZOOM)),
+    ),
+  );
 }
 
 /** @param {number} from @param {number} span */
@@ -73,15 +99,16 @@ export function pan({ from, to }, fraction) {
   show(from + (to - from) * fraction, to - from);
 }
 
-/**
- * @param {TimeRange} range @param {import('./state.js').OptionChanges | null} reset null when there
- *   is nothing to undo
- */
-export function zoomControls(range, reset) {
+/** @param {TimeRange} range */
+export function isWhole({ from, to }) {
+  return from <= summary.from && to >= summary.to;
+}
+
+/** @param {TimeRange} range */
+export function zoomControls(range) {
   /** @type {import('./state.js').OptionChanges} */
   let selected = {};
   const toSelection = button('Zoom to selection', () => setOptions(selected), { disabled: true });
-  const whole = range.from <= summary.from && range.to >= summary.to;
   /** @param {string} text @param {string} label @param {() => void} action @param {boolean} disabled */
   const control = (text, label, action, disabled) =>
     button(text, action, { 'aria-label': label, title: label, disabled });
@@ -94,10 +121,10 @@ export function zoomControls(range, reset) {
         'div',
         'joined',
         control('‹', 'Earlier', () => pan(range, -1 / 2), range.from <= summary.from),
-        control('−', 'Zoom out', () => zoom(range, 1 / 2, 2), whole),
+        control('−', 'Zoom out', () => zoom(range, 1 / 2, 2), isWhole(range)),
         control('+', 'Zoom in', () => zoom(range, 1 / 2, 1 / 2), !range.to),
         control('›', 'Later', () => pan(range, 1 / 2), range.to >= summary.to),
-        control('Reset', 'Reset the zoom', () => setOptions(reset ?? {}), !reset),
+        control('Reset', 'Reset the zoom', () => setOptions(NO_ZOOM), !zoomText()),
       ),
     ),
     /** @param {import('./state.js').OptionChanges | null} options that zoom to the selection */

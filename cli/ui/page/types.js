@@ -6,7 +6,7 @@
  * @typedef {{name: string, unit: string, meaning: string, recorded: boolean,
  *   additive: boolean}} MetricDescription
  * @typedef {{version: string, files: string[], arguments: string[], filter: string,
- *   from: number, to: number, line_size: number, has: {paddr: boolean, heap: boolean},
+ *   during: TimeRange | null, from: number, to: number, line_size: number, has: {paddr: boolean, heap: boolean},
  *   objects: DefinedObject[], metrics: MetricDescription[],
  *   tokens: {name: string, description: string}[]}} Summary
  */

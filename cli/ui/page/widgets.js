@@ -1,6 +1,7 @@
 // The small parts that every view is made of.
 import { messageOf } from './api.js';
 import { clamp, h } from './dom.js';
+import { flagLink, REPORT_FLAGS } from './flag_links.js';
 import { count, countOf, metricTitle } from './format.js';
 import { summary } from './recording.js';
 import { go, refresh, setOptions, state } from './state.js';
@@ -44,13 +45,24 @@ export function prose(text, style = '') {
   );
 }
 
+/** Prose in which flags that the page can follow are links. @param {string} text */
+function note(text) {
+  const paragraph = h('p');
+  let done = 0;
+  for (const { 0: flags, index } of text.matchAll(RegExp(REPORT_FLAGS, 'g'))) {
+    const link = flagLink(flags);
+    const isInCode = text.slice(0, index).split('`').length % 2 === 0;
+    if (!link || isInCode) continue;
+    paragraph.append(...prose(text.slice(done, index)).childNodes, link);
+    done = index + flags.length;
+  }
+  paragraph.append(...prose(text.slice(done)).childNodes);
+  return paragraph;
+}
+
 /** @param {string[]} lines */
 export function notes(lines) {
-  return h(
-    'div',
-    'notes',
-    lines.map((line) => prose(line)),
-  );
+  return h('div', 'notes', lines.map(note));
 }
 
 /** @param {string[]} lines @param {...Child} more */
@@ -60,7 +72,7 @@ export function foot(lines, ...more) {
 
 /** @param {string} title @param {...Child} more */
 export function emptyState(title, ...more) {
-  const lines = more.map((line) => (typeof line === 'string' && line ? prose(line) : line));
+  const lines = more.map((line) => (typeof line === 'string' && line ? note(line) : line));
   return h('div', 'state', h('h2', {}, title), lines);
 }
 

@@ -199,19 +199,25 @@ static struct error *check_room(const struct objects *objects, const struct sour
     return NULL;
 }
 
+static void add_current(struct objects *objects, struct object *object) {
+    uint64_t subkey;
+    find_place(objects, object->name, &subkey);
+    map_insert(&objects->places, hash_name(object->name), subkey, NULL)->number =
+        objects->current.count;
+    ARRAY_PUSH(&objects->current, object);
+}
+
 static void install(struct objects *objects, struct object *object) {
     objects->bytes += formula_bytes(object->formula);
     ARRAY_PUSH(&objects->all, object);
     uint64_t subkey;
     struct object **place = find_place(objects, object->name, &subkey);
-    if (place) {
-        object->replaced = *place;
-        *place = object;
+    if (!place) {
+        add_current(objects, object);
         return;
     }
-    map_insert(&objects->places, hash_name(object->name), subkey, NULL)->number =
-        objects->current.count;
-    ARRAY_PUSH(&objects->current, object);
+    object->replaced = *place;
+    *place = object;
 }
 
 struct error *objects_define_at(struct objects *objects, const struct source *source,
@@ -254,6 +260,39 @@ struct error *objects_define_named(struct objects *objects, const char *name,
     TRY(objects_formula(objects, (struct expr_request){expression, ROLE_VALUE}, &alone));
     AUTO_FREE char *definition = format_string("%s %s", name, expression);
     return objects_define(objects, definition, origin);
+}
+
+static bool is_in_name(char letter) {
+    return letter == '_' || isalnum((unsigned char)letter);
+}
+
+static bool mentions(const char *expression, const char *name) {
+    for (const char *at = expression; (at = strcasestr(at, name)); at++)
+        if ((at == expression || !is_in_name(at[-1])) && !is_in_name(at[strlen(name)]))
+            return true;
+    return false;
+}
+
+struct error *objects_remove(struct objects *objects, const struct object *object) {
+    size_t index = objects->all.count - 1;
+    for (; objects->all.items[index] != object; index--) {
+        const struct object *later = objects->all.items[index];
+        if (!later->is_removed && mentions(later->expression, object->term))
+            return error_usage("%s uses %s; remove it first", later->name, object->name);
+    }
+    objects->all.items[index]->is_removed = true;
+    size_t count = objects->current.count;
+    objects->current.count = 0;
+    map_deinit(&objects->places);
+    objects->places = (struct map){0};
+    for (size_t i = 0; i < count; i++) {
+        struct object *kept = objects->current.items[i];
+        if (kept != object)
+            add_current(objects, kept);
+        else if (object->replaced)
+            add_current(objects, (struct object *)object->replaced);
+    }
+    return NULL;
 }
 
 void objects_mark_built_in(struct objects *objects) {

@@ -18,7 +18,7 @@ struct object {
     char *term;
     struct formula *formula;       // as a key
     const struct object *replaced; // the earlier definition of this name, or NULL
-    bool is_built_in;
+    bool is_built_in, is_removed;
 };
 
 struct objects;
@@ -63,6 +63,9 @@ MUST_CHECK struct error *objects_define_named(struct objects *objects, const cha
 // The same for a span of a file, so that an error points into it.
 MUST_CHECK struct error *objects_define_at(struct objects *objects, const struct source *source,
                                            struct span span, const char *origin);
+// Takes a current object away, and brings back the one that it replaced. Fails while a later
+// definition names it.
+MUST_CHECK struct error *objects_remove(struct objects *objects, const struct object *object);
 void objects_mark_built_in(struct objects *objects); // those defined so far
 
 // Takes the message, and shows it unless one on that topic was shown before.

@@ -2,10 +2,11 @@
 import { metricsOf } from '../costs.js';
 import { detailPane } from '../detail_pane.js';
 import { h } from '../dom.js';
+import { suggest } from '../filter_bar.js';
 import { measure } from '../format.js';
 import { disassemblyLink, proposeFunctions, sourceLink } from '../functions.js';
 import { hasShare, ranking } from '../grid.js';
-import { objectTable } from '../object_table.js';
+import { objectTable, proposeRows } from '../object_table.js';
 import { askPage, metricsButton, noRows, PAGE_ROWS } from './object.js';
 import { firstRecorded, recorded } from '../recording.js';
 import { follow, noteOptions, setOptions } from '../state.js';
@@ -31,6 +32,7 @@ function callList(title, all, metric) {
             const { key, name } = calls[index];
             return key ? [{ key, name }] : [];
           }),
+          true, // a caller's cost is in what it calls
         ),
       onOpen: (index) => calls[index].key && setOptions({ function: calls[index].key }),
     }),
@@ -85,10 +87,12 @@ export async function functionsView(context) {
 
   const lead = table.metrics[table.lead];
   const metric = hasShare(lead) ? lead.name : firstRecorded('cpu', 'mem');
-  const detail = await detailPane('detail', () => functionDetail(context, key, metric));
+  const current = table.rows.findIndex((row) => row.keys[0] === key);
+  if (current >= 0) suggest(context.signal, () => proposeRows(table, [current]));
+  const detail = await detailPane('lists detail', () => functionDetail(context, key, metric));
   const list = objectTable(table, {
     compact: true,
-    current: table.rows.findIndex((row) => row.keys[0] === key),
+    current,
     onSelect([index]) {
       const chosen = table.rows[index]?.keys[0];
       if (!chosen) return;

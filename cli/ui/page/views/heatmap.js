@@ -1,13 +1,26 @@
 // A metric by address and time, with empty address space folded away.
+import { addressControls, showBlock, widenAddresses } from '../address_zoom.js';
 import { matchCommand } from '../command.js';
 import { clamp, h } from '../dom.js';
 import { propose } from '../filter_bar.js';
 import { bytes, duration, hex, measure, percent } from '../format.js';
 import { canvasOf, plotOf } from '../plot.js';
 import { findMetric, firstRecorded, summary } from '../recording.js';
-import { setOptions } from '../state.js';
 import { colour, heatScale } from '../theme.js';
-import { pan, partOf, timeAt, timeAxis, timeText, zoom, zoomControls } from '../time_window.js';
+import {
+  isWhole,
+  nothingInZoom,
+  pan,
+  partOf,
+  rangeInForce,
+  timeAt,
+  timeAxis,
+  timeText,
+  zoom,
+  zoomControls,
+  zoomNotes,
+  zoomText,
+} from '../time_window.js';
 import { body, foot, head, metricPicker, nothingFound, toggle } from '../widgets.js';
 
 /**
@@ -146,7 +159,7 @@ function describe(heatmap, metric, spot) {
 
 /** @type {import('../types.js').View} */
 export async function heatmapView({ ask, options, ...view }) {
-  const { metric: name = firstRecorded('mem'), physical, low, high, from, to } = options;
+  const { metric: name = firstRecorded('mem'), physical, low, high, shift } = options;
   const metric = findMetric(name) ?? { name, unit: '' };
   const room = Math.max(500, view.width - TOTALS_WIDTH - MARGINS);
   const height = view.height - ROOM_FOR_THE_REST;
@@ -157,15 +170,12 @@ export async function heatmapView({ ask, options, ...view }) {
     physical,
     low,
     high,
-    from,
-    to,
+    shift,
+    ...rangeInForce(),
     rows: clamp(Math.floor(height / LEAST_ROW_PIXELS), FEWEST_ROWS, 256),
     columns: Math.min(512, Math.floor((room - GUTTER) / COLUMN_PIXELS)),
   });
-  const controls = zoomControls(
-    heatmap,
-    low || to ? { low: null, high: null, from: null, to: null } : null,
-  );
+  const controls = zoomControls(heatmap);
   const heading = head(
     'Address map',
     'Double-click a row to open it, drag to select',
@@ -180,9 +190,11 @@ export async function heatmapView({ ask, options, ...view }) {
         { low: null, high: null },
       ),
     metricPicker(name),
+    ...addressControls(),
     controls.element,
   );
   const rows = heatmap.rows.length;
+  if (!rows && zoomText()) return [heading, nothingInZoom(`addresses with ${name}`)];
   if (!rows)
     return [
       heading,
@@ -192,7 +204,9 @@ export async function heatmapView({ ask, options, ...view }) {
       ),
     ];
 
-  const gutter = heatmap.rows.some(({ label }) => label) ? GUTTER : BARE_GUTTER;
+  const gutter = heatmap.rows.some(({ label }) => label)
+    ? Math.min(GUTTER, Math.floor(room * 0.45))
+    : BARE_GUTTER;
   const width = room - gutter;
   const token = physical ? 'PADDR' : 'VADDR';
   const rowHeight = clamp(Math.floor(height / rows), LEAST_ROW_PIXELS, 32);
@@ -219,12 +233,20 @@ export async function heatmapView({ ask, options, ...view }) {
         addressesOf(heatmap, token, top, bottom),
         partOf(heatmap, left, right),
       ];
-      controls.select({ low: place.low, high: place.high, from: time.from, to: time.to });
-      propose({ text: `${place.text} && ${time.text}`, label: `${place.label}, ${time.label}` });
+      const timed = left > 0 || right < 1;
+      controls.select({
+        low: place.low,
+        high: place.high,
+        ...(timed && { from: time.from, to: time.to }),
+      });
+      propose({
+        text: timed ? `${place.text} ${time.text}` : place.text,
+        label: `Address: ${place.label}`,
+      });
     },
-    onOpen: ({ row }) =>
-      setOptions({ low: heatmap.rows[row].lowest, high: heatmap.rows[row].highest }),
-    onZoom: ({ x }, factor) => zoom(heatmap, x, factor),
+    onOpen: ({ row }) => showBlock(BigInt(heatmap.rows[row].start), heatmap.shift),
+    onZoom: ({ x }, factor) =>
+      factor > 1 && isWhole(heatmap) ? widenAddresses() : zoom(heatmap, x, factor),
     onPan: (fraction) => pan(heatmap, fraction),
   });
   const cell = `A cell is ${bytes(2 ** heatmap.shift)} by ${duration(heatmap.column_width)}.`;
@@ -242,7 +264,10 @@ export async function heatmapView({ ask, options, ...view }) {
       ),
     ),
     foot(
-      [`${cell} Dashes stand for addresses with no events: a whole line for a wide stretch.`],
+      [
+        ...zoomNotes(),
+        `${cell} Dashes stand for addresses with no events: a whole line for a wide stretch.`,
+      ],
       scale.legend(measure(metric, most)),
     ),
   ];

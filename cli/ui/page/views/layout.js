@@ -3,7 +3,7 @@ import { matchCommand } from '../command.js';
 import { metricsOf } from '../costs.js';
 import { detailPane } from '../detail_pane.js';
 import { h } from '../dom.js';
-import { applyEntry } from '../filter_bar.js';
+import { applyEntry, suggest } from '../filter_bar.js';
 import { bytes, count, rowName } from '../format.js';
 import { grid, metricCells, metricHeading, ranking } from '../grid.js';
 import { keepRows, proposeRows } from '../object_table.js';
@@ -21,6 +21,7 @@ import { body, emptyState, foot, head, nothingFound, toggle } from '../widgets.j
  */
 
 const SUBJECTS = 200;
+const LONG_LAYOUT = 200; // rows; a longer one opens on its hot fields
 const INDENT_PIXELS = 14;
 
 /** Whole bytes, or BYTES:BITS. @param {number} bits */
@@ -28,8 +29,29 @@ function bitsText(bits) {
   return bits % 8 ? `${Math.floor(bits / 8)}:${bits % 8}` : count(bits / 8);
 }
 
-/** @param {Layout} layout */
-function layoutTable(layout) {
+/** The whole, then the innermost fields that cost anything, by their paths. @param {Layout} layout */
+function hotFirst(layout) {
+  const metrics = metricsOf(layout);
+  /** @type {string[]} */
+  const path = [];
+  const named = layout.fields.map((field) => {
+    path.splice(field.depth, Infinity, field.name ?? '');
+    return { ...field, name: path.slice(1).filter(Boolean).join('.') };
+  });
+  /** @param {Field} field */
+  const costs = (field) => metrics.some(({ name }) => field.cost[name]);
+  const costly = named.slice(1).filter(costs);
+  /** @param {Field} field */
+  const lead = (field) => field.cost[metrics[0].name] ?? 0;
+  const innermost = costly
+    .filter(({ depth }, index) => !(costly[index + 1]?.depth > depth))
+    .map((field) => ({ ...field, depth: 1 }))
+    .sort((left, right) => lead(right) - lead(left));
+  return { ...layout, fields: [layout.fields[0], ...innermost] };
+}
+
+/** @param {Layout} layout @param {boolean} inOrder of offsets */
+function layoutTable(layout, inOrder) {
   const metrics = metricsOf(layout).filter(
     ({ name }, index) => !index || layout.fields[0].cost[name],
   );
@@ -37,7 +59,7 @@ function layoutTable(layout) {
   const whole = layout.fields[0].cost[lead.name] || 1;
   const rows = layout.fields.map((field, index) => {
     const share = (field.cost[lead.name] ?? 0) / whole;
-    const startsLine = index > 0 && field.line > layout.fields[index - 1].line;
+    const startsLine = inOrder && index > 0 && field.line > layout.fields[index - 1].line;
     return h(
       'tr',
       {
@@ -46,13 +68,13 @@ function layoutTable(layout) {
           .join(' '),
         style: { '--share': share },
       },
-      h('td', 'number faint', (startsLine || !index) && count(field.line)),
+      h('td', 'number faint', (startsLine || !index || !inOrder) && count(field.line)),
       h('td', 'number', bitsText(field.bit_offset)),
       h('td', 'number', bitsText(field.bit_size)),
       h(
         'td',
         { class: 'name mono', style: { 'padding-left': `${16 + field.depth * INDENT_PIXELS}px` } },
-        h('div', 'clip', field.hole ? '<hole>' : field.name || '<unnamed>'),
+        h('div', {}, field.hole ? '<hole>' : field.name || '<unnamed>'),
       ),
       h('td', { class: 'fill mono faint', title: field.type }, field.type),
       metrics.flatMap((metric) => metricCells(metric, field.cost[metric.name], true)),
@@ -76,11 +98,14 @@ function layoutTable(layout) {
 }
 
 /** @param {import('../types.js').Context} context @param {string} name */
-async function layoutPane({ ask }, name) {
+async function layoutPane({ ask, options }, name) {
   matchCommand(['--layout', name]);
   /** @type {Layout} */
   const layout = await ask('layout', { name });
   if (layout.unavailable) return [emptyState('No layout', layout.unavailable)];
+  const order = options.order ?? (layout.fields.length > LONG_LAYOUT ? 'cost' : 'offset');
+  const shown = order === 'cost' ? hotFirst(layout) : layout;
+  const cold = layout.fields.length - shown.fields.length;
   return [
     h(
       'header',
@@ -96,8 +121,17 @@ async function layoutPane({ ask }, name) {
         ),
       ),
     ),
-    body(`layout ${name}`, layoutTable(layout)),
-    foot(layout.notes),
+    body(`layout ${name} ${order}`, layoutTable(shown, shown === layout)),
+    foot(
+      [
+        ...(cold ? [`The fields with a cost, of ${count(layout.fields.length)} rows.`] : []),
+        ...layout.notes,
+      ],
+      toggle('order', order, [
+        ['cost', 'Hot fields'],
+        ['offset', 'All, by offset'],
+      ]),
+    ),
   ];
 }
 
@@ -127,16 +161,26 @@ export async function layoutView(context) {
   if (!rows.length)
     return [heading, nothingFound(ofTypes ? 'sampled types' : 'sampled variables', ...table.notes)];
 
-  const entries = rows.map((row) => ({ name: rowName(table, row), value: row.values[0] }));
-  const name = options.name ?? entries[0].name;
+  // By key, since types may share a name, or have none.
+  const subjects = rows.map(({ keys }) => `${ofTypes ? 'type' : ''}#${keys[0]}`);
+  const entries = rows.map((row) => {
+    const isShared = rows.some((other) => other !== row && other.labels[0] === row.labels[0]);
+    return {
+      name: rowName(table, row) + (isShared ? ` #${row.keys[0]}` : ''),
+      value: row.values[0],
+    };
+  });
+  const name = options.name ?? subjects[0];
+  const current = entries.findIndex((entry, index) => [entry.name, subjects[index]].includes(name));
+  if (current >= 0) suggest(context.signal, () => proposeRows(table, [current]));
   const detail = await detailPane('wide detail', () => layoutPane(context, name));
   const list = ranking(table.objects[0].name, table.metrics[0], entries, {
-    current: entries.findIndex((entry) => entry.name === name),
+    current,
     onSelect(indices) {
       proposeRows(table, indices);
       if (!indices.length) return;
-      noteOptions({ name: entries[indices[0]].name });
-      detail.show(() => layoutPane(context, entries[indices[0]].name));
+      noteOptions({ name: subjects[indices[0]] });
+      detail.show(() => layoutPane(context, subjects[indices[0]]));
     },
     onOpen: () => applyEntry('and'),
   });

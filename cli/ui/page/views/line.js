@@ -3,7 +3,7 @@
 import { detailPane, startingRow } from '../detail_pane.js';
 import { h } from '../dom.js';
 import { anyOf, narrowedTo } from '../filter.js';
-import { applyEntry } from '../filter_bar.js';
+import { applyEntry, suggest } from '../filter_bar.js';
 import { count, hex, threadName } from '../format.js';
 import { grid, metricCells, metricHeading, ranking } from '../grid.js';
 import { linePicture } from '../line_picture.js';
@@ -17,7 +17,6 @@ import { body, foot, head, nothingFound } from '../widgets.js';
 /** @typedef {import('../types.js').Row} Row */
 
 const LINES = 100;
-const ADDRESS_DIGITS = 4; // enough to tell apart lines with one label
 const NAMED_LINES = 3;
 const TABLE_ROWS = 200;
 const PICTURE_ROWS = 1000;
@@ -43,6 +42,15 @@ function accessOf({ keys: [address, thread, size, reads, writes], labels: [field
 /** The address of a line's first byte. @param {Row} row */
 function startOf(row) {
   return hex(BigInt(row.keys[0] ?? 0) * BigInt(summary.line_size));
+}
+
+/** By address, as this view shows lines, and not by key. @param {Table} table @param {number[]} indices */
+function proposeLines(table, indices) {
+  const rows = table.rows.map((row) => {
+    const last = hex(BigInt(startOf(row)) + BigInt(summary.line_size - 1));
+    return { ...row, clause: `VADDR IN (${startOf(row)}..${last})` };
+  });
+  proposeRows({ ...table, rows }, indices, (row) => `line at ${startOf(row)}`);
 }
 
 /** @param {Table} table */
@@ -140,9 +148,10 @@ export async function lineView(context) {
   // A finding's lines belong together, but only for as long as its filter holds.
   const overlaid = context.options.overlay === context.filter ? [...rows.keys()] : [current];
   const first = overlaid.map((index) => rows[index]);
+  suggest(context.signal, () => proposeLines(table, overlaid));
   const detail = await detailPane('wide detail', () => lineDetail(context, table, first));
   const entries = rows.map((row) => ({
-    name: row.labels[0] ? `…${startOf(row).slice(-ADDRESS_DIGITS)} ${row.labels[0]}` : startOf(row),
+    name: `${startOf(row)} ${row.labels[0] ?? ''}`.trim(),
     value: row.values[0],
   }));
   const list = ranking('Line', table.metrics[0], entries, {
@@ -150,7 +159,7 @@ export async function lineView(context) {
     chosen: overlaid,
     onSelect(indices) {
       const chosen = indices.map((index) => rows[index]);
-      proposeRows(table, indices);
+      proposeLines(table, indices);
       if (!chosen.length) return;
       noteOptions({ line: chosen[0].keys[0], overlay: null });
       detail.show(() => lineDetail(context, table, chosen));

@@ -4,7 +4,7 @@ import { inclusiveOf, metricsOf } from '../costs.js';
 import { detailPane } from '../detail_pane.js';
 import { h } from '../dom.js';
 import { anyOf } from '../filter.js';
-import { applyEntry, propose } from '../filter_bar.js';
+import { applyEntry, propose, suggest } from '../filter_bar.js';
 import { countOf, rowName } from '../format.js';
 import { disassemblyLink, proposeFunctions } from '../functions.js';
 import { grid, metricCells, metricHeading, ranking } from '../grid.js';
@@ -16,7 +16,7 @@ import { body, emptyState, foot, head, metricPicker, nothingFound, toggle } from
 /**
  * @typedef {import('../costs.js').Cost} Cost
  * @typedef {{line?: number, address?: string, text: string | null, key: string | null,
- *   source?: string | null, inclusive: Cost, exclusive: Cost}} Line
+ *   source?: string | null, target?: string | null, inclusive: Cost, exclusive: Cost}} Line
  * @typedef {import('../costs.js').CostView & {function: string,
  *   parts: {title: string, lines: Line[]}[]}} Listing
  * @typedef {{line: Line, title: string, place: number}} Entry `place` counts from the listing's start
@@ -39,6 +39,11 @@ function proposeLines(kind, chosen) {
   propose(keyed.length ? { text, label: `stack contains ${span}` } : null);
 }
 
+/** As the URL names it: a line's number, or an instruction's address. @param {Line} line */
+function placeOf(line) {
+  return line.address ?? String(line.line);
+}
+
 /** @param {Listing} listing @returns {Entry[]} */
 function entriesOf({ parts }) {
   let place = 0;
@@ -47,17 +52,17 @@ function entriesOf({ parts }) {
   );
 }
 
-/** @param {Entry[]} entries @param {number} wanted a line to keep as well */
+/** @param {Entry[]} entries @param {string} wanted a line to keep as well */
 function nearCosts(entries, wanted) {
   const matters = entries.map(
-    ({ line }) => line.line === wanted || Object.values(line.inclusive).some(Boolean),
+    ({ line }) => placeOf(line) === wanted || Object.values(line.inclusive).some(Boolean),
   );
   return entries.filter(({ place }) =>
     matters.slice(Math.max(0, place - CONTEXT_LINES), place + CONTEXT_LINES + 1).includes(true),
   );
 }
 
-/** @param {Kind} kind @param {Listing} listing @param {Entry[]} entries @param {number} wanted a line to show */
+/** @param {Kind} kind @param {Listing} listing @param {Entry[]} entries @param {string} wanted a line to show */
 function listingTable(kind, listing, entries, wanted) {
   const metrics = metricsOf(listing).filter(
     ({ name }, index) => !index || entries.some(({ line }) => line.inclusive[name]),
@@ -66,7 +71,7 @@ function listingTable(kind, listing, entries, wanted) {
   const shareOf = (line) =>
     Math.max(...metrics.map(({ name, total }) => (line.inclusive[name] ?? 0) / (total || 1)));
   const most = entries.reduce((largest, { line }) => Math.max(largest, shareOf(line)), 0);
-  const named = entries.findIndex(({ line }) => line.line === wanted);
+  const named = entries.findIndex(({ line }) => placeOf(line) === wanted);
   const shown = named >= 0 ? named : entries.findIndex(({ line }) => shareOf(line) === most);
 
   const rows = entries.map(({ line, title, place }, index) => {
@@ -86,9 +91,9 @@ function listingTable(kind, listing, entries, wanted) {
       metrics.flatMap((metric) =>
         metricCells(inclusiveOf(metric), line.inclusive[metric.name], true),
       ),
-      h('td', 'place', line.address ?? String(line.line)),
-      h('td', 'code', line.text),
-      h('td', 'faint', remark.filter(Boolean).join(' · ')),
+      h('td', 'place', placeOf(line)),
+      h('td', 'code', line.text, line.target && h('span', 'target', ` <${line.target}>`)),
+      h('td', 'faint remark', remark.filter(Boolean).join(' · ')),
     );
   });
   const headings = h(
@@ -100,17 +105,17 @@ function listingTable(kind, listing, entries, wanted) {
   );
   return grid(kind.title, 'listing', [headings], rows, {
     current: named,
-    onSelect: (indices) =>
-      proposeLines(
-        kind,
-        indices.map((index) => entries[index]),
-      ),
+    onSelect(indices) {
+      const chosen = indices.map((index) => entries[index]);
+      proposeLines(kind, chosen);
+      noteOptions({ line: chosen[0] && placeOf(chosen[0].line) });
+    },
     onOpen: () => applyEntry('and'),
   });
 }
 
-/** @param {Kind} kind @param {import('../types.js').Context} context @param {string} key @param {number} line */
-async function listingPane(kind, { ask, options }, key, line) {
+/** @param {Kind} kind @param {import('../types.js').Context} context @param {string} key @param {string} line */
+async function listingPane(kind, { ask, options, signal }, key, line) {
   const metrics = options.metric;
   matchCommand([`--${kind.route}`, `#${key}`, ...(metrics ? ['--metrics', metrics] : [])]);
   /** @type {Listing} */
@@ -123,13 +128,15 @@ async function listingPane(kind, { ask, options }, key, line) {
   const all = entriesOf(listing);
   const isLong = all.length > LONG_LISTING;
   const entries = isLong && !options.all ? nearCosts(all, line) : all;
+  const named = entries.find((entry) => placeOf(entry.line) === line);
+  if (named?.line.key) suggest(signal, () => proposeLines(kind, [named]));
   const cut =
     entries.length < all.length
       ? [`Left out: ${countOf(all.length - entries.length, 'line')} far from any cost.`]
       : [];
   return [
     h('header', {}, h('h2', {}, listing.function)),
-    body(`listing ${key}`, listingTable(kind, listing, entries, line)),
+    body(`listing ${key} ${options.all}`, listingTable(kind, listing, entries, line)),
     foot(
       [...cut, ...listing.notes],
       isLong &&
@@ -158,17 +165,19 @@ function listingView(kind) {
     const key = options.function ?? functions[0]?.key;
     if (!key) return [heading, nothingFound('named functions', ...table.notes)];
 
+    const current = functions.findIndex((each) => each.key === key);
+    if (current >= 0) suggest(context.signal, () => proposeFunctions([functions[current]]));
     const detail = await detailPane('wide detail', () =>
-      listingPane(kind, context, key, Number(options.line)),
+      listingPane(kind, context, key, options.line),
     );
     const list = ranking('Function', table.metrics[0], functions, {
-      current: functions.findIndex((each) => each.key === key),
+      current,
       onSelect(indices) {
         const chosen = indices.map((index) => functions[index]);
         proposeFunctions(chosen);
         if (!chosen.length) return;
         noteOptions({ function: chosen[0].key, line: null });
-        detail.show(() => listingPane(kind, context, chosen[0].key, 0));
+        detail.show(() => listingPane(kind, context, chosen[0].key, ''));
       },
     });
     return [

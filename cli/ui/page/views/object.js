@@ -1,7 +1,7 @@
 // The tab of any object: its rows as a table or a chart, a page at a time.
 import { chooseMetrics } from '../choosers.js';
 import { matchCommand } from '../command.js';
-import { rcLine } from '../define_dialog.js';
+import { rcLines, undefine } from '../definitions.js';
 import { h } from '../dom.js';
 import { applyEntry } from '../filter_bar.js';
 import { metricTitle } from '../format.js';
@@ -99,7 +99,8 @@ export async function objectView(name, context) {
     ],
     object &&
       !object.built_in &&
-      button('Copy rc line', () => copy(rcLine(object.name, expression))),
+      button('Copy rc line', () => copy(rcLines(object.name, expression))),
+    object?.origin === 'the page' && button('Remove object', () => undefine(object.name)),
     chart &&
       picker(
         'Draw',

@@ -7,8 +7,21 @@ import { duration, percent, threadName } from '../format.js';
 import { momentPanel } from '../moment_panel.js';
 import { plotOf } from '../plot.js';
 import { summary } from '../recording.js';
+import { noteOptions } from '../state.js';
 import { colour } from '../theme.js';
-import { pan, partOf, timeAt, timeAxis, timeText, zoom, zoomControls } from '../time_window.js';
+import {
+  nothingInZoom,
+  pan,
+  partOf,
+  rangeInForce,
+  timeAt,
+  timeAxis,
+  timeText,
+  zoom,
+  zoomControls,
+  zoomNotes,
+  zoomText,
+} from '../time_window.js';
 import { body, foot, head, nothingFound, pageOffset, pager, swatch } from '../widgets.js';
 
 /**
@@ -138,6 +151,15 @@ function legend({ states, all }) {
   );
 }
 
+/** The spot that the URL names; it may lie outside the zoom. */
+function clickedSpot(
+  /** @type {Timeline} */ { rows, from, to },
+  /** @type {Record<string, string>} */ options,
+) {
+  const row = rows.findIndex(({ thread }) => thread === (options.thread ?? null));
+  return options.at && row >= 0 ? { row, x: (Number(options.at) - from) / (to - from) } : null;
+}
+
 /** @type {import('../types.js').View} */
 export async function timelineView(context) {
   const { ask, options, filter } = context;
@@ -145,11 +167,8 @@ export async function timelineView(context) {
   const offset = pageOffset(PAGE_THREADS);
   matchCommand(['--timeline', '--limit', String(offset + PAGE_THREADS)]);
   // Without a range, the server fits the timeline to the filtered events.
-  const { from, to } = options.to
-    ? options
-    : filter || !summary.to
-      ? { from: null, to: null }
-      : summary;
+  const { from, to } =
+    rangeInForce() ?? (filter || !summary.to ? { from: null, to: null } : summary);
   /** @type {Timeline} */
   const timeline = await ask('timeline', {
     from,
@@ -158,19 +177,25 @@ export async function timelineView(context) {
     limit: PAGE_THREADS,
     bins: Math.min(1024, Math.floor(width / BIN_PIXELS)),
   });
-  const controls = zoomControls(timeline, options.to ? { from: null, to: null } : null);
+  const controls = zoomControls(timeline);
   const heading = head('Timeline', 'Click for the stack, drag to select a time', controls.element);
   if (!timeline.rows.length) {
     return [
       heading,
-      nothingFound(options.to ? 'events at this time' : 'timed events', ...timeline.notes),
+      zoomText() ? nothingInZoom('events') : nothingFound('timed events', ...timeline.notes),
     ];
   }
 
   const rows = timeline.rows.length;
   const rowHeight = 2 * clamp(Math.floor((context.height - ROOM_FOR_THE_REST) / rows / 2), 7, 20);
   const panel = momentPanel(context, timeline);
+  /** @param {ThreadRow} row @param {number} time */
+  const showMoment = (row, time) =>
+    panel.show(row.thread, nameOf(row), time, 3 * timeline.bin_width);
+  const clicked = clickedSpot(timeline, options);
+  if (clicked) showMoment(timeline.rows[clicked.row], Number(options.at));
   const plot = plotOf({
+    marked: clicked,
     label: 'Threads over time',
     width,
     rows,
@@ -180,8 +205,8 @@ export async function timelineView(context) {
     onPick({ x, row }) {
       controls.select(null);
       propose(null);
-      const { thread } = timeline.rows[row];
-      panel.show(thread, nameOf(timeline.rows[row]), timeAt(timeline, x), 3 * timeline.bin_width);
+      noteOptions({ thread: timeline.rows[row].thread, at: timeAt(timeline, x) });
+      showMoment(timeline.rows[row], timeAt(timeline, x));
     },
     onDrag({ left, right }) {
       const chosen = partOf(timeline, left, right);
@@ -211,6 +236,6 @@ export async function timelineView(context) {
     picture,
     legend(timeline),
     panel.element,
-    foot(timeline.notes, pager(timeline.threads, PAGE_THREADS, 'thread')),
+    foot([...zoomNotes(), ...timeline.notes], pager(timeline.threads, PAGE_THREADS, 'thread')),
   ];
 }
