@@ -10,6 +10,8 @@
 // What one naming thread can take. Beyond it the budget stops growing with the program.
 #define MOST_BUSY_CPUS 16.0
 
+#define SLOWED_SWITCH_COST (4.0 * MICROSECOND)
+
 struct spender *budget_add(struct budget *budget, const char *name, double share,
                            uint64_t most_saved) {
     assert(budget->count < BUDGET_SPENDER_LIMIT);
@@ -24,6 +26,8 @@ void spender_charge(struct spender *spender, uint64_t cost) {
 }
 
 bool spender_take(struct spender *spender, uint64_t cost) {
+    if (spender->is_barred)
+        return false;
     bool can_afford = spender->left >= (int64_t)cost;
     spender->is_short = !can_afford;
     if (can_afford)
@@ -54,8 +58,10 @@ void budget_review(struct budget *budget, uint64_t now, double busy_cpus, uint64
          spender++) {
         if (elapsed > 0)
             follow_spending(spender, elapsed);
+        spender->is_barred =
+            spender->slows_switches && budget->switch_rate * SLOWED_SWITCH_COST > budget->fraction;
         double most = spender->share * whole;
-        wanted += spender->is_short ? most : fmin(spender->spending, most);
+        wanted += spender->is_short && !spender->is_barred ? most : fmin(spender->spending, most);
     }
     double squeeze = wanted > whole ? whole / wanted : 1;
     for (size_t index = 0; index < budget->count; index++) {

@@ -20,6 +20,9 @@ struct spender {
     _Atomic int64_t left;
     _Atomic uint64_t spent;
     atomic_bool is_short; // it wants more than it gets
+    // What it sets on a thread slows each switch of that thread, so it is barred while they abound.
+    bool slows_switches;
+    atomic_bool is_barred;
 
     // For the thread that reviews, in CPUs.
     double grant, spending;
@@ -27,7 +30,8 @@ struct spender {
 };
 
 struct budget {
-    double fraction; // of the program's CPU time
+    double fraction;    // of the program's CPU time
+    double switch_rate; // for each ns of that time, lately
     struct spender spenders[BUDGET_SPENDER_LIMIT];
     size_t count;
     uint64_t reviewed_at;

@@ -1,5 +1,6 @@
 """What recording costs a busy server, as root and as an ordinary user, beside perf record."""
 import contextlib
+import functools
 import os
 import re
 import shutil
@@ -45,14 +46,15 @@ def recording(server, command, options):
 def shares_kept(server, load, pattern):
     """A neighbour on the host can halve the speed for seconds, so each recorded run is set against
     the plain ones before and after it."""
-    def throughput():
-        done = subprocess.run(load, check=True, capture_output=True, text=True)
+    def throughput(seconds=SECONDS):
+        done = subprocess.run(load(seconds), check=True, capture_output=True, text=True)
         return float(re.findall(pattern, done.stdout)[-1])
 
     plain, kept = [throughput()], {}
     for _ in range(ROUNDS):
         for name, recorder in recorders(server).items():
             with recording(server, *recorder):
+                throughput(1)  # the recorder meets the server's code, and finds its pace
                 recorded = throughput()
             plain.append(throughput())
             kept.setdefault(name, []).append(100 * recorded / statistics.mean(plain[-2:]))
@@ -69,14 +71,15 @@ def free_port():
 def run():
     if not servers.postgres_tool("initdb"):
         raise Skip("PostgreSQL is not installed")
-    load, results = peer("memcaslap"), {}
+    slap, results = peer("memcaslap"), {}
     with servers.postgres(scale=16) as server:
         for name, options in [("pgbench -S", ["-S"]), ("pgbench", [])]:
-            command = servers.pgbench(server, *options, "-n", "-c", 16, "-j", 2, "-T", SECONDS)
-            results[name] = shares_kept(server, command, r"tps = ([\d.]+)")
+            load = functools.partial(servers.pgbench, server, *options, "-n", "-c16", "-j2", "-T")
+            results[name] = shares_kept(server, load, r"tps = ([\d.]+)")
     port = free_port()
     with servers.memcached(port) as server:
-        command = [load, "-s", f"127.0.0.1:{port}", "-T", "2", "-c", "16", "-t", f"{SECONDS}s"]
-        results["memcached"] = shares_kept(server, command, r"TPS: (\d+)")
+        command = [slap, "-s", f"127.0.0.1:{port}", "-T", "2", "-c", "16", "-t"]
+        results["memcached"] = shares_kept(server, lambda seconds: [*command, f"{seconds}s"],
+                                           r"TPS: (\d+)")
     print_table(("throughput kept", *results["pgbench"]),
                 *((name, *row.values()) for name, row in results.items()))

@@ -36,6 +36,19 @@ TEST(spenders_get_their_shares_and_together_no_more_than_the_budget) {
     assert_near(greedy_spending(4, 0.5, 1), 0.01, 0.05);
 }
 
+TEST(what_slows_switches_is_barred_while_they_abound) {
+    struct budget budget = {.fraction = 0.04, .switch_rate = 40000.0 / SECOND};
+    struct spender *slowing = budget_add(&budget, "slowing", 0.25, MILLISECOND);
+    struct spender *other = budget_add(&budget, "other", 0.25, MILLISECOND);
+    slowing->slows_switches = true;
+    budget_review(&budget, SECOND, 1, 1);
+    assert_false(spender_take(slowing, COST));
+    assert_true(spender_take(other, COST));
+    budget.switch_rate = 1000.0 / SECOND;
+    budget_review(&budget, SECOND + PASS, 1, 1);
+    assert_true(spender_take(slowing, COST));
+}
+
 TEST(the_budget_grows_with_the_program_up_to_a_bound) {
     assert_near(greedy_spending(1, 0.5, 0), 0.02, 0.05);
     assert_near(greedy_spending(1, 0.5, 8), 0.16, 0.05);

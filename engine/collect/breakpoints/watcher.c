@@ -41,7 +41,7 @@ struct watcher {
     struct hot_lines hot;
     bool is_tested;
     uint64_t trap_time; // 0 where watchpoints do not work
-    uint64_t watches, refusals;
+    uint64_t watches, refusals, barred_turns;
     const char *obstacle;
 };
 
@@ -265,6 +265,10 @@ void watcher_poll(struct watcher *watcher, const struct locator *locator, uint64
     struct watch_turn turns[THREADS_A_TURN];
     size_t turn_count = hot_lines_choose(&watcher->hot, now, shared_address, locator->program,
                                          turns, COUNT_OF(turns));
+    if (watcher->spender->is_barred) {
+        watcher->barred_turns += turn_count;
+        return;
+    }
     if (turn_count && !watcher->is_tested)
         test_watchpoints(watcher);
     struct watch watches[THREADS_A_TURN * WATCHES_A_TURN];
@@ -279,6 +283,8 @@ void watcher_poll(struct watcher *watcher, const struct locator *locator, uint64
 }
 
 const char *watcher_obstacle(const struct watcher *watcher) {
+    if (!watcher->obstacle && watcher->barred_turns > watcher->watches)
+        return "Threads switched too often for watchpoints to fit in --overhead.";
     return watcher->obstacle
                ?: watcher->refusals > watcher->watches
                   ? "The program or a debugger had the debug registers, or the kernel refused them."

@@ -38,6 +38,7 @@ struct paced {
 
 struct pacer {
     struct sampler *sampler;
+    struct budget *budget;
     ARRAY(struct paced) list;                                     // beside the sources
     struct paced *clock, *fine_clock, *switches, *switch_samples; // all but the first may be NULL
     bool in_storm;
@@ -45,6 +46,7 @@ struct pacer {
     uint64_t fine_opened_at;
     uint64_t exits, reviewed_at, draws;
     double busy_cpus;
+    uint64_t switches_before;
 
     pthread_mutex_t lock; // guards `is_sampling`, and with it what is enabled
     bool is_sampling;
@@ -76,7 +78,7 @@ static void pay_for_clock(struct budget *budget, const struct source *clock) {
 struct pacer *pacer_create(struct sampler *sampler, struct budget *budget) {
     struct sources *sources = &sampler->sources;
     struct pacer *pacer = NEW(struct pacer);
-    *pacer = (struct pacer){sampler, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *pacer = (struct pacer){sampler, budget, .lock = PTHREAD_MUTEX_INITIALIZER};
     ARRAY_EACH(source, &sources->list) {
         const struct source_type *type = source->type;
         struct spender *spender = type->pacing == PACING_NONE
@@ -172,6 +174,17 @@ static void follow_load(struct pacer *pacer, uint64_t elapsed) {
     pacer->busy_cpus += (busy - pacer->busy_cpus) * fmin((double)elapsed / BUSY_MEMORY, 1);
 }
 
+// Between windows the last one's rate stands.
+static void follow_switches(struct pacer *pacer, uint64_t elapsed) {
+    uint64_t records = pacer->switches->own_records - pacer->switches_before;
+    pacer->switches_before += records;
+    if (!is_allowed(pacer, pacer->switches))
+        return;
+    double rate = (double)records / 2 / (double)elapsed / fmax(pacer->busy_cpus, 1);
+    double *known = &pacer->budget->switch_rate;
+    *known += (rate - *known) * fmin((double)elapsed / BUSY_MEMORY, 1);
+}
+
 static void review_fine_clock(struct pacer *pacer, uint64_t now) {
     struct short_threads *threads = &pacer->short_threads;
     struct source *source = pacer->fine_clock->source;
@@ -257,6 +270,8 @@ void pacer_review(struct pacer *pacer, uint64_t now, struct run *notices) {
         return;
     pthread_mutex_lock(&pacer->lock);
     follow_load(pacer, elapsed);
+    if (pacer->switches)
+        follow_switches(pacer, elapsed);
     if (pacer->fine_clock)
         review_fine_clock(pacer, now);
     ARRAY_EACH(paced, &pacer->list)

@@ -53,6 +53,11 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
             budget_add(budget, "breakpoints", BREAKPOINTS_SHARE, BREAKPOINTS_SAVED);
         pipeline->watchpoints =
             budget_add(budget, "watchpoints", WATCHPOINTS_SHARE, WATCHPOINTS_SAVED);
+        // A breakpoint is loaded at each switch for as long as it stays. A watchpoint is soon gone,
+        // but parts a thread's events from its siblings' for good: the kernel then stops and starts
+        // their clock at each switch, where it used to hand it over.
+        pipeline->breakpoints->slows_switches = true;
+        pipeline->watchpoints->slows_switches = !options->sampler->wishes.per_cpu;
     }
     writing.samples_by_signal = !options->sampler;
     writing.lacks_kernel = options->sampler && !options->sampler->wishes.kernel;
