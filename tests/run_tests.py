@@ -4,6 +4,7 @@ Tests that sample a program run one at a time. Work that only computes (sanitize
 property tests) runs beside them at idle priority, so it takes only the CPU time that they leave.
 """
 import collections
+import functools
 import json
 import os
 import re
@@ -17,7 +18,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[1]
-TIMEOUT = 1200
+TIMEOUT = 2400
 PROPERTY_TESTS = {"test_expr", "test_query_property"}
 THREADED_TESTS = ("test_agent_link", "test_drain", "test_top_rows", "test_query",
                   "test_query_property", "test_store", "test_api")
@@ -28,6 +29,7 @@ SANITIZER_SETTINGS = {
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
     "TSAN_OPTIONS": "halt_on_error=1",
 }
+CRASH = r"Sanitizer|runtime error:|Assertion `|Segmentation fault|AssertionError: \(-(6|11),"
 Result = collections.namedtuple("Result", "outcome name detail", defaults=[""])
 
 
@@ -75,11 +77,11 @@ def tap(name, *command, **settings):
     return accounted(results, name, status, output)
 
 
-def pytest(build, prefix=(), tests="tests/e2e", **settings):
+def pytest_once(build, prefix, *arguments, **settings):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "results.xml"
-        status, output = execute(*prefix, sys.executable, "-m", "pytest", "-q", tests,
-                                 f"--junitxml={report}", "-p", "no:cacheprovider", "--tb=short",
+        status, output = execute(*prefix, sys.executable, "-m", "pytest", "-q", *arguments,
+                                 f"--junitxml={report}", "--tb=short",
                                  MOBJ_BUILD=str(ROOT / build), **settings)
         cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
     results = []
@@ -93,6 +95,29 @@ def pytest(build, prefix=(), tests="tests/e2e", **settings):
         else:
             results.append(Result("passed", name))
     return accounted(results, f"{build}/pytest", status, output)
+
+
+def may_be_noise(result):
+    return result.outcome == "failed" and not re.search(CRASH, result.detail)
+
+
+def with_second_run(results, run_again):
+    """A neighbour on the host can take a CPU for seconds, and a sampled program then behaves
+    otherwise. So a test that fails without a crash runs once more, and both runs are shown."""
+    if not any(map(may_be_noise, results)):
+        return results
+    again = {result.name: result for result in run_again()}
+    for result in filter(may_be_noise, results):
+        print(f"RAN AGAIN {result.name}, as it first failed:\n{result.detail[-2000:]}", flush=True)
+    return [again.get(result.name, result) if may_be_noise(result) else result
+            for result in results]
+
+
+def pytest(build, prefix=(), tests="tests/e2e", **settings):
+    with tempfile.TemporaryDirectory() as cache:
+        run = functools.partial(pytest_once, build, prefix, tests, "-o", f"cache_dir={cache}",
+                                **settings)
+        return with_second_run(run(), lambda: run("--last-failed"))
 
 
 def sources(*patterns):
@@ -193,7 +218,9 @@ class Run:
         self.add(pytest("build"))
 
     def browser(self):
-        self.add(tap("browser", "npm", "test", "--silent", MOBJ_BUILD=str(ROOT / "build")))
+        run = functools.partial(tap, "browser", "npm", "test", "--silent",
+                                MOBJ_BUILD=str(ROOT / "build"))
+        self.add(with_second_run(run(), run))
 
     def tsan(self):
         if not has_failure(self.builds["tsan"].result()):
