@@ -21,7 +21,8 @@ char *option_usage(const struct option_spec *option) {
 }
 
 void help_print_overview(FILE *out) {
-    fputs("mobj says which data a program spends its time on.\n\n"
+    fputs("mobj says where a program's time went, which data and code caused it, and what a fix\n"
+          "would gain.\n\n"
           "Usage: mobj VERB [options] ...\n\n",
           out);
     for (const struct verb *const *verb = verbs; *verb; verb++)

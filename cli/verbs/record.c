@@ -43,7 +43,7 @@ static const struct option_spec record_options[] = {
     {"paused", NULL, "start with sampling off, until the toggle signal"},
     {"toggle-signal", "SIG", "pause and resume when mobj gets this signal (USR2 with --paused)"},
     {"keep-last", "SECONDS", "keep only this much of the recent past, so the file stays bounded"},
-    {"quiet", NULL, "say only what goes wrong", 'q'},
+    {"quiet", NULL, "print notes and errors, but no summary", 'q'},
     {NULL},
 };
 

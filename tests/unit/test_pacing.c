@@ -130,6 +130,7 @@ TEST(short_threads_are_sampled_evenly_over_their_lives) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spenders_get_their_shares_and_together_no_more_than_the_budget),
+        cmocka_unit_test(what_slows_switches_is_barred_while_they_abound),
         cmocka_unit_test(the_budget_grows_with_the_program_up_to_a_bound),
         cmocka_unit_test(a_flood_is_thinned_to_its_grant_and_whole_again_after_it),
         cmocka_unit_test(short_threads_are_sampled_evenly_over_their_lives),
