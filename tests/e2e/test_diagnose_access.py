@@ -139,7 +139,7 @@ ACCESS_KINDS = {kind for kind, _, _ in SAMPLES.values()}
 
 def record_sample(name, *arguments):
     need_perf_events()
-    record(sample(name), "--seconds", 0.5, *arguments, options=("--source", "clock"))
+    record(sample(name), "--seconds", 1, *arguments, options=("--source", "clock"))
     return "run.mobj"
 
 

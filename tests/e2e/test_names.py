@@ -112,7 +112,7 @@ def test_heap_data_is_named_by_what_receives_the_allocation(compiler, level):
 
 @needs_x86
 def test_arrays_are_named_by_their_owners_without_following_the_heap():
-    record(program("named_arrays.c"), "--seconds", 0.07, "--linger", 1)
+    record(program("named_arrays.c"), "--seconds", 0.25, "--linger", 1.5)
     assert busy_labels("Field") - {"<Unknown>"} == {"pool.tasks_run[]", "table.buckets[]",
                                                     "matrix[]"}
 
