@@ -46,7 +46,7 @@ void objects_print(FILE *out, const struct objects *objects, enum output_format 
 
 json_t *tokens_to_json(void) {
     json_t *list = json_array();
-    for (const struct token *token = tokens; token < tokens + TOKEN_COUNT; token++) {
+    EACH(token, tokens, TOKEN_COUNT) {
         json_t *constants = json_array();
         for (size_t i = 0; i < token->name_count; i++)
             json_array_append_new(constants, json_name(token->names[i].constant));
@@ -64,7 +64,7 @@ void tokens_print(FILE *out, enum output_format format) {
     }
     AUTO_GRID struct grid grid = {.alignment = "ll"};
     add_heading(&grid, (const char *const[]){"Token", "Meaning", NULL});
-    for (const struct token *token = tokens; token < tokens + TOKEN_COUNT; token++) {
+    EACH(token, tokens, TOKEN_COUNT) {
         grid_add(&grid, "%s", token->name);
         grid_add(&grid, "%s%s%s", token->description, token->alias ? "; also " : "",
                  token->alias ? token->alias : "");

@@ -58,7 +58,7 @@ static void list_arguments(const struct session *session, const char *line, stri
     } else if (is_one_of(line, (const char *const[]){"help", NULL})) {
         session_list_words(session, words);
     } else {
-        for (const struct token *token = tokens; token < tokens + TOKEN_COUNT; token++)
+        EACH(token, tokens, TOKEN_COUNT)
             ARRAY_PUSH(words, copy_string(token->name));
         const struct objects *objects = analysis_objects(analysis);
         for (size_t i = 0; i < objects_count(objects); i++)

@@ -43,7 +43,7 @@ static void add_column(struct sql_session *session, const char *name, const char
 }
 
 static void list_columns(struct sql_session *session) {
-    for (const struct token *token = tokens; token < tokens + TOKEN_COUNT; token++) {
+    EACH(token, tokens, TOKEN_COUNT) {
         if (token->meaning == MEANS_SET)
             continue;
         add_column(session, token->name, token->name);

@@ -72,16 +72,14 @@ static json_t *describe(const struct table *table, arrow_fields *fields) {
         [KEY_DECIMAL] = "number", [KEY_HEX] = "address", [KEY_NAMED] = "name"};
     CLEANUP(string_list_deinit) string_list headings = {0};
     json_t *objects = json_array(), *metrics = json_array();
-    for (const struct table_object *object = table->objects;
-         object < table->objects + table->object_count; object++) {
+    EACH(object, table->objects, table->object_count) {
         AUTO_FREE char *label = format_string("%s_label", object->name);
         json_t *name = add_field(fields, &headings, object->name, ARROW_NUMBER);
         json_array_append_new(objects, json_pack("{so so ss}", "name", name, "label",
                                                  add_field(fields, &headings, label, ARROW_TEXT),
                                                  "key", styles[object->style]));
     }
-    for (const struct table_metric *metric = table->metrics;
-         metric < table->metrics + table->metric_count; metric++) {
+    EACH(metric, table->metrics, table->metric_count) {
         json_t *name = add_field(fields, &headings, metric->name,
                                  metric->form == METRIC_RATIO ? ARROW_RATIO : ARROW_NUMBER);
         json_array_append_new(metrics,

@@ -23,9 +23,11 @@
         (array)->items[(array)->count++] = pushed_;                                                \
     } while (0)
 
-#define ARRAY_EACH(item, array)                                                                    \
-    for (__typeof__((array)->items + 0) item = (array)->items;                                     \
-         item && item < (array)->items + (array)->count; item++)
+// `first` may be NULL when there are none, and C forbids adding even 0 to that.
+#define EACH(item, first, count)                                                                   \
+    for (__typeof__((first) + 0) item = (first); item && item < (first) + (count); item++)
+
+#define ARRAY_EACH(item, array) EACH(item, (array)->items, (array)->count)
 
 // How many items meet a condition on `item` that holds up to some place, by binary search.
 #define COUNT_LEADING(item, first, count, condition)                                               \

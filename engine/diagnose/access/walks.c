@@ -142,7 +142,7 @@ static bool has_steady_speed(const step_list *steps, double usual_time) {
     size_t count = min_u64(steps->count, STEPS_TRIED);
     for (int speed = -SPEEDS; speed <= SPEEDS; speed++) {
         double complex sum = 0;
-        for (const struct step *step = steps->items; step < steps->items + count; step++)
+        EACH(step, steps->items, count)
             sum += cexp(2 * M_PI * I * (step->turn - speed * step->time / usual_time / SPEEDS));
         if (cabs(sum) >= fmax(STEADY * (double)count, BEYOND_CHANCE * sqrt((double)count)))
             return true;

@@ -196,7 +196,7 @@ void line_bytes_of_samples(const struct survey *survey, struct line_bytes *table
     const struct line *line = table->line;
     struct counter counter = {0};
     uint64_t space = memory_is_private(survey, line->memory) ? line->memory : 0;
-    for (const struct line_sample *at = line->samples; at < line->samples + line->kept; at++) {
+    EACH(at, line->samples, line->kept) {
         struct byte_use use = {.thread = at->thread,
                                .samples = 1,
                                .loads = !at->is_store,
@@ -217,8 +217,7 @@ void line_bytes_of_samples(const struct survey *survey, struct line_bytes *table
 static uint64_t usual_stack(const struct line *line, const struct byte_use *use) {
     CLEANUP(map_deinit) struct map counts = {0};
     uint64_t best = 0, most = 0;
-    for (const struct line_sample *sample = line->samples; sample < line->samples + line->kept;
-         sample++) {
+    EACH(sample, line->samples, line->kept) {
         if (!sample->stack || sample->offset != use->offset || sample->thread != use->thread)
             continue;
         uint64_t count = ++map_insert(&counts, sample->stack, 0, NULL)->number;

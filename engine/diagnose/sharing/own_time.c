@@ -31,7 +31,7 @@ struct error *discount_preemption(const struct survey *survey, struct line_sampl
         ARRAY_PUSH(&lapses, (struct lapse){interval->thread, interval->end, *sum});
     }
     ARRAY_SORT(&lapses, compare_lapses);
-    for (struct line_sample *sample = samples; sample < samples + count; sample++)
+    EACH(sample, samples, count)
         sample->own_time -=
             min_u64(preempted_before(lapses.items, lapses.count, sample), sample->time);
     return NULL;

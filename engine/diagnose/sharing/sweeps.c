@@ -69,7 +69,7 @@ static bool are_interleaved(struct sweep *sweep, uint64_t step, uint64_t line_si
 static bool conflicts_when_folded(const struct survey *survey, struct sweep *sweep,
                                   uint64_t period) {
     struct line *folded = &sweep->folded;
-    for (struct line_sample *at = folded->samples; at < folded->samples + folded->kept; at++) {
+    EACH(at, folded->samples, folded->kept) {
         at->offset = (uint8_t)(at->address % period);
         at->size = size_within_line(at->offset, at->size, survey->line_size);
     }

@@ -23,7 +23,7 @@ void mark_updates(const struct survey *survey, const struct line *lines, size_t 
     for (size_t i = 0; i < line_count; i++) {
         const struct line *line = &lines[i];
         size_t count = has_several_threads(line) ? line->kept : 0;
-        for (struct line_sample *sample = line->samples; sample < line->samples + count; sample++) {
+        EACH(sample, line->samples, count) {
             if (sample->is_store || !sample->stack)
                 continue;
             uint64_t instruction = catalog_stack(survey->catalog, sample->stack)->instruction;

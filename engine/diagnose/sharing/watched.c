@@ -118,8 +118,7 @@ static void add_company(struct company *company, const struct line_sample *hit,
 static uint64_t reach_on(const struct line *line) {
     CLEANUP(map_deinit) struct map last = {0};
     AUTO_ARRAY number_list gaps = {0};
-    for (const struct line_sample *sample = line->samples; sample < line->samples + line->kept;
-         sample++) {
+    EACH(sample, line->samples, line->kept) {
         bool is_first;
         struct map_entry *time = map_insert(&last, sample->thread, 0, &is_first);
         if (!is_first)

@@ -23,8 +23,8 @@ static double length_of(const struct pause *pause) {
 }
 
 static bool holds_up(const struct pause *pause, uint64_t thread) {
-    return bsearch(&thread, pause->threads.items, pause->threads.count, sizeof thread,
-                   compare_numbers);
+    return pause->threads.count && bsearch(&thread, pause->threads.items, pause->threads.count,
+                                           sizeof thread, compare_numbers);
 }
 
 static bool is_in_last_part(const struct pause *pause, uint64_t time) {
@@ -107,7 +107,7 @@ static struct error *explain_by_intervals(const struct survey *survey, const cha
     bool is_polled =
         strcmp(fact_text(survey->catalog, survey->request->experiment, FACT_STATES) ?: "",
                "polling") == 0;
-    const struct interval *first = others.items, *end = others.items + others.count;
+    const struct interval *first = others.items, *end = first ? first + others.count : NULL;
     ARRAY_EACH(pause, pauses) {
         while (first < end && !is_in_last_part(pause, first->end))
             first++;

@@ -182,8 +182,7 @@ static enum waited_for what_it_is_for(enum wait_kind kind) {
 // The kind with the most time. A bare futex is a wait whose kind could not be told.
 static enum wait_kind kind_of_thing(const struct stall *stall) {
     uint64_t times[WAIT_KIND_COUNT + 1] = {0};
-    for (const struct interval *wait = stall->waits; wait < stall->waits + stall->wait_count;
-         wait++)
+    EACH(wait, stall->waits, stall->wait_count)
         if (wait->wait_kind != WAIT_FUTEX)
             times[min_u64(wait->wait_kind, WAIT_KIND_COUNT)] += wait->end - wait->start;
     size_t most = WAIT_FUTEX;

@@ -41,8 +41,7 @@ void parked_waits_deinit(struct parked_waits *waits) {
 }
 
 static struct stand_in *still_waiting(const struct poll *poll, uint64_t wait) {
-    for (struct stand_in *one = poll->process->stand_ins;
-         one < poll->process->stand_ins + poll->limit; one++)
+    EACH(one, poll->process->stand_ins, poll->limit)
         if (one->wait == wait && one->polled == poll->from)
             return one;
     return NULL;

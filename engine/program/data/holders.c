@@ -16,8 +16,7 @@ void add_local_holders(struct space *space, struct code_address code,
     if (!locals->count)
         return;
     struct frame_bases bases = find_frame_bases(space->program->architecture, code, state);
-    for (const struct local *local = locals->items; local < locals->items + locals->count;
-         local++) {
+    ARRAY_EACH(local, locals) {
         bool is_pointer = local->type->kind == TYPE_POINTER;
         struct holder holder = {.module = code.module,
                                 .type = is_pointer ? local->target : local->type,

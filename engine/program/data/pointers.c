@@ -29,8 +29,7 @@ static struct typed_object by_base_register(struct space *space, const struct da
         return best;
     const struct locals *list = locals_at(place);
     uint64_t offset = (uint64_t)clues->displacement;
-    for (const struct local *pointer = list->items; pointer < list->items + list->count;
-         pointer++) {
+    ARRAY_EACH(pointer, list) {
         unsigned number = expression_register(pointer->location);
         if (pointer->target && number < architecture->register_count &&
             architecture->perf_number[number] == clues->base_register &&

@@ -67,8 +67,7 @@ static void list_holders(struct trace *trace, holder_list *holders) {
     add_local_holders(trace->space, code, &state, holders);
     const struct locals *locals = locals_at(code);
     struct frame_bases bases = find_frame_bases(trace->architecture, code, &state);
-    for (const struct local *local = locals->items; local < locals->items + locals->count;
-         local++) {
+    ARRAY_EACH(local, locals) {
         uint64_t slot;
         if (local->type->kind == TYPE_POINTER &&
             local->location.ops[local->location.count - 1].atom != DW_OP_stack_value &&

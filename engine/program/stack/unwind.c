@@ -48,8 +48,7 @@ static bool follow_expressions(const struct architecture *architecture,
     if (!expression_result(rule->call_frame, &callee, bases, &bases.call_frame))
         return false;
     leave_frame(architecture, rule, bases.call_frame, state);
-    for (const struct saved_register *saved = rule->saved; saved < rule->saved + rule->saved_count;
-         saved++) {
+    EACH(saved, rule->saved, rule->saved_count) {
         uint64_t value;
         if (expression_contents(saved->location, &callee, bases, &value))
             state_set_register(state, saved->number, value);

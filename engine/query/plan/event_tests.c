@@ -107,7 +107,7 @@ static void add_amount(struct text *text, const struct event_amount *amount) {
 char *quantity_expression(const struct quantity_kind *kind, uint64_t counter) {
     struct text text = {0};
     text_add(&text, "(");
-    for (const struct term *term = kind->terms; term < kind->terms + term_count(kind); term++) {
+    EACH(term, kind->terms, term_count(kind)) {
         for (size_t i = 0; i < test_count(term); i++) {
             add_test(&text, term->tests[i], counter);
             text_add(&text, i + 1 < test_count(term) ? " && " : " ? ");

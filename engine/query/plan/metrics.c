@@ -229,7 +229,7 @@ static struct error *settle_unit(struct metrics *metrics, const struct quantity_
             TRY(agree_on_unit(metrics->experiment, expid, &unit));
         previous = expid;
     }
-    for (struct metric *metric = metrics->items; metric < metrics->items + metrics->count; metric++)
+    ARRAY_EACH(metric, metrics)
         if (unit.name && !metric->is_ratio && metrics->quantities[metric->quantity].kind == kind)
             metric->unit = unit.name;
     return NULL;

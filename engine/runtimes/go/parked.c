@@ -129,7 +129,7 @@ static bool find_lock(const struct poll *poll, uint64_t semaphore, struct parked
             (!depth && strcmp(code.function.name, "runtime.gopark") != 0))
             break;
         size_t count = go_places_at(code.table, &code.function, code.address, places);
-        for (const struct go_place *place = places; place < places + count; place++) {
+        EACH(place, places, count) {
             if (!STARTS_WITH_ANY(place->function, "runtime.", "sync.", "internal/sync."))
                 return wait->lock;
             for (size_t i = 0; i < COUNT_OF(lock_calls); i++) {
