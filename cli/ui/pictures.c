@@ -55,7 +55,9 @@ static json_t *stack_to_json(const struct catalog *catalog, uint64_t stack) {
 
 struct error *answer_stack(const struct request *request, json_t **answer) {
     const struct catalog *catalog = analysis_catalog(request->analysis);
+    const char *given;
     uint64_t key = 0;
+    TRY(request_needs(request, "key", &given));
     TRY(request_number(request, "key", 1, catalog_last_id(catalog, TABLE_STACKS), &key));
     *answer = json_pack("{s:o}", "stack", stack_to_json(catalog, key));
     return NULL;

@@ -1,6 +1,7 @@
 #include "query/notes.h"
 
 #include "query/objects/objects.h"
+#include "store/clip.h"
 #include "store/facts.h"
 
 #include <string.h>
@@ -54,6 +55,8 @@ void note_missing_events(const struct analysis *analysis, string_list *notes) {
     const struct experiment *experiment = analysis_experiment(analysis);
     for (uint64_t expid = 1; expid <= experiment_file_count(experiment); expid++)
         note_file(experiment, expid, notes);
+    if (experiment_clip(experiment).to)
+        note_add(notes, "This is one range of time, and waits are cut at its ends.");
     AUTO_ARRAY number_list left_out = {0};
     objects_list_left_out(analysis_objects(analysis), &left_out);
     if (left_out.count)

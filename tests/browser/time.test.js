@@ -43,7 +43,7 @@ describe('a stall', { skip: importStall() }, () => {
     assert.deepEqual([lock.sync, lock.waits, lock.longest], [THREADS * 80 * MS, THREADS, 80 * MS]);
     assert.deepEqual(reported(await analyzer.command()), [lock]);
 
-    await analyzer.clause().fill('TID < 12 during 0.59s..0.62s');
+    await analyzer.clause().fill('TID < 12 during 590ms..0.62');
     await analyzer.press('AND');
     assert.equal((await analyzer.chips())[1], 'Time: 0.61 to 0.62 s');
     assert.equal((await analyzer.numbers())[0].sync, 2 * 10 * MS);

@@ -34,8 +34,9 @@ def test_an_end_may_be_open_and_a_clause_still_goes_by_the_start():
     mobj("import", "-", "-o", "waits.mobj", input=HEADER + "KIND_WAIT,10,100,100,100,64\n")
     for words, sync in [(["--during", "..130ns"], [30]), (["--during", "130ns.."], [70]),
                         (["--and", "TSTAMP < 130"], [100]), (["--and", "TSTAMP >= 130"], [])]:
-        rows = report("--by", "TID", "--metrics", "sync", *words)["rows"]
-        assert [row["sync"] for row in rows] == sync
+        table = report("--by", "TID", "--metrics", "sync", *words)
+        assert [row["sync"] for row in table["rows"]] == sync
+        assert ("waits are cut" in str(table["notes"])) == ("--during" in words)
 
 
 @pytest.mark.parametrize("text", ["2", "2..1", "1..1", "a..b", "1..2..3", ""])

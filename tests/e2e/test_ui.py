@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import socket
+import sqlite3
 import subprocess
 import time
 from pathlib import Path
@@ -14,6 +15,7 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 
 from harness import MOBJ, ROOT, mobj, mobj_json, need_perf_events, record, report, run, tool
+from other_machine import add_row
 
 SAMPLES = "VADDR,WEIGHT,TID,CPUID,TSTAMP\n" + "".join(
     f"{0x1000 + 64 * (n % 50)},{1 + n},{10 + n % 3},{n % 2},{n * 1000}\n" for n in range(600))
@@ -185,7 +187,12 @@ def test_it_changes_nothing_on_disk(made, folder):
         for name, expression in [("A B", "1"), ("A", "1\nmachinemodel x"), ("A", "VADR")]:
             assert server.ask("define", method="POST", name=name, expression=expression)["mistake"]
         assert server.ask("table", by="Odd")["groups"] == 2
-        assert server.ask("summary")["arguments"] == [os.path.abspath(made), "--define", "Odd TID & 1"]
+        assert server.ask("summary")["arguments"] == [os.path.abspath(made), "--define",
+                                                      "Odd TID & 1"]
+        assert server.ask("undefine", method="POST", name="Thread")["mistake"]
+        assert server.ask("undefine", method="POST", name="odd") == {"mistake": None}
+        server.ask("table", 400, by="Odd")
+        assert server.ask("summary")["arguments"] == [os.path.abspath(made)]
         assert contents() == before
     assert contents() == before
 
@@ -215,13 +222,12 @@ def test_code_without_debug_information_is_an_answer_and_no_failure():
         assert server.ask("disasm", function="main")["parts"][0]["lines"]
 
 
-def test_disassembly_names_calls_and_variables_and_a_clock_is_no_lock():
+def test_disassembly_names_calls_and_variables():
     need_perf_events()
     Path("work.c").write_text("""#include <stdio.h>
-        #include <time.h>
         volatile long counts[4];
         int main(void) {
-            for (struct timespec now; counts[1]++ < 3e6;) clock_gettime(CLOCK_MONOTONIC, &now);
+            while (counts[1]++ < 100000000) {}
             return puts("") < 0;
         }""")
     run(tool("gcc"), "-O1", "work.c", "-o", "work")
@@ -229,7 +235,23 @@ def test_disassembly_names_calls_and_variables_and_a_clock_is_no_lock():
     listing = mobj("report", "run.mobj", "--disasm", "main").stdout
     assert "<puts@plt>" in listing
     assert "<counts+0x8>" in listing or os.uname().machine != "x86_64"
-    assert "vvar" not in mobj("report", "run.mobj", "--by", "Lock", "--metrics", "cpu").stdout
+
+
+def test_a_spin_on_the_kernels_clock_page_is_on_no_lock():
+    def spun_on_locks():
+        return json.loads(mobj("report", "spin_counter.mobj", "--by", "Lock", "--metrics", "cpu",
+                               "--and", "KNOWN(SOBJ)", "--format", "json").stdout)["rows"]
+
+    run("tar", "xf", ROOT / "tests/browser/samples.tar.xz", "spin_counter.mobj")
+    assert spun_on_locks()
+    with contextlib.closing(sqlite3.connect("spin_counter.mobj")) as database, database:
+        database.row_factory = sqlite3.Row
+        mappings = database.execute("SELECT * FROM mappings").fetchall()
+        database.execute("DELETE FROM mappings")
+        for mapping in mappings:
+            cells = {name: mapping[name] for name in mapping.keys()[1:-1]}
+            add_row(database, "mappings", **{**cells, "path": "[vvar]"})
+    assert not spun_on_locks()
 
 
 def test_the_browser_gets_a_ticket_that_works_once(made, folder):

@@ -2,7 +2,9 @@
 
 /** @typedef {import('./types.js').TimeRange} TimeRange */
 
-const AT_THE_END = /(?:^|\s+)during\s+(\d+(?:\.\d+)?)s\.\.(\d+(?:\.\d+)?)s$/i;
+const AT_THE_END = /(?:^|\s+)during\s+(\d+(?:\.\d+)?)([mun]s|s|)\.\.(\d+(?:\.\d+)?)([mun]s|s|)$/;
+/** @type {Record<string, number>} */
+const NANOSECONDS = { '': 1e9, s: 1e9, ms: 1e6, us: 1e3, ns: 1 };
 
 /** @param {number} time */
 function seconds(time) {
@@ -25,14 +27,14 @@ export function rangeClause(range) {
 }
 
 /**
- * The bar holds an expression, or `during FROMs..TOs`, or one and then the other.
+ * The bar holds an expression, or `during FROM..TO`, or one and then the other.
  * @param {string} text
  * @returns {{expression: string, range: TimeRange | null}}
  */
 export function splitEntry(text) {
   const match = AT_THE_END.exec(text.trim());
   if (!match) return { expression: text, range: null };
-  const [from, to] = match.slice(1).map((number) => Math.round(Number(number) * 1e9));
+  const [from, to] = [1, 3].map((at) => Math.round(Number(match[at]) * NANOSECONDS[match[at + 1]]));
   return { expression: text.trim().slice(0, match.index), range: { from, to } };
 }
 

@@ -250,5 +250,5 @@ export async function flameView(context) {
   const cut = tree.hidden
     ? [`Left out: ${countOf(tree.hidden, 'cheaper call')}. Filter to see more.`]
     : [];
-  return [heading, body('flame', graph), foot([...cut, ...tree.notes])];
+  return [heading, body(`flame ${path}`, graph), foot([...cut, ...tree.notes])];
 }
