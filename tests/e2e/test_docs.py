@@ -53,7 +53,8 @@ def test_commands_run(page, folder, monkeypatch):
 def questions_in(text):
     """The arguments of the reading commands outside `console` blocks, without their files."""
     text = re.sub(r"^```console\n.*?^```", "", text, flags=re.M | re.S)
-    lines = re.findall(r"^ *mobj ((?:report|diagnose|drill) .*?)(?: >>? [\w.$"]+)?$", text, re.M)
+    lines = re.findall(r'^ *mobj ((?:report|diagnose|drill) .*?)(?: >>? [a-zA-Z_.$"]+)?$',
+                       text, re.M)
     lines += [f"report {options}" for options in re.findall(r"`(--by [^`]+)`", text)]
     return [[word for word in shlex.split(line, comments=True)
              if not word.endswith((".mobj", ".data"))]
