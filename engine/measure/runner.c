@@ -10,6 +10,7 @@
 #include "program/live_process.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -177,9 +178,19 @@ static void end_command(struct live_run *run) {
     run->deadline = monotonic_now() + GRACE;
 }
 
+static bool is_mobj(uint64_t pid) {
+    AUTO_FREE char *path = format_string("/proc/%" PRIu64 "/exe", pid);
+    struct stat theirs, ours;
+    return stat(path, &theirs) == 0 && stat("/proc/self/exe", &ours) == 0 &&
+           theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+}
+
 static void inspect(const struct run_request *request, pid_t supervisor) {
     AUTO_ARRAY number_list pids = {0};
     procfs_children((uint32_t)supervisor, &pids);
+    ARRAY_EACH(pid, &pids)
+        if (is_mobj(*pid)) // until its exec, the command has our memory
+            return;
     for (size_t i = 0; i < pids.count; i++)
         procfs_children((uint32_t)pids.items[i], &pids);
     request->inspect(request->context, &pids);
