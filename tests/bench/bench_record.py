@@ -6,9 +6,9 @@ import statistics
 import subprocess
 import sys
 
-from measure import BUILD, MOBJ, ROOT, WORK, peer, print_table, timed
+from measure import BUILD, MOBJ, ROOT, WORK, peer, print_table, round_count, timed
 
-ROUNDS = 15
+ROUNDS = round_count(15)
 SQL = ("create table t as with recursive n(i) as (select 1 union all select i + 1 from n where "
        "i < 2000000) select i, i * 7919 % 100003 as k from n; create index by_k on t(k); "
        "select count(*) from t a join t b on a.k = b.i")

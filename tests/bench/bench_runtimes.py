@@ -1,9 +1,9 @@
 """What recording costs a Go and a Java program that allocate hard on two threads."""
 import statistics
 
-from measure import MOBJ, ROOT, peer, print_table, timed
+from measure import MOBJ, ROOT, peer, print_table, round_count, timed
 
-PAIRS = 15
+PAIRS = round_count(15)
 
 
 def seconds_of(*command):

@@ -11,12 +11,12 @@ import subprocess
 import sys
 import time
 
-from measure import MOBJ, ROOT, Skip, peer, print_table
+from measure import MOBJ, ROOT, Skip, peer, print_table, round_count
 
 sys.path.append(str(ROOT / "tests/e2e"))
 import servers  # noqa: E402
 
-ROUNDS = int(os.environ.get("MOBJ_ROUNDS", 11))
+ROUNDS = round_count(11)
 SECONDS = 2
 SETTLING = 0.6  # for the recorder to start, and read the server's symbols
 

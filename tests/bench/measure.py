@@ -13,6 +13,10 @@ MOBJ = BUILD / "mobj"
 WORK = BUILD / "bench"  # generated data stays here between runs; it is the current folder
 
 
+def round_count(usual):
+    return int(os.environ.get("MOBJ_ROUNDS", usual))
+
+
 class Skip(Exception):
     """This machine cannot run the benchmark, for the reason given."""
 
