@@ -187,10 +187,11 @@ static bool is_mobj(uint64_t pid) {
 
 static void inspect(const struct run_request *request, pid_t supervisor) {
     AUTO_ARRAY number_list pids = {0};
-    procfs_children((uint32_t)supervisor, &pids);
-    ARRAY_EACH(pid, &pids)
-        if (is_mobj(*pid)) // until its exec, the command has our memory
-            return;
+    AUTO_ARRAY number_list children = {0};
+    procfs_children((uint32_t)supervisor, &children);
+    ARRAY_EACH(child, &children)
+        if (!is_mobj(*child)) // as the witness of signals is, and the command until its exec
+            ARRAY_PUSH(&pids, *child);
     for (size_t i = 0; i < pids.count; i++)
         procfs_children((uint32_t)pids.items[i], &pids);
     request->inspect(request->context, &pids);
