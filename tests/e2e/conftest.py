@@ -1,5 +1,6 @@
 """Each test runs in an empty folder that is also its home, so no .er.rc of the user's is read."""
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -11,6 +12,8 @@ import harness  # noqa: E402,F401  (it resolves its paths before any test change
 
 for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER", "DEBUGINFOD_URLS"):
     os.environ.pop(name, None)
+# A shell ignores it in background jobs, and the programs that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

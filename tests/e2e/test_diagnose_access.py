@@ -159,7 +159,8 @@ def gives_huge_pages():
 def test_a_sample_gets_its_finding_and_its_fix_does_not(name):
     kind, function, evidence = SAMPLES[name]
     finding, = [found for found in findings(record_sample(name)) if found["kind"] in ACCESS_KINDS
-                and found["evidence"]["function"] == function]
+                and (found["evidence"]["function"] == function
+                     or f"inlined into {function}" in found["summary"])]
     assert finding["kind"] == kind and finding["evidence"]["source"].startswith(f"{name}.c:")
     if name == "table_lookup" and finding["evidence"]["page_size"] != 4096:
         pytest.skip("this machine's small pages are of another size, or it does not tell")
