@@ -16,6 +16,8 @@ enum {
     NODES = (SELFTEST_NODES_END - SELFTEST_NODES) / SELFTEST_NODE_BYTES,
 };
 
+static atomic_int begun; // threads
+
 static double now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -51,12 +53,13 @@ NAMED void *selftest_follow(void *node) {
 
 NAMED void *selftest_repeat(void *place) {
     bool follows = place == node_at(0);
+    begun++;
     for (double end = now() + PHASE; now() < end;)
         place = follows ? selftest_follow(place) : selftest_add(place);
     return place;
 }
 
-// Each gets a CPU of its own, if there is one.
+// Each gets a CPU of its own, if there is one, and begins before the next, which fixes its THRID.
 static bool start(pthread_t *thread, int turn, void *place) {
     cpu_set_t allowed, chosen;
     pthread_attr_t attributes;
@@ -68,7 +71,12 @@ static bool start(pthread_t *thread, int turn, void *place) {
             CPU_SET(cpu, &chosen);
     pthread_attr_init(&attributes);
     pthread_attr_setaffinity_np(&attributes, sizeof chosen, &chosen);
-    return pthread_create(thread, &attributes, selftest_repeat, place) == 0;
+    int before = begun;
+    if (pthread_create(thread, &attributes, selftest_repeat, place))
+        return false;
+    while (begun == before)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    return true;
 }
 
 int main(void) {
