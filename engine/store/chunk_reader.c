@@ -1,5 +1,6 @@
 #include "store/experiment.h"
 
+#include "store/clip.h"
 #include "store/experiment_private.h"
 #include "store/schema.h"
 

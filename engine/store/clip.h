@@ -3,11 +3,8 @@
 // they are, so those in the range are exactly those whose TSTAMP is.
 #pragma once
 
+#include "store/clip_range.h"
 #include "store/experiment.h"
-
-struct clip {
-    uint64_t from, to; // as TSTAMP; `to` is outside, and 0 for no clip at all
-};
 
 // Replaces the clip before it. Not while a reader is at work.
 void experiment_set_clip(struct experiment *experiment, struct clip clip);

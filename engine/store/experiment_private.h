@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/catalog_file.h"
-#include "store/clip.h"
+#include "store/clip_range.h"
 #include "store/stored_chunk.h"
 
 #include <pthread.h>

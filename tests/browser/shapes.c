@@ -14,7 +14,11 @@ volatile struct { long apples, pears; } fruit;
 
 volatile struct { long nails, screws, bolts; } hardware;
 
-#include "long_parts.h" // struct huge, and long_function
+#if __has_include("long_parts.h") // shapes.sh writes it, with struct huge
+#include "long_parts.h"
+#else
+void long_function(void);
+#endif
 
 static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from diagnose_support import MS, diagnosis, findings, first, kinds, made_up
-from harness import (as_ordinary_user, mobj, mobj_json, need, need_perf_events, open_build,
-                     program, record, report, run, sample, tool)
+from harness import (SANITIZED, as_ordinary_user, mobj, mobj_json, need, need_perf_events,
+                     open_build, program, record, report, run, sample, tool)
 
 BASE, KIB, MIB = 1 << 40, 1 << 10, 1 << 20
 chance = random.Random()
@@ -161,7 +161,10 @@ def test_a_sample_gets_its_finding_and_its_fix_does_not(name):
     finding, = [found for found in findings(record_sample(name)) if found["kind"] in ACCESS_KINDS
                 and (found["evidence"]["function"] == function
                      or f"inlined into {function}" in found["summary"])]
-    assert finding["kind"] == kind and finding["evidence"]["source"].startswith(f"{name}.c:")
+    source = finding["evidence"]["source"]
+    assert finding["kind"] == kind
+    if source or not SANITIZED:  # clang gives some instructions no line
+        assert source.startswith(f"{name}.c:")
     if name == "table_lookup" and finding["evidence"]["page_size"] != 4096:
         pytest.skip("this machine's small pages are of another size, or it does not tell")
     assert evidence.items() <= finding["evidence"].items()
