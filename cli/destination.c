@@ -1,5 +1,6 @@
 #include "destination.h"
 
+#include "base/same_file.h"
 #include "base/text.h"
 #include "importing.h"
 #include "temporary.h"
@@ -45,8 +46,7 @@ struct error *destination_open(struct destination *destination, const char *name
     bool is_file = !exists || S_ISREG(status.st_mode);
     if (exists && is_file && is_recording(name))
         return error_usage("%s is a recording, which would be lost; give -o another name", name);
-    if (exists && !fstat(STDOUT_FILENO, &of_stdout) && status.st_dev == of_stdout.st_dev &&
-        status.st_ino == of_stdout.st_ino)
+    if (exists && !fstat(STDOUT_FILENO, &of_stdout) && same_file(&status, &of_stdout))
         return NULL;
     if (exists && access(name, W_OK))
         return error_errno("cannot write %s", name);

@@ -1,6 +1,7 @@
 #include "importing.h"
 
 #include "base/clock.h"
+#include "base/same_file.h"
 #include "base/text.h"
 #include "import/csv/csv.h"
 #include "import/perf/perf_data.h"
@@ -70,8 +71,7 @@ bool is_perf_data(const char *given) {
 
 static bool is_same_file(int descriptor, const char *path) {
     struct stat opened, named;
-    return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 &&
-           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+    return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 && same_file(&opened, &named);
 }
 
 struct error *import_file(const char *input, const char *output, bool overwrite,

@@ -1,6 +1,7 @@
 #include "measure/runner.h"
 
 #include "base/clock.h"
+#include "base/same_file.h"
 
 #include "base/text.h"
 #include "measure/cpus.h"
@@ -182,7 +183,7 @@ static bool is_mobj(uint64_t pid) {
     AUTO_FREE char *path = format_string("/proc/%" PRIu64 "/exe", pid);
     struct stat theirs, ours;
     return stat(path, &theirs) == 0 && stat("/proc/self/exe", &ours) == 0 &&
-           theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+           same_file(&theirs, &ours);
 }
 
 static void inspect(const struct run_request *request, pid_t supervisor) {

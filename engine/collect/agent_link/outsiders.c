@@ -2,6 +2,7 @@
 
 #include "agent/protocol.h"
 #include "base/map.h"
+#include "base/same_file.h"
 #include "base/small_files.h"
 #include "base/text.h"
 #include "collect/agent_link/command_check.h"
@@ -88,7 +89,7 @@ static bool is_as_own(uint32_t pid, const char *entry, bool if_unknown) {
     struct stat other, own;
     if (stat(path, &other) || stat(own_path, &own))
         return if_unknown;
-    return other.st_ino == own.st_ino && other.st_dev == own.st_dev;
+    return same_file(&other, &own);
 }
 
 static const char *environment_obstacle(uint32_t pid) {

@@ -1,5 +1,7 @@
 #include "program/elf/debug_file.h"
 
+#include "base/same_file.h"
+
 #include <elfutils/libdwelf.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -25,7 +27,7 @@ static uint32_t checksum_of(const struct image *image) {
 
 static bool belongs(const struct wanted *wanted, const struct image *candidate) {
     const struct stat *own = &wanted->binary->status;
-    if (candidate->status.st_ino == own->st_ino && candidate->status.st_dev == own->st_dev)
+    if (same_file(&candidate->status, own))
         return false;
     if (wanted->build_id)
         return candidate->build_id && !strcmp(candidate->build_id, wanted->build_id);

@@ -1,6 +1,7 @@
 #include "query/objects/startup.h"
 
 #include "base/embedded.h"
+#include "base/same_file.h"
 #include "query/objects/rc_files.h"
 #include "store/facts.h"
 #include "store/geometry.h"
@@ -99,7 +100,7 @@ static struct error *load_startup_files(struct objects *objects) {
     if (has_home)
         TRY(objects_load_file(objects, home_path));
     if (stat(STARTUP_FILE, &here) || !S_ISREG(here.st_mode) ||
-        (has_home && here.st_dev == at_home.st_dev && here.st_ino == at_home.st_ino))
+        (has_home && same_file(&here, &at_home)))
         return NULL;
     return objects_load_file(objects, "./" STARTUP_FILE);
 }
