@@ -42,7 +42,7 @@ static enum value_form form_of_column(const struct exhibit *exhibit, size_t colu
 static void print_exhibit(FILE *out, const struct exhibit *exhibit) {
     size_t rows = exhibit->cells.count / exhibit->column_count,
            shown = min_u64(rows, EXHIBIT_LEADING_ROWS);
-    if (!rows)
+    if (!rows || !exhibit->title)
         return;
     AUTO_TEXT struct text alignment = {0};
     AUTO_GRID struct grid grid = {0};

@@ -16,11 +16,18 @@ static const char *type_name(const struct view_request *request, const struct la
 static json_t *proposal_json(const struct proposal *proposal) {
     if (!proposal->definition.length)
         return json_null();
-    return json_pack("{so so so so so}", "definition", json_string(proposal->definition.bytes),
-                     "size", json_count(proposal->size_after), "instances",
-                     json_count(proposal->instances), "lines_before",
-                     json_count(proposal->lines_before), "lines_after",
-                     json_count(proposal->lines_after));
+    json_t *fields = json_array();
+    ARRAY_EACH(member, &proposal->hot)
+        json_array_append_new(fields, json_pack("{so so so so}", "field", json_name(member->name),
+                                                "size", json_count(member->size), "old_offset",
+                                                json_count(member->old_offset), "offset",
+                                                json_count(member->offset)));
+    return json_pack("{so so so so so so so}", "definition",
+                     json_string(proposal->definition.bytes), "size",
+                     json_count(proposal->size_after), "instances", json_count(proposal->instances),
+                     "lines_before", json_count(proposal->lines_before), "lines_after",
+                     json_count(proposal->lines_after), "size_before",
+                     json_count(proposal->size_before), "fields", fields);
 }
 
 static void print_proposal(FILE *out, const struct proposal *proposal) {

@@ -50,7 +50,7 @@ static struct error *illustrate(const struct illustration *illustration, const c
     json_t *tables = json_array();
     json_object_set_new(illustration->json, "tables", tables);
     ARRAY_EACH(exhibit, &finding->exhibits)
-        if (exhibit->cells.count)
+        if (exhibit->cells.count && exhibit->title)
             json_array_append_new(tables, exhibit_as_shown(exhibit));
     TRY(add_sources(illustration));
     if (value_named(finding, "footprint"))

@@ -60,6 +60,10 @@ TEST(cold_fields_leave_an_array) {
                                                    "};\n");
     assert_int_equal(proposal.lines_before, 128);
     assert_int_equal(proposal.lines_after, 16);
+    assert_int_equal(proposal.hot.count, 2);
+    assert_string_equal(proposal.hot.items[1].name, "flag");
+    assert_int_equal(proposal.hot.items[1].old_offset, 0);
+    assert_int_equal(proposal.hot.items[1].offset, 8);
 }
 
 TEST(holes_are_closed) {

@@ -206,6 +206,18 @@ static bool has_writers_apart(const struct plan *plan) {
     return false;
 }
 
+static void list_hot_members(const struct plan *plan, struct proposal *proposal) {
+    ARRAY_EACH(unit, &plan->units)
+        for (const struct member_use *use = unit->first; use < unit->first + unit->count; use++) {
+            uint64_t start = member_start(use->member);
+            if (use->is_hot)
+                ARRAY_PUSH(&proposal->hot,
+                           (struct moved_member){printable_copy(use->member->name),
+                                                 member_end(use->member) - start, start,
+                                                 unit->offset + start - unit->old_offset});
+        }
+}
+
 static void make_plan(struct plan *plan, struct proposal *proposal) {
     bool is_many = plan->usage->has_many_instances;
     proposal->lines_before = lines_touched(plan, true, proposal->instances);
@@ -226,6 +238,7 @@ static void make_plan(struct plan *plan, struct proposal *proposal) {
     if (!proposal->parts_writers && proposal->lines_after >= proposal->lines_before &&
         (proposal->lines_after > proposal->lines_before || plan->size >= proposal->size_before))
         return;
+    list_hot_members(plan, proposal);
     write_struct(plan, false, &proposal->definition);
     if (proposal->splits)
         write_struct(plan, true, &proposal->definition);
@@ -253,4 +266,7 @@ struct proposal propose_layout(const struct struct_usage *usage) {
 
 void proposal_deinit(struct proposal *proposal) {
     text_deinit(&proposal->definition);
+    ARRAY_EACH(member, &proposal->hot)
+        free(member->name);
+    ARRAY_FREE(&proposal->hot);
 }
