@@ -19,6 +19,12 @@ static inline uint64_t monotonic_now(void) {
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec - (uint64_t)clock_offset;
 }
 
+static inline uint64_t process_cpu_time(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec;
+}
+
 // 0 for a time before `start`.
 static inline uint64_t time_since(uint64_t start, uint64_t time) {
     return time > start ? time - start : 0;

@@ -224,10 +224,7 @@ static void note_missed_time(struct recording *recording) {
 static void note_costs(struct recording *recording) {
     struct catalog *catalog = writer_catalog(recording->output.writer);
     const struct pipeline *pipeline = recording->pipeline;
-    struct timespec own;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
-    fact_set_number(catalog, FACT_RECORDER_CPU,
-                    (uint64_t)own.tv_sec * SECOND + (uint64_t)own.tv_nsec);
+    fact_set_number(catalog, FACT_RECORDER_CPU, process_cpu_time());
     if (!pipeline->pacer)
         return;
     fact_set_number(catalog, FACT_SAMPLING_COST,

@@ -1,7 +1,7 @@
 #include "base/small_files.h"
 #include "base/text.h"
 #include "collect/hardware/planner.h"
-#include "collect/host/interrupt_cost.h"
+#include "collect/host/clock_costs.h"
 #include "collect/recording.h"
 #include "collect/recording_private.h"
 #include "collect/sources/table.h"
@@ -108,6 +108,7 @@ static struct error *prepare_perf_events(struct recording *recording) {
     struct source_wishes wishes = {
         .rate = options->rate,
         .interrupt_cost = interrupt_cost,
+        .timer_cost = samples_cpus(recording) ? 0 : measure_timer_cost(),
         .kernel = permissions_allow(&recording->permissions, RIGHT_KERNEL_MODE),
         .switches = recording->states != STATES_NONE,
         .switch_samples = recording->states == STATES_SAMPLED,

@@ -105,11 +105,22 @@ static struct bits number_of(struct isa_decoder *decoder, const struct isa_code 
     return number;
 }
 
+// Most samples follow no call, and this tells so without a sweep of their function.
+static bool may_follow_call(const struct isa *isa, const struct isa_code *code, uint64_t address) {
+    struct isa_function function;
+    size_t length = isa->system_call.length;
+    return code->function_at(code->context, address - length, &function) &&
+           address - function.start <= function.size &&
+           !memcmp(function.bytes + (address - length - function.start),
+                   &isa->system_call.instruction, length);
+}
+
 static bool locate_return(struct isa_decoder *decoder, const struct isa_code *code,
                           const struct isa_sample *sample, struct scene *scene) {
     const struct isa *isa = decoder->isa;
     decoder_trim(decoder);
-    if (!decoder_locate(decoder, code, sample->registers[isa->ip], scene) || !scene->place)
+    if (!may_follow_call(isa, code, sample->registers[isa->ip]) ||
+        !decoder_locate(decoder, code, sample->registers[isa->ip], scene) || !scene->place)
         return false;
     const struct place *before = &scene->function->places[scene->place - 1];
     return before[1].fallen_into && before->length == isa->system_call.length &&

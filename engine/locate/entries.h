@@ -23,6 +23,7 @@ enum entry_kind {
     ENTRY_THROTTLED,           // so many times
     ENTRY_STORM,               // 1 when a storm of context switches begins, 0 when it ends
     ENTRY_SWITCH_WINDOW,       // switches are recorded, and each stands for so many; or 0
+    ENTRY_CLOCK_WINDOW,        // the same for clock samples, where threads have their own clocks
     ENTRY_PAUSE,               // 1 when sampling pauses, 0 when it resumes
 
     // These only a recording has, and they do not reach the namer.

@@ -145,7 +145,7 @@ static uint64_t faults_at(struct kernel_time *estimate, uint64_t ms, uint64_t co
     return kernel_time_at_fault(estimate, &fault) / MILLISECOND;
 }
 
-#define ESTIMATE CLEANUP(kernel_time_deinit) struct kernel_time estimate = {FAULT_COST, .weight = 1}
+#define ESTIMATE CLEANUP(kernel_time_deinit) struct kernel_time estimate = {FAULT_COST, 1, 1}
 
 TEST(time_on_the_cpu_without_samples_goes_to_the_next_return) {
     ESTIMATE;
@@ -180,6 +180,14 @@ TEST(a_gap_in_the_records_is_no_kernel_time) {
     assert_int_equal(sample_at(&estimate, 115, true), 3 * 4 - 1);
 }
 
+TEST(a_gap_in_the_clock_is_no_kernel_time) {
+    ESTIMATE;
+    switch_at(&estimate, 1, false);
+    kernel_time_follow(&estimate, ENTRY_CLOCK_WINDOW, 6 * MILLISECOND, &(uint64_t){0});
+    kernel_time_follow(&estimate, ENTRY_CLOCK_WINDOW, 60 * MILLISECOND, &(uint64_t){3});
+    assert_int_equal(sample_at(&estimate, 64, true), 5 + 3 * 4 - 1 - 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lock_is_told_by_the_functions_that_take_it),
@@ -190,6 +198,7 @@ int main(void) {
         cmocka_unit_test(time_on_the_cpu_without_samples_goes_to_the_next_return),
         cmocka_unit_test(faults_take_their_cost_and_no_more_than_is_missing),
         cmocka_unit_test(a_gap_in_the_records_is_no_kernel_time),
+        cmocka_unit_test(a_gap_in_the_clock_is_no_kernel_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

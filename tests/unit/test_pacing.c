@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "collect/pacing/overdraft.h"
 #include "collect/pacing/pace.h"
 #include "collect/pacing/short_threads.h"
 
@@ -127,6 +128,53 @@ TEST(short_threads_are_sampled_evenly_over_their_lives) {
     }
 }
 
+struct server { // in CPUs; the costs are those of a whole recording
+    double busy, idle, recorder, in_program;
+};
+
+// Returns what the recording cost over so many seconds, as a part of the server's CPU time.
+static double record_server(struct overdraft *overdraft, struct server server, double seconds) {
+    const double review = 250.0 * MILLISECOND;
+    struct running_totals totals = overdraft->reviewed, first = totals;
+    for (int left = (int)(seconds * SECOND / review); left > 0; left--) {
+        double kept = review / (double)overdraft->one_in;
+        totals.time += (uint64_t)review;
+        totals.busy += (uint64_t)(server.busy * review);
+        totals.idle += (uint64_t)(server.idle * review);
+        totals.recorder += (uint64_t)(server.recorder * kept);
+        totals.in_program += (uint64_t)(server.in_program * kept);
+        totals.samples += (uint64_t)(server.busy * kept / MILLISECOND);
+        overdraft_review(overdraft, &totals);
+    }
+    return (double)(totals.recorder - first.recorder + totals.in_program - first.in_program) /
+           (double)(totals.busy - first.busy);
+}
+
+#define OVERDRAFT struct overdraft overdraft = overdraft_of(0.05, &(struct running_totals){0})
+
+TEST(a_dear_recording_settles_at_its_overhead_and_recovers) {
+    static const struct server servers[] = {{2, 0, 0.15, 0.05}, {64, 0, 1, 7}, {1, 7, 0, 0.12}};
+    for (size_t index = 0; index < COUNT_OF(servers); index++) {
+        OVERDRAFT;
+        record_server(&overdraft, servers[index], 10);
+        assert_near(record_server(&overdraft, servers[index], 30), 0.05, 0.05);
+        record_server(&overdraft, (struct server){servers[index].busy}, 2);
+        assert_int_equal(overdraft.one_in, 1);
+    }
+}
+
+TEST(the_recorder_is_free_on_an_idle_cpu) {
+    OVERDRAFT;
+    assert_near(record_server(&overdraft, (struct server){2, 1, 0.5, 0.05}, 60), 0.275, 0.001);
+}
+
+TEST(a_short_recording_is_whole_and_a_long_one_keeps_a_quarter) {
+    OVERDRAFT;
+    struct server dear = {1, 0, 0.5, 0.5};
+    assert_near(record_server(&overdraft, dear, 2), 1, 0.001);
+    assert_near(record_server(&overdraft, dear, 20), 0.25, 0.001);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spenders_get_their_shares_and_together_no_more_than_the_budget),
@@ -134,6 +182,9 @@ int main(void) {
         cmocka_unit_test(the_budget_grows_with_the_program_up_to_a_bound),
         cmocka_unit_test(a_flood_is_thinned_to_its_grant_and_whole_again_after_it),
         cmocka_unit_test(short_threads_are_sampled_evenly_over_their_lives),
+        cmocka_unit_test(a_dear_recording_settles_at_its_overhead_and_recovers),
+        cmocka_unit_test(the_recorder_is_free_on_an_idle_cpu),
+        cmocka_unit_test(a_short_recording_is_whole_and_a_long_one_keeps_a_quarter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "collect/host/machine.h"
 
+#include "base/clock.h"
 #include "base/small_files.h"
 #include "perf/cpu_list.h"
 #include "store/facts.h"
@@ -102,4 +103,10 @@ void machine_online_cpus(number_list *cpus) {
     for (uint64_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, &online))
             ARRAY_PUSH(cpus, cpu);
+}
+
+uint64_t machine_idle_time(void) {
+    char line[64]; // seconds since the boot, and idle
+    const char *idle = procfs_read(line, sizeof line, "/proc/uptime") ? strchr(line, ' ') : NULL;
+    return idle ? (uint64_t)(strtod(idle, NULL) * SECOND) : 0;
 }

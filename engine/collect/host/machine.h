@@ -7,5 +7,7 @@
 // Adds the CPUs, the caches, and the facts that name the host, kernel and processor.
 void machine_describe(struct catalog *catalog);
 bool machine_is_virtual(void);
+// The ns that all CPUs have been idle since the boot, or 0.
+uint64_t machine_idle_time(void);
 // Appends the numbers of the CPUs that are online.
 void machine_online_cpus(number_list *cpus);

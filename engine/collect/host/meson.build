@@ -1,5 +1,5 @@
 engine_sources += files(
-  'interrupt_cost.c',
+  'clock_costs.c',
   'machine.c',
   'pages.c',
   'permissions.c',

@@ -1,4 +1,5 @@
 engine_sources += files(
+  'overdraft.c',
   'pace.c',
   'pacer.c',
   'short_threads.c',

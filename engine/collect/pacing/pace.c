@@ -16,6 +16,15 @@ struct pace pace_of(struct spender *spender, uint64_t cost) {
     return (struct pace){spender, cost, .one_in = 1, .earlier_one_in = 1};
 }
 
+bool pace_set(struct pace *pace, uint64_t one_in, uint64_t now) {
+    if (one_in == pace->one_in)
+        return false;
+    pace->earlier_one_in = pace->one_in;
+    pace->one_in = one_in;
+    pace->changed_at = now;
+    return true;
+}
+
 // A little more, by chance, so that it does not keep in step with a cycle of the program's.
 static uint64_t vary(struct pace *pace, uint64_t one_in) {
     return one_in + hash_number(pace->draws++) % (one_in / 8 + 2);
@@ -37,10 +46,5 @@ bool pace_decide(struct pace *pace, uint64_t now, double duty, uint64_t least_ti
     if (excess > (is_whole ? 1 : ROOM_TO_STOP))
         one_in = vary(pace, max_u64((uint64_t)ceil(excess * (is_in_debt ? REPAYMENT : 1)), 2));
     spender->is_short = one_in > 1;
-    if (is_whole && one_in == 1)
-        return false;
-    pace->earlier_one_in = pace->one_in;
-    pace->one_in = one_in;
-    pace->changed_at = now;
-    return true;
+    return pace_set(pace, one_in, now);
 }

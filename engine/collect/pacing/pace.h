@@ -19,6 +19,8 @@ static inline uint64_t pace_at(const struct pace *pace, uint64_t time) {
     return time >= pace->changed_at ? pace->one_in : pace->earlier_one_in;
 }
 
+// Returns whether that is a change.
+bool pace_set(struct pace *pace, uint64_t one_in, uint64_t now);
 // Call it when the source may change its pace, with `events` and `time_on` up to date. `duty` is
-// the part of the time for which other sources let it be on. Returns whether it chose anew.
+// the part of the time for which other sources let it be on. Returns whether it changed.
 bool pace_decide(struct pace *pace, uint64_t now, double duty, uint64_t least_time_on);

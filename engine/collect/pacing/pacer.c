@@ -1,6 +1,8 @@
 #include "collect/pacing/pacer.h"
 
 #include "base/clock.h"
+#include "collect/host/machine.h"
+#include "collect/pacing/overdraft.h"
 #include "collect/pacing/pace.h"
 #include "collect/pacing/short_threads.h"
 #include "collect/sources/table.h"
@@ -13,7 +15,9 @@
 #define PERIOD_LASTS (250 * MILLISECOND)
 #define FINE_PERIOD_LASTS (50 * MILLISECOND)
 #define BUSY_MEMORY (100.0 * MILLISECOND)
-#define STORM_SWITCHES 2000.0 // a second
+#define STORM_SWITCHES 2000.0                    // a second
+#define LONGEST_CLOCK_WINDOW (250 * MILLISECOND) // or gaps would hide what the program does
+#define THREAD_EVENTS_COST MICROSECOND // to load and unload a thread's own, but for its timer
 #define USUAL_PERIOD MILLISECOND
 #define SAVED_PER_SHARE (40 * MILLISECOND)
 #define TIME_PER_DESCRIPTOR (200 * MICROSECOND) // so that changing each is a small part of the time
@@ -47,6 +51,9 @@ struct pacer {
     uint64_t exits, reviewed_at, draws;
     double busy_cpus;
     uint64_t switches_before;
+    struct running_totals totals;
+    struct overdraft overdraft;
+    uint64_t switching_cost; // of events on threads
 
     pthread_mutex_t lock; // guards `is_sampling`, and with it what is enabled
     bool is_sampling;
@@ -75,13 +82,21 @@ static void pay_for_clock(struct budget *budget, const struct source *clock) {
     budget->fraction -= fmin(cost, budget->fraction / 2);
 }
 
+static const struct running_totals *read_totals(struct pacer *pacer, uint64_t now) {
+    pacer->totals.time = now;
+    pacer->totals.idle = machine_idle_time();
+    pacer->totals.recorder = process_cpu_time();
+    pacer->totals.samples = pacer->clock->own_records;
+    return &pacer->totals;
+}
+
 struct pacer *pacer_create(struct sampler *sampler, struct budget *budget) {
     struct sources *sources = &sampler->sources;
     struct pacer *pacer = NEW(struct pacer);
     *pacer = (struct pacer){sampler, budget, .lock = PTHREAD_MUTEX_INITIALIZER};
     ARRAY_EACH(source, &sources->list) {
         const struct source_type *type = source->type;
-        struct spender *spender = type->pacing == PACING_NONE
+        struct spender *spender = type->share == 0
                                       ? NULL
                                       : budget_add(budget, type->name, type->share,
                                                    (uint64_t)(type->share * SAVED_PER_SHARE));
@@ -93,6 +108,8 @@ struct pacer *pacer_create(struct sampler *sampler, struct budget *budget) {
     pacer->switch_samples = paced_of(pacer, sources_find(sources, &switch_samples_source));
     pacer->short_threads.clock_period = pacer->clock->source->attr.sample_period;
     pacer->short_threads.interrupt_cost = source_program_cost(pacer->clock->source);
+    double wished = fmax((double)sampler->wishes.rate * USUAL_PERIOD / SECOND, 1);
+    pacer->overdraft = overdraft_of(budget->fraction * wished, read_totals(pacer, monotonic_now()));
     pay_for_clock(budget, pacer->clock->source);
     return pacer;
 }
@@ -145,10 +162,12 @@ uint64_t pacer_weigh(struct pacer *pacer, const struct source *source,
                      const struct perf_record *record) {
     const struct paced *paced = paced_of(pacer, source);
     uint64_t period = max_u64(record->sample.period ?: source->meaning.fixed_period, 1);
+    if (paced->method != BY_STOPPING)
+        period *= pace_at(&paced->pace, record->time);
     if (pacer->fine_clock && (paced == pacer->clock || paced == pacer->fine_clock))
         return short_threads_weigh(&pacer->short_threads, record->tid, paced != pacer->clock,
                                    period);
-    return paced->method == BY_STOPPING ? period : period * pace_at(&paced->pace, record->time);
+    return period;
 }
 
 void pacer_saw_fork(struct pacer *pacer, uint32_t parent_tid) {
@@ -164,17 +183,36 @@ double pacer_busy_cpus(const struct pacer *pacer) {
     return pacer->busy_cpus;
 }
 
+uint64_t pacer_thinning(const struct pacer *pacer) {
+    return pacer->overdraft.one_in;
+}
+
 static uint64_t time_between_changes(const struct paced *paced) {
     return paced->source->descriptors.count * TIME_PER_DESCRIPTOR;
 }
 
+// Between windows the last one's figure stands, here and for switches.
 static void follow_load(struct pacer *pacer, uint64_t elapsed) {
-    const struct paced *clock = pacer->clock;
-    double busy = (double)(clock->uncharged * clock->source->attr.sample_period) / (double)elapsed;
-    pacer->busy_cpus += (busy - pacer->busy_cpus) * fmin((double)elapsed / BUSY_MEMORY, 1);
+    struct paced *clock = pacer->clock;
+    double busy =
+        (double)(clock->pace.events * clock->source->attr.sample_period) / (double)elapsed;
+    clock->pace.events = 0;
+    if (!clock->is_in_gap)
+        pacer->busy_cpus += (busy - pacer->busy_cpus) * fmin((double)elapsed / BUSY_MEMORY, 1);
+    pacer->totals.busy += (uint64_t)(pacer->busy_cpus * (double)elapsed);
 }
 
-// Between windows the last one's rate stands.
+static void charge_for_switching(struct pacer *pacer, uint64_t elapsed) {
+    const struct source *clock = pacer->clock->source;
+    if (clock->is_per_cpu || !pacer->is_sampling)
+        return;
+    double turns = pacer->budget->switch_rate * fmax(pacer->busy_cpus, 1) * (double)elapsed;
+    uint64_t each = THREAD_EVENTS_COST + (pacer->clock->is_in_gap ? 0 : clock->wishes->timer_cost);
+    uint64_t cost = (uint64_t)(turns * (double)each);
+    pacer->switching_cost += cost;
+    pacer->totals.in_program += cost;
+}
+
 static void follow_switches(struct pacer *pacer, uint64_t elapsed) {
     uint64_t records = pacer->switches->own_records - pacer->switches_before;
     pacer->switches_before += records;
@@ -213,6 +251,16 @@ static void end_window(struct pacer *pacer, struct paced *paced, uint64_t now) {
     paced->gap_ends = now + gap - GAP_JITTER * 3 / 4 + hash_number(pacer->draws++) % GAP_JITTER;
 }
 
+// Returns whether it changed.
+static bool choose_pace(struct pacer *pacer, struct paced *paced, uint64_t now,
+                        uint64_t least_time_on) {
+    if (paced->pace.spender)
+        return pace_decide(&paced->pace, now, duty_of(pacer, paced), least_time_on);
+    bool can_thin =
+        paced->method == BY_PERIOD || time_between_changes(paced) < LONGEST_CLOCK_WINDOW;
+    return pace_set(&paced->pace, can_thin ? pacer->overdraft.one_in : 1, now);
+}
+
 // Returns whether a window has begun or ended.
 static bool review_windows(struct pacer *pacer, struct paced *paced, uint64_t now) {
     if (paced->pace.one_in > 1 && !paced->is_in_gap) {
@@ -223,7 +271,7 @@ static bool review_windows(struct pacer *pacer, struct paced *paced, uint64_t no
     }
     if (paced->is_in_gap && now < paced->gap_ends)
         return false;
-    bool has_begun = pace_decide(&paced->pace, now, duty_of(pacer, paced), 0) || paced->is_in_gap;
+    bool has_begun = choose_pace(pacer, paced, now, 0) || paced->is_in_gap;
     paced->is_in_gap = false;
     paced->window_began = now;
     return has_begun;
@@ -233,11 +281,12 @@ static void review_source(struct pacer *pacer, struct paced *paced, uint64_t now
                           struct run *notices) {
     struct pace *pace = &paced->pace;
     if (paced->method == BY_WINDOWS) {
-        if (review_windows(pacer, paced, now) && paced == pacer->switches)
-            run_append_number(notices, ENTRY_SWITCH_WINDOW, now,
+        if (review_windows(pacer, paced, now) &&
+            (paced == pacer->switches || paced == pacer->clock))
+            run_append_number(notices,
+                              paced == pacer->clock ? ENTRY_CLOCK_WINDOW : ENTRY_SWITCH_WINDOW, now,
                               paced->is_in_gap ? 0 : pace->one_in);
-    } else if (pace_decide(pace, now, duty_of(pacer, paced),
-                           (uint64_t)(PERIOD_LASTS * duty_of(pacer, paced))) &&
+    } else if (choose_pace(pacer, paced, now, (uint64_t)(PERIOD_LASTS * duty_of(pacer, paced))) &&
                paced->method == BY_PERIOD) {
         source_set_period(paced->source, paced->source->attr.sample_period * pace->one_in);
     }
@@ -259,6 +308,7 @@ static void charge(struct pacer *pacer, struct paced *paced, uint64_t elapsed) {
         pace->events += pacer->switches->uncharged / 2; // a thread leaves, and comes back
     if (is_allowed(pacer, paced))
         pace->time_on += elapsed;
+    pacer->totals.in_program += paced->uncharged * source_program_cost(paced->source);
     if (pace->spender)
         spender_charge(pace->spender, paced->uncharged * pace->cost);
 }
@@ -272,6 +322,9 @@ void pacer_review(struct pacer *pacer, uint64_t now, struct run *notices) {
     follow_load(pacer, elapsed);
     if (pacer->switches)
         follow_switches(pacer, elapsed);
+    charge_for_switching(pacer, elapsed);
+    if (time_since(pacer->totals.time, now) >= PERIOD_LASTS)
+        overdraft_review(&pacer->overdraft, read_totals(pacer, now));
     if (pacer->fine_clock)
         review_fine_clock(pacer, now);
     ARRAY_EACH(paced, &pacer->list)
@@ -289,7 +342,7 @@ void pacer_review(struct pacer *pacer, uint64_t now, struct run *notices) {
 }
 
 uint64_t pacer_program_cost(const struct pacer *pacer) {
-    uint64_t cost = 0;
+    uint64_t cost = pacer->switching_cost;
     ARRAY_EACH(paced, &pacer->list)
         cost += paced->own_records * source_program_cost(paced->source);
     return cost;

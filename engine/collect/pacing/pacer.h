@@ -27,8 +27,10 @@ void pacer_saw_fork(struct pacer *pacer, uint32_t parent_tid);
 void pacer_saw_exit(struct pacer *pacer, uint32_t tid);
 // How many CPUs were busy lately, by the clock's samples.
 double pacer_busy_cpus(const struct pacer *pacer);
+// By how much everything is thinned to keep the recording's real cost within --overhead.
+uint64_t pacer_thinning(const struct pacer *pacer);
 // Call it after each pass over the rings and each review of the budget. Appends ENTRY_STORM and
-// ENTRY_SWITCH_WINDOW as the pace of switches changes.
+// ENTRY_SWITCH_WINDOW as the pace of switches changes, and ENTRY_CLOCK_WINDOW.
 void pacer_review(struct pacer *pacer, uint64_t now, struct run *notices);
 
 // These are for when the drain has ended.

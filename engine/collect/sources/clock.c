@@ -44,6 +44,7 @@ const struct source_type clock_source = {
     .name = "clock samples",
     .prepare = prepare_clock,
     .take = take,
+    .pacing = PACING_PERIOD,
     .program_cost = COPYING_COST,
     .recorder_cost = SAMPLE_COST,
     .interrupts = true,

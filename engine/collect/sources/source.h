@@ -10,6 +10,7 @@
 struct source_wishes {
     uint64_t rate;
     uint64_t interrupt_cost; // ns
+    uint64_t timer_cost;     // ns, each time that a thread with a clock of its own gets a CPU
     bool kernel;             // sample kernel mode too
     bool switches;           // records of context switches
     bool switch_samples;     // and samples of them, with registers and stacks
@@ -49,7 +50,7 @@ struct source_type {
     enum ring_use ring;
     enum pacing pacing;
     uint64_t program_cost, recorder_cost; // ns for each record, in a virtual machine
-    double share;                         // of the budget, for a source that is paced
+    double share;                         // of the budget; one without is paced by the overdraft
     bool interrupts;                      // and each costs a timer's interrupt besides
     bool is_never_paused;
     bool is_opened_on_demand; // by sampler_reopen

@@ -206,6 +206,10 @@ static void take_message(void *dispatcher, const struct agent_message *message) 
         memcpy(room, message, message->size);
 }
 
+static uint64_t thinning_for_cost(const struct drain *drain) {
+    return drain->options.pacer ? pacer_thinning(drain->options.pacer) : 1;
+}
+
 static void make_pass(struct drain *drain, uint64_t now, bool is_last) {
     const struct drain_options *options = &drain->options;
     if (options->rings)
@@ -215,7 +219,7 @@ static void make_pass(struct drain *drain, uint64_t now, bool is_last) {
         agent_link_drain(options->agent, is_last, take_message, options->dispatcher);
     }
     budget_review(options->budget, now, options->pacer ? pacer_busy_cpus(options->pacer) : 0,
-                  dispatcher_thinning(options->dispatcher));
+                  max_u64(dispatcher_thinning(options->dispatcher), thinning_for_cost(drain)));
     if (!options->pacer)
         return;
     struct run notices = {0};
@@ -235,15 +239,21 @@ static bool wait_for_records(const struct drain *drain, uint64_t until) {
     return true;
 }
 
+// The other threads wake to cold caches, so a recording that must save wakes them less often.
 static void *run_drain(void *argument) {
     struct drain *drain = argument;
     struct dispatcher *dispatcher = drain->options.dispatcher;
-    for (uint64_t due = monotonic_now(); wait_for_records(drain, due);) {
+    for (uint64_t due = monotonic_now(), intervals = 0; wait_for_records(drain, due);) {
         uint64_t began = monotonic_now();
         make_pass(drain, began, false);
-        if (began >= due || dispatcher->unrung > dispatcher->pool->limit / 16) {
-            dispatcher_ring(dispatcher, began - WRITING_TIME);
+        if (began >= due) {
             due = began + drain->options.interval;
+            intervals++;
+        }
+        if (intervals >= thinning_for_cost(drain) ||
+            dispatcher->unrung > dispatcher->pool->limit / 16) {
+            dispatcher_ring(dispatcher, began - WRITING_TIME);
+            intervals = 0;
         }
     }
     make_pass(drain, monotonic_now(), true);

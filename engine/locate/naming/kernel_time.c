@@ -39,7 +39,8 @@ static uint64_t measure_fault_cost(void) {
 }
 
 void kernel_time_init(struct kernel_time *estimate) {
-    *estimate = (struct kernel_time){.fault_cost = max_u64(measure_fault_cost(), 1), .weight = 1};
+    *estimate = (struct kernel_time){
+        .fault_cost = max_u64(measure_fault_cost(), 1), .switch_weight = 1, .clock_weight = 1};
 }
 
 void kernel_time_deinit(struct kernel_time *estimate) {
@@ -54,9 +55,18 @@ static struct thread_time *thread_of(struct kernel_time *estimate, uint32_t tid)
 // Brings a thread up to a time at which it runs.
 static void run_until(const struct kernel_time *estimate, struct thread_time *thread,
                       uint64_t time) {
+    uint64_t weight = estimate->switch_weight * estimate->clock_weight;
     if (thread->running_since && time > thread->running_since)
-        thread->unsampled += (int64_t)(estimate->weight * (time - thread->running_since));
-    thread->running_since = estimate->weight ? time : 0;
+        thread->unsampled += (int64_t)(weight * (time - thread->running_since));
+    thread->running_since = estimate->switch_weight ? time : 0;
+}
+
+static void bring_up_to(struct kernel_time *estimate, uint64_t time) {
+    for (struct map_entry *entry = NULL; (entry = map_next(&estimate->threads, entry));) {
+        struct thread_time *thread = entry->pointer;
+        if (thread->running_since)
+            run_until(estimate, thread, time);
+    }
 }
 
 // From here on, it is not known who runs. With a `time` of 0, nor until here.
@@ -93,7 +103,10 @@ void kernel_time_follow(struct kernel_time *estimate, enum entry_kind kind, uint
         take_task(estimate, payload);
     } else if (kind == ENTRY_SWITCH_WINDOW) {
         lose_track(estimate, time);
-        estimate->weight = *(const uint64_t *)payload;
+        estimate->switch_weight = *(const uint64_t *)payload;
+    } else if (kind == ENTRY_CLOCK_WINDOW) {
+        bring_up_to(estimate, time);
+        estimate->clock_weight = *(const uint64_t *)payload;
     } else if (kind == ENTRY_LOST || kind == ENTRY_PAUSE || kind == ENTRY_THROTTLED) {
         lose_track(estimate, 0);
     }
@@ -118,7 +131,7 @@ uint64_t kernel_time_at_sample(struct kernel_time *estimate, const struct sighti
     struct thread_time *thread = thread_of(estimate, sample->tid);
     thread->period = event_get(&sample->event, COLUMN_PERIOD, 0);
     if (thread->running_since)
-        thread->unsampled -= (int64_t)(estimate->weight * thread->period);
+        thread->unsampled -= (int64_t)(estimate->switch_weight * thread->period);
     run_until(estimate, thread, sample->time);
     uint64_t owed = owed_by(thread);
     uint64_t charged = is_at_return ? owed - min_u64(owed, thread->in_faults) : 0;

@@ -8,10 +8,10 @@
 #include "base/map.h"
 #include "locate/entries.h"
 
-struct kernel_time {     // zeroed for a recording that needs no estimate
-    uint64_t fault_cost; // ns
-    uint64_t weight;     // of the present window of switch records; 0 between windows
-    struct map threads;  // by tid
+struct kernel_time {                      // zeroed for a recording that needs no estimate
+    uint64_t fault_cost;                  // ns
+    uint64_t switch_weight, clock_weight; // of the present window of each; 0 between windows
+    struct map threads;                   // by tid
 };
 
 // Measures the cost of a fault, in the calling thread.
