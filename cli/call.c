@@ -1,5 +1,6 @@
 // Parses a verb's arguments. Unlike getopt_long it takes no abbreviations, which a later option
 // could make ambiguous and so break a script.
+#include "times.h"
 #include "verb.h"
 
 #include "base/clock.h"
@@ -103,25 +104,6 @@ struct error *call_number(const struct call *call, const char *name, uint64_t le
         return error_usage("--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
                            name, least, most, value);
     return NULL;
-}
-
-bool parse_seconds(const char *value, uint64_t *nanoseconds) {
-    static const struct {
-        const char *suffix;
-        uint64_t nanoseconds;
-    } units[] = {{"", SECOND}, {"s", SECOND},      {"ms", MILLISECOND},  {"us", MICROSECOND},
-                 {"ns", 1},    {"m", 60 * SECOND}, {"min", 60 * SECOND}, {"h", 3600 * SECOND}};
-    char *suffix;
-    double number = strtod(value, &suffix);
-    bool plain = suffix > value && suffix == value + strspn(value, "0123456789.");
-    for (size_t i = 0; plain && i < COUNT_OF(units); i++) {
-        double scaled = number * (double)units[i].nanoseconds + 0.5;
-        if (strcmp(suffix, units[i].suffix) == 0 && scaled < 1e18) {
-            *nanoseconds = (uint64_t)scaled;
-            return true;
-        }
-    }
-    return false;
 }
 
 struct error *call_seconds(const struct call *call, const char *name, uint64_t *nanoseconds) {

@@ -12,6 +12,7 @@ cli_sources += files(
   'repeating.c',
   'say.c',
   'temporary.c',
+  'times.c',
   'verbs.c',
 )
 subdir('export')

@@ -70,7 +70,6 @@ MUST_CHECK struct error *call_number(const struct call *call, const char *name, 
 // Seconds with any fraction, or a duration such as 250ms.
 MUST_CHECK struct error *call_seconds(const struct call *call, const char *name,
                                       uint64_t *nanoseconds);
-bool parse_seconds(const char *value, uint64_t *nanoseconds); // the same forms
 // `choices` ends with NULL.
 MUST_CHECK struct error *call_choice(const struct call *call, const char *name,
                                      const char *const *choices, int *index);

@@ -173,6 +173,9 @@ def write_seeds(folder):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "file").write_bytes(as_file(events, records, features))
     (folder / "pipe").write_bytes(as_pipe(events, records, features))
+    (folder / "threads").write_bytes(b"NEXTFILE".join([
+        as_file(events, [], {**features, 24: words(1)}), b"".join(records[:5]),
+        b"".join(compressed(b"".join(records[5:]), 81))]))
     for kind in (81, 83):
         (folder / f"zstd-{kind}").write_bytes(as_pipe(events, compressed(b"".join(records), kind)))
 
