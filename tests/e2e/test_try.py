@@ -113,7 +113,7 @@ def test_an_allocator_is_seen_loaded():
     (["allocator=/etc/passwd", "true"], 2, "defines malloc"),
     (["arenas=0", "true"], 2, "whole number"),
     (["pin", "--repeat", "1", "true"], 2, "--repeat"),
-    (["pin", "--work", "(", "true"], 2, "no regular expression"),
+    (["pin", "--work", "(", "true"], 2, "bad regular expression"),
     (["pin", "--work", "[0-9]+", "echo", "words"], 1, "it last printed:\nwords"),
     (["pin", "no-such-command"], 1, "no such command"),
     (["pin", "--", "sh", "-c", "echo why >&2; exit 7"], 1, "7 as it is; it last printed:\nwhy"),

@@ -74,6 +74,9 @@ TEST(rates_are_read_as_programs_print_them) {
         {"p99 .* ([0-9]+)/s", "p99 fast 70/s", 70},
         {"^[0-9]+$", "7\n8 9\n", 7},
         {"[0-9]*", "speed 42 now", 42},
+        {"[[:space:]\\d]+x", "a 64x", 64},
+        {"[^]\\d]\\d+$", "3 ]4 x5", 5},
+        {"\\brate=\\d+\\b", "prorate=1 rate=2 rate=3k", 2},
         {"ops", "many ops", 0},
         {"[0-9]+ ops", "", 0},
     };
@@ -83,7 +86,10 @@ TEST(rates_are_read_as_programs_print_them) {
         assert_float_equal(work_rate_in(&pattern, cases[i].output), cases[i].rate, 1e-6);
         regfree(&pattern);
     }
-    assert_fails(work_pattern_compile(&(regex_t){0}, "(1"), "no regular expression");
+    assert_fails(work_pattern_compile(&(regex_t){0}, "(1"), "bad regular expression");
+    assert_fails(work_pattern_compile(&(regex_t){0}, "1{999}{999}{999}"), "limit of 1024");
+    assert_fails(work_pattern_compile(&(regex_t){0}, "(|)(\\1\\1)*"), "back-references");
+    assert_fails(work_pattern_compile(&(regex_t){0}, "(^|$)(^|$)(^|$)"), "anchors");
 }
 
 int main(void) {
