@@ -68,6 +68,7 @@ def test_files_as_people_save_them(name):
     ("addr\n7ffd12\n", "not a whole number"),
     ("addr\n-1\n", "not a whole number"),
     ("addr,tid\n#N/A,1\n", "not a whole number"),
+    ("time,addr\nNaN,8\n", "not a time"),
     ("addr\n#REF!\n", "not a whole number"),
     ("addr;tid\n4.096;1\n", "not a whole number"),
     ("addr,op\n1,fetch\n", "load, store or atomic"),

@@ -7,6 +7,7 @@
 
 static const char not_a_number[] =
     "is not a whole number; write decimal or 0x, or leave the cell empty";
+static const char not_a_time[] = "is not a time; write ns, or seconds with a fraction";
 static const char too_large[] = "does not fit in 64 bits";
 static const char ruined[] = "has lost digits, as a spreadsheet does to long numbers; export the "
                              "original again, or format the column as text before saving";
@@ -124,14 +125,16 @@ const char *csv_read_time(struct csv_cell cell, char delimiter, struct time_cell
     if (at == end)
         return NULL;
     bool has_mark = is_decimal_mark(*at, delimiter);
-    if (!has_mark && !(at > cell.bytes && is_scientific(at, end)))
-        return read_number(cell, delimiter, &time->value);
+    if (!has_mark && !(at > cell.bytes && is_scientific(at, end))) {
+        const char *problem = read_number(cell, delimiter, &time->value);
+        return problem == not_a_number ? not_a_time : problem;
+    }
     int64_t whole_digits = at - cell.bytes, fraction_digits = 0, exponent;
     for (at += has_mark; at < end && isdigit((unsigned char)*at); at++)
         fraction_digits++;
     const char *digits_end = at;
     if (!read_exponent(&at, end, &exponent) || at != end || !(whole_digits + fraction_digits))
-        return "is not a time; write ns, or seconds with a fraction";
+        return not_a_time;
     if (exponent > fraction_digits)
         return ruined;
     // 1.25E+01 is 12.5, and so seconds; 1.25E+02 is the whole number 125.
