@@ -4,8 +4,10 @@ import json
 import os
 import platform
 import shutil
+import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -57,6 +59,21 @@ def imported(text, output="run.mobj"):
     """Makes an experiment from CSV text."""
     mobj("import", "-", "-o", output, "--force", input=text)
     return output
+
+
+def interrupted(*arguments, finished_runs):
+    """Gives mobj a command to repeat, and Ctrl-C in a run that hangs. Returns stdout and stderr."""
+    script = (f"echo >> log; [ $(wc -l < log) -le {finished_runs} ] || "
+              "{ echo $$ > pid; exec sleep 100; }")
+    with subprocess.Popen([MOBJ, *arguments, "--", "sh", "-c", script], text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        while process.poll() is None and not (Path("pid").exists() and Path("pid").read_text()):
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        printed = process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert not Path("/proc", Path("pid").read_text().strip()).exists()
+    return printed
 
 
 def sample(name):

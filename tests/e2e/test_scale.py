@@ -1,15 +1,12 @@
 """`mobj scale`. How near its gains come is measured by the benchmark `gain`."""
 import json
 import os
-import signal
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
-from harness import (MOBJ, as_ordinary_user, mobj, mobj_json, needs_two_cpus, open_build, program,
-                     report, sample)
+from harness import (as_ordinary_user, interrupted, mobj, mobj_json, needs_two_cpus, open_build,
+                     program, report, sample)
 
 pytestmark = needs_two_cpus
 
@@ -126,16 +123,9 @@ def test_a_failure_keeps_the_finished_runs():
 
 
 def test_an_interrupt_keeps_the_finished_runs():
-    script = "echo >> log; [ $(wc -l < log) -le 4 ] || { echo $$ > pid; exec sleep 100; }"
-    with subprocess.Popen([MOBJ, "scale", "--cpus", "1,2", "sh", "-c", script], text=True,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        while process.poll() is None and not (Path("pid").exists() and Path("pid").read_text()):
-            time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
-        errors = process.communicate(timeout=60)[1]
-    assert process.returncode == 130 and "interrupted after 4 of 15 runs" in errors
+    _, errors = interrupted("scale", "--cpus", "1,2", finished_runs=4)
+    assert "interrupted after 4 of 15 runs" in errors
     assert len(mobj_json("info", "scale.1")["experiments"]) == 3
-    assert not Path("/proc", Path("pid").read_text().strip()).exists()
 
 
 @pytest.mark.parametrize("arguments, status, message", [

@@ -1,14 +1,11 @@
 """`mobj try`. Verdicts are tested on rates that a script prints, so that no test times anything."""
 import glob
 import json
-import signal
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
-from harness import MOBJ, as_ordinary_user, mobj, needs_two_cpus, open_build, program
+from harness import as_ordinary_user, interrupted, mobj, needs_two_cpus, open_build, program
 
 RATE = "--work", r"rate (\d+)"
 
@@ -125,13 +122,6 @@ def test_what_goes_wrong_is_explained(arguments, status, message):
 
 
 def test_an_interrupt_ends_the_command_and_shows_the_finished_rounds():
-    script = "echo >> log; [ $(wc -l < log) -le 6 ] || { echo $$ > pid; exec sleep 100; }"
-    with subprocess.Popen([MOBJ, "try", "pin", "--", "sh", "-c", script], text=True,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        while process.poll() is None and not (Path("pid").exists() and Path("pid").read_text()):
-            time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
-        output, errors = process.communicate(timeout=60)
-    assert process.returncode == 130 and "interrupted after 6 of 18 runs" in errors
+    output, errors = interrupted("try", "pin", finished_runs=6)
+    assert "interrupted after 6 of 18 runs" in errors
     assert "the median of 2 runs" in output
-    assert not Path("/proc", Path("pid").read_text().strip()).exists()

@@ -1,15 +1,7 @@
 // How addresses move in their loops, on both architectures. See support/isa_case.h for the marks.
 #include "support/isa_case.h"
 #include "support/unit.h"
-
-enum {
-    AX,
-    BX,
-    CX,
-    DX,
-    SI,
-    DI
-};
+#include "support/x86_64_registers.h"
 
 #define X86(...) derive_case("x86_64", &(struct isa_case){__VA_ARGS__}).motion
 #define ARM(...) derive_case("aarch64", &(struct isa_case){__VA_ARGS__}).motion

@@ -1,22 +1,8 @@
 // Loops that poll, and system calls, on both architectures. See support/isa_case.h for the marks.
 #include "support/isa_case.h"
 #include "support/unit.h"
+#include "support/x86_64_registers.h"
 
-enum {
-    AX,
-    BX,
-    CX,
-    DX,
-    SI,
-    DI,
-    BP,
-    SP,
-    FLAGS = 9,
-    R8 = 16
-};
-enum {
-    ZERO = 0x40
-};
 enum {
     X8 = 8,
     X19 = 19,

@@ -1,28 +1,9 @@
 // The x86-64 decoder, on any host. See support/isa_case.h for the marks in the code.
 #include "support/isa_case.h"
 #include "support/unit.h"
+#include "support/x86_64_registers.h"
 
 #include <string.h>
-
-enum {
-    AX,
-    BX,
-    CX,
-    DX,
-    SI,
-    DI,
-    BP,
-    SP,
-    IP,
-    FLAGS,
-    R8 = 16,
-    R9
-};
-enum {
-    CARRY = 1,
-    ZERO = 0x40,
-    DIRECTION = 0x400
-};
 
 #define DERIVE(...) derive_case("x86_64", &(struct isa_case){__VA_ARGS__})
 

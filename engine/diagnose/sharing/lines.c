@@ -2,6 +2,7 @@
 
 #include "diagnose/excerpt.h"
 #include "diagnose/locations.h"
+#include "diagnose/sharing/line_columns.h"
 #include "query/run/scan.h"
 
 #include <inttypes.h>
@@ -16,16 +17,7 @@ enum {
 };
 
 enum {
-    MEMORY,
-    ADDRESS,
-    TIME,
-    THREAD,
-    CPU,
-    STACK,
-    BLOCK,
-    SIZE,
-    IS_STORE,
-    IS_ATOMIC,
+    IS_STORE = LINE_COLUMNS,
     IS_HITM,
     ORIGIN,
     STEP,
@@ -102,27 +94,15 @@ static struct error *choose_lines(const struct survey *survey, struct lines *lin
 
 static struct line_sample sample_at(const struct scan_column *columns, size_t row,
                                     uint64_t line_size) {
-    uint64_t offset = columns[ADDRESS].values[row] & (line_size - 1);
-    uint64_t time = columns[TIME].values[row], thread = columns[THREAD].values[row];
-    return (struct line_sample){
-        .time = time,
-        .own_time = time,
-        .thread = thread,
-        .address = columns[ADDRESS].values[row],
-        .step = (uint32_t)min_u64(columns[STEP].values[row], UINT32_MAX),
-        .cpu = columns[CPU].known[row] ? (uint32_t)columns[CPU].values[row] : NO_CPU,
-        .stack = (uint32_t)columns[STACK].values[row],
-        .block = (uint32_t)columns[BLOCK].values[row],
-        .order = (uint32_t)hash_number(hash_number(thread + row) + time),
-        .goroutine = (uint32_t)columns[GOROUTINE].values[row],
-        .offset = (uint8_t)offset,
-        .size = size_within_line(offset, columns[SIZE].values[row], line_size),
-        .is_store = columns[IS_STORE].values[row],
-        .is_atomic = columns[IS_ATOMIC].values[row],
-        .is_hitm = columns[IS_HITM].values[row],
-        .ran_alone = columns[RUNNING].values[row] == 1,
-        .is_resampled = columns[ORIGIN].values[row] == ORIGIN_RESAMPLED,
-    };
+    struct line_sample sample = line_sample_at(columns, row, line_size, 1);
+    sample.step = (uint32_t)min_u64(columns[STEP].values[row], UINT32_MAX);
+    sample.order = (uint32_t)hash_number(hash_number(sample.thread + row) + sample.time);
+    sample.goroutine = (uint32_t)columns[GOROUTINE].values[row];
+    sample.is_store = columns[IS_STORE].values[row];
+    sample.is_hitm = columns[IS_HITM].values[row];
+    sample.ran_alone = columns[RUNNING].values[row] == 1;
+    sample.is_resampled = columns[ORIGIN].values[row] == ORIGIN_RESAMPLED;
+    return sample;
 }
 
 // Whole stretches of time are kept or dropped, so that samples keep their neighbours.
@@ -186,10 +166,8 @@ static uint64_t stretch_length(const struct survey *survey) {
 static struct error *gather(const struct survey *survey, struct lines *lines, const char *filter,
                             bool is_one_line) {
     const char *const columns[COLUMNS] = {
-        lines->memory_key, lines->address_key, "TSTAMP",         lines->thread_key,
-        "CPUID",           "STACK_ID",         "BLOCK",          "SIZE",
-        "IS_STORE",        "IS_ATOMIC",        "IS_HITM",        "ORIGIN",
-        "LOOP_STRIDE",     "GOROUTINE_ID",     "THREADS_RUNNING"};
+        LINE_COLUMN_NAMES(lines), "IS_STORE",       "IS_HITM", "ORIGIN", "LOOP_STRIDE",
+        "GOROUTINE_ID",           "THREADS_RUNNING"};
     unsigned workers = analysis_worker_count(survey->analysis);
     AUTO_FREE struct gatherer *gatherers = allocate(workers, sizeof *gatherers);
     struct gathering gathering = {lines, stretch_length(survey), gatherers, is_one_line};

@@ -1,24 +1,10 @@
 // Private to diagnose/: the costliest cache lines, each with its samples in order of time.
 #pragma once
 
+#include "diagnose/sharing/line_sample.h"
 #include "diagnose/survey.h"
 
 typedef __uint128_t byte_mask; // a bit for each byte of a line
-
-struct line_sample {
-    uint64_t time, thread, address;
-    uint64_t own_time;                // by a clock that stops while the thread waits for a CPU
-    uint32_t line, cpu, stack, block; // `line` indexes the lines; an id is 0 where it is unknown
-    uint32_t order;                   // settles ties of time, favouring no thread
-    uint32_t step;                    // its loop's stride, or 0
-    uint32_t goroutine;               // or 0
-    uint32_t writes;                  // that a watchpoint's hit stands for; 0 for a sample
-    uint8_t offset, size;
-    bool is_store, is_atomic, is_hitm, is_resampled;
-    bool ran_alone; // no other recorded thread was on a CPU
-};
-
-#define NO_CPU UINT32_MAX
 
 struct line {
     uint64_t memory, number;
@@ -58,11 +44,6 @@ char *lines_scan_filter(const struct survey *survey, const struct lines *lines,
                         const number_list *numbers, bool with_watched);
 // `>>6 == 0x10` or `>>6 IN (0x10,0x11)`. The caller frees it.
 char *lines_test(const struct lines *lines, const number_list *numbers);
-
-// An access of unknown size counts as its first byte.
-static inline uint8_t size_within_line(uint64_t offset, uint64_t size, uint64_t line_size) {
-    return (uint8_t)min_u64(max_u64(size, 1), line_size - offset);
-}
 
 static inline byte_mask bytes_from(unsigned offset, unsigned size) {
     return (size >= 128 ? ~(byte_mask)0 : ((byte_mask)1 << size) - 1) << offset;

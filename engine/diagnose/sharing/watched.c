@@ -1,6 +1,7 @@
 #include "diagnose/sharing/watched.h"
 
 #include "diagnose/code_places.h"
+#include "diagnose/sharing/line_columns.h"
 #include "diagnose/words.h"
 #include "labels/names.h"
 #include "query/run/scan.h"
@@ -27,16 +28,7 @@ enum {
 };
 
 enum {
-    MEMORY,
-    ADDRESS,
-    TIME,
-    THREAD,
-    CPU,
-    STACK,
-    BLOCK,
-    SIZE,
-    IS_ATOMIC,
-    WRITES,
+    WRITES = LINE_COLUMNS,
     COLUMNS
 };
 
@@ -50,31 +42,16 @@ void watched_list_deinit(watched_list *all) {
 
 static struct line_sample hit_at(const struct survey *survey, const struct scan_column *columns,
                                  size_t row) {
-    uint64_t offset = columns[ADDRESS].values[row] & (survey->line_size - 1);
-    return (struct line_sample){
-        .time = columns[TIME].values[row],
-        .own_time = columns[TIME].values[row],
-        .thread = columns[THREAD].values[row],
-        .address = columns[ADDRESS].values[row],
-        .cpu = columns[CPU].known[row] ? (uint32_t)columns[CPU].values[row] : NO_CPU,
-        .stack = (uint32_t)columns[STACK].values[row],
-        .block = (uint32_t)columns[BLOCK].values[row],
-        .writes = (uint32_t)min_u64(max_u64(columns[WRITES].values[row], 1), UINT32_MAX),
-        .offset = (uint8_t)offset,
-        .size = size_within_line(offset, columns[SIZE].values[row] ?: WORD, survey->line_size),
-        .is_store = true,
-        .is_atomic = columns[IS_ATOMIC].values[row],
-    };
+    struct line_sample hit = line_sample_at(columns, row, survey->line_size, WORD);
+    hit.writes = (uint32_t)min_u64(max_u64(columns[WRITES].values[row], 1), UINT32_MAX);
+    hit.is_store = true;
+    return hit;
 }
 
 // `places` is by memory and line number.
 static struct error *read_hits(const struct survey *survey, const struct lines *lines,
                                watched_list *all, struct map *places) {
-    const char *const columns[COLUMNS] = {lines->memory_key, lines->address_key,
-                                          "TSTAMP",          lines->thread_key,
-                                          "CPUID",           "STACK_ID",
-                                          "BLOCK",           "SIZE",
-                                          "IS_ATOMIC",       "PERIOD"};
+    const char *const columns[COLUMNS] = {LINE_COLUMN_NAMES(lines), "PERIOD"};
     AUTO_FREE char *filter = survey_filter(survey, "KIND == KIND_WATCH");
     CLEANUP(scan_cleanup) struct scan *scan = NULL;
     TRY(scan_open(survey->analysis, &(struct scan_request){filter, columns, COLUMNS}, &scan));
