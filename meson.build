@@ -8,6 +8,9 @@ add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', '-Wfor
   '-Wno-format-nonliteral', '-Wno-format-zero-length',
   '-Wno-missing-field-initializers', language: 'c')
 
+# gcc 12 joins two stores into one wide load, which waits for both: a tenth of a sample's cost.
+add_project_arguments(cc.get_supported_arguments('-fno-tree-slp-vectorize'), language: 'c')
+
 agent_folder = get_option('libdir') / 'mobj'
 add_project_arguments('-DMOBJ_VERSION="@0@"'.format(meson.project_version()),
   '-DMOBJ_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),

@@ -55,6 +55,17 @@ void decoder_trim(struct isa_decoder *decoder) {
         forget_functions(decoder);
 }
 
+// A search of a large function misses the cache at most of its steps.
+static uint32_t find_place(struct isa_decoder *decoder, const struct scene *scene,
+                           uint64_t address) {
+    const struct function *function = scene->function;
+    uint32_t *recent = &decoder->recent_places[hash_number(address) % RECENT_PLACES];
+    int64_t offset = (int64_t)(address - scene->start);
+    if (*recent >= function->count || function->places[*recent].offset != offset)
+        *recent = function_place_at(function, offset);
+    return *recent;
+}
+
 bool decoder_locate(struct isa_decoder *decoder, const struct isa_code *code, uint64_t address,
                     struct scene *scene) {
     struct isa_function source;
@@ -67,7 +78,7 @@ bool decoder_locate(struct isa_decoder *decoder, const struct isa_code *code, ui
         entry->pointer =
             sweep_function(decoder->isa, decoder->tool, code, &source, &decoder->footprint);
     *scene = (struct scene){entry->pointer, source.start, .trail = &decoder->trail};
-    scene->place = function_place_at(scene->function, address - source.start);
+    scene->place = find_place(decoder, scene, address);
     return scene->place != NO_PLACE;
 }
 

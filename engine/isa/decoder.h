@@ -4,12 +4,17 @@
 #include "base/map.h"
 #include "isa/lookback.h"
 
+enum {
+    RECENT_PLACES = 4096
+};
+
 struct isa_decoder {
     const struct isa *isa;
     void *tool;
     struct map functions; // by (file, address in it), or by (0, hash of the bytes)
     size_t footprint;
     struct trail trail;
+    uint32_t recent_places[RECENT_PLACES]; // by a hash of the address; each is only a guess
 };
 
 // Empties a cache that has outgrown its bound, which ends the life of every scene.

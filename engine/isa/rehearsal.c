@@ -70,7 +70,9 @@ static struct traced load(struct run *run, struct traced address, unsigned width
     bool has_moved = run->turn && run->result->addresses[run->turn - 1][run->access].number !=
                                       run->result->addresses[run->turn][run->access].number;
     struct traced value = address;
-    value.number = read_memory(run, address, width, &value.is_made_up);
+    bool is_made_up = false;
+    value.number = read_memory(run, address, width, &is_made_up);
+    value.is_made_up |= is_made_up;
     value.depth += value.depth < UINT8_MAX;
     value.loader = run->access;
     value.is_fresh |= has_moved;

@@ -12,12 +12,13 @@ enum {
 
 struct traced { // a number, and where it came from
     uint64_t number;
-    uint8_t depth;     // the longest chain of loads behind it
-    uint8_t loader;    // the access at the end of that chain
-    bool is_fresh;     // loaded from another address in each turn
-    bool is_scrambled; // by what hashes are made of, and cut down to a table's size with
-    bool is_made_up;
-    bool is_lost; // the result of a call, or of an instruction that is not modelled
+    // One word, since a copy of bytes that were stored apart has to wait for them.
+    uint64_t depth : 8;        // the longest chain of loads behind it
+    uint64_t loader : 8;       // the access at the end of that chain
+    uint64_t is_fresh : 1;     // loaded from another address in each turn
+    uint64_t is_scrambled : 1; // by what hashes are made of, and cut down to a table's size with
+    uint64_t is_made_up : 1;
+    uint64_t is_lost : 1; // the result of a call, or of an instruction that is not modelled
 };
 
 struct data_read {

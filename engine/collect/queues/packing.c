@@ -24,6 +24,7 @@ static void pack_sighting(struct run *run, enum entry_kind kind, uint64_t time,
     size_t stack_size = borrows ? 0 : stack->user.stack_size;
     struct sighting *packed = run_append(run, kind, time, sizeof *packed + chain_size + stack_size);
     uint8_t *rest = (uint8_t *)(packed + 1);
+    prefetch_bytes(rest + chain_size + stack_size, sizeof *packed); // for the next one
     *packed = *sighting;
     packed->red_zone = packed->reading_count = 0;
     packed->stack.user.registers = packed->registers;

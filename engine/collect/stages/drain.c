@@ -243,6 +243,8 @@ static bool wait_for_records(const struct drain *drain, uint64_t until) {
 static void *run_drain(void *argument) {
     struct drain *drain = argument;
     struct dispatcher *dispatcher = drain->options.dispatcher;
+    if (drain->options.is_urgent)
+        pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){1});
     for (uint64_t due = monotonic_now(), intervals = 0; wait_for_records(drain, due);) {
         uint64_t began = monotonic_now();
         make_pass(drain, began, false);

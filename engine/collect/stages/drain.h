@@ -25,6 +25,8 @@ struct drain_options { // all borrowed, and the drain's alone until it is stoppe
     struct budget *budget;
     struct dispatcher *dispatcher;
     uint64_t interval; // ns between passes, unless a ring fills sooner
+    // Where permitted, it runs before any ordinary thread, so that none lets a ring overflow.
+    bool is_urgent;
 };
 
 struct drain;

@@ -101,6 +101,8 @@ static struct error *start_drain(struct pipeline *pipeline) {
         .budget = &pipeline->budget,
         .dispatcher = &pipeline->dispatcher,
         .interval = DRAIN_INTERVAL,
+        // An agent's logs can keep it busy without end.
+        .is_urgent = !pipeline->options.writing.agent && !pipeline->options.yields,
     };
     return drain_start(&options, &pipeline->drain);
 }
