@@ -139,6 +139,10 @@ void isa_resample(const struct isa *isa, const uint64_t *registers, struct isa_a
 void isa_fill_event(const struct isa_access *access, struct event *event);
 void isa_fill_motion(const struct isa_access *access, struct event *event); // those three alone
 
+// On AArch64, `adrp` gives a page, and a later add, load or store the rest of an address. Returns
+// the address that the instruction at `pc` so completes, or 0.
+uint64_t isa_paged_address(struct isa_decoder *decoder, struct isa_function code, uint64_t pc);
+
 struct isa_line {
     uint64_t address;
     unsigned length;

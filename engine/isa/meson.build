@@ -2,6 +2,7 @@ engine_sources += files(
   'aarch64.c',
   'aarch64_integer.c',
   'aarch64_memory.c',
+  'aarch64_pages.c',
   'awaited.c',
   'bits.c',
   'calls.c',

@@ -68,6 +68,8 @@ static void add_stretch(struct listing *view, struct analysis *analysis, const s
     listing_note_failure(view, read_code(analysis, places[0].id, &code, &decoder));
     CLEANUP(code_targets_deinit) struct code_targets targets;
     code_targets_init(&targets, catalog, first);
+    struct isa_function function = {first->code_start, code.length, (const uint8_t *)code.bytes,
+                                    first->module, first->code_start};
     size_t next = 0;
     struct isa_line decoded;
     for (size_t at = 0; decoder && at < code.length; at += decoded.length) {
@@ -77,9 +79,11 @@ static void add_stretch(struct listing *view, struct analysis *analysis, const s
         if (is_inlined && (address + INLINED_CONTEXT_BYTES < first->address ||
                            address > last + INLINED_CONTEXT_BYTES))
             continue;
+        uint64_t target =
+            printed_address(decoded.text) ?: isa_paged_address(decoder, function, address);
         struct listing_line line = {.number = address,
                                     .text = printable_copy(decoded.text),
-                                    .target = code_target_name(&targets, decoded.text)};
+                                    .target = code_target_name(&targets, target)};
         while (next < count &&
                catalog_instruction(catalog, places[next].id)->address < address + decoded.length)
             add_place(catalog, &places[next++], &line);

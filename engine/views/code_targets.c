@@ -17,17 +17,19 @@ void code_targets_init(struct code_targets *targets, const struct catalog *catal
         return;
     symbols_load(&targets->symbols, image, NULL);
     symbols_sort(&targets->symbols);
+    slots_init(&targets->slots, image);
     targets->image = TAKE(image);
 }
 
 void code_targets_deinit(struct code_targets *targets) {
     symbols_deinit(&targets->symbols);
+    slots_deinit(&targets->slots);
     image_cleanup(&targets->image);
 }
 
 // Both disassemblers print what is relative to the instruction as a whole address: a bare number on
-// x86-64, as in `call 0x8960` and `mov 0x4040, %rax`, and `bl #0x8960` on AArch64. 0 for none.
-static uint64_t printed_address(const char *instruction) {
+// x86-64, as in `call 0x8960` and `mov 0x4040, %rax`, and `bl #0x8960` on AArch64.
+uint64_t printed_address(const char *instruction) {
     static const char *const arm_takers[] = {"b ", "bl ", "b.", "adr "};
     bool is_taker = false;
     for (size_t i = 0; i < COUNT_OF(arm_takers); i++)
@@ -63,11 +65,23 @@ static char *sampled_function(const struct code_targets *targets, uint64_t addre
     return NULL;
 }
 
-char *code_target_name(const struct code_targets *targets, const char *instruction) {
-    uint64_t address = printed_address(instruction);
-    if (!address || (address > targets->code->code_start && address < targets->code->code_end))
-        return NULL;
+static char *name_at(const struct code_targets *targets, uint64_t address) {
     const struct symbol *symbol = symbol_table_find(&targets->symbols.functions, address)
                                       ?: symbol_table_find(&targets->symbols.variables, address);
     return symbol ? symbol_name(symbol, address) : sampled_function(targets, address);
+}
+
+static char *name_in_slot(const struct code_targets *targets, uint64_t slot) {
+    const char *symbol = slot_name(&targets->slots, slot);
+    uint64_t address = slot_address(&targets->slots, slot);
+    AUTO_FREE char *name = symbol    ? symbol_name(&(struct symbol){.name = symbol}, 0)
+                           : address ? name_at(targets, address)
+                                     : NULL;
+    return name ? format_string("%s@got", name) : NULL;
+}
+
+char *code_target_name(const struct code_targets *targets, uint64_t address) {
+    if (!address || (address > targets->code->code_start && address < targets->code->code_end))
+        return NULL;
+    return name_in_slot(targets, address) ?: name_at(targets, address);
 }

@@ -222,21 +222,6 @@ def test_code_without_debug_information_is_an_answer_and_no_failure():
         assert server.ask("disasm", function="main")["parts"][0]["lines"]
 
 
-def test_disassembly_names_calls_and_variables():
-    need_perf_events()
-    Path("work.c").write_text("""#include <stdio.h>
-        volatile long counts[4];
-        int main(void) {
-            while (counts[1]++ < 100000000) {}
-            return puts("") < 0;
-        }""")
-    run(tool("gcc"), "-O1", "work.c", "-o", "work")
-    record("./work")
-    listing = mobj("report", "run.mobj", "--disasm", "main").stdout
-    assert "<puts@plt>" in listing
-    assert "<counts+0x8>" in listing or os.uname().machine != "x86_64"
-
-
 def test_a_spin_on_the_kernels_clock_page_is_on_no_lock():
     def spun_on_locks():
         return json.loads(mobj("report", "spin_counter.mobj", "--by", "Lock", "--metrics", "cpu",

@@ -2,6 +2,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from harness import ROOT, mobj, mobj_json, program, record, recording, report, run, tool
 
 
@@ -70,6 +72,22 @@ def test_changed_source_and_code_are_shown_only_from_an_archive():
         plain = mobj_json("report", "plain.mobj", view, "count_in_array")
         assert plain["notes"] and costliest_line(plain, "cpu")["inclusive"]["cpu"] > 0
         assert all(line["text"] is None for line in plain["parts"][0]["lines"])
+
+
+@pytest.mark.parametrize("flag, call", [("-fplt", "<puts@plt>"), ("-fno-plt", "<puts@got>")])
+def test_disassembly_names_calls_and_variables(flag, call):
+    Path("work.c").write_text("""#include <stdio.h>
+        volatile long counts[4];
+        __attribute__((noinline)) void finish(void) { counts[0]++; }
+        int main(void) {
+            while (counts[1]++ < 50000000) {}
+            finish();
+            return puts("") < 0;
+        }""")
+    run(tool("gcc"), "-O1", "-fno-section-anchors", flag, "work.c", "-o", "work")
+    record("./work")
+    listing = mobj("report", "run.mobj", "--disasm", "main").stdout
+    assert call in listing and "<finish>" in listing and "<counts" in listing
 
 
 def test_layout_has_holes_lines_and_each_fields_use():

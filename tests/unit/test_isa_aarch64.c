@@ -181,6 +181,31 @@ TEST(disassembly) {
     isa_decoder_destroy(decoder);
 }
 
+// Of the last word.
+static uint64_t paged_address(const uint32_t *words, size_t size) {
+    struct isa_decoder *decoder = isa_decoder_create(isa_named("aarch64"));
+    uint64_t address =
+        isa_paged_address(decoder, (struct isa_function){CODE_START, size, (const uint8_t *)words},
+                          CODE_START + size - 4);
+    isa_decoder_destroy(decoder);
+    return address;
+}
+
+#define PAGED(...) paged_address((uint32_t[]){__VA_ARGS__}, sizeof(uint32_t[]){__VA_ARGS__})
+
+TEST(an_offset_completes_the_page_of_an_adrp) {
+    const uint32_t adrp_x1 = 0xb0000001, other_adrp_x1 = 0xd0000001, adrp_x19 = 0xb0000013;
+    const uint32_t load_x1_16 = 0xf9400820, load_x19_16 = 0xf9400a60, call = 0x94001000;
+    const uint32_t skip_one = 0xb4000042; // cbz x2, .+8
+    assert_int_equal(PAGED(adrp_x1, load_x1_16), CODE_START + 0x1010);
+    assert_int_equal(PAGED(0xf0ffffe1, 0x91010020), CODE_START - 0x1000 + 0x40); // add x0,x1,#64
+    assert_int_equal(PAGED(adrp_x19, skip_one, call, load_x19_16), CODE_START + 0x1010);
+    assert_int_equal(PAGED(adrp_x1, call, load_x1_16), 0);
+    assert_int_equal(PAGED(adrp_x1, 0xf9400021, load_x1_16), 0); // ldr x1,[x1]
+    assert_int_equal(PAGED(adrp_x1, skip_one, other_adrp_x1, load_x1_16), 0);
+    assert_int_equal(PAGED(skip_one, adrp_x1, load_x1_16), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loads_and_stores),
@@ -193,6 +218,7 @@ int main(void) {
         cmocka_unit_test(random_loads_and_stores_agree_with_capstone),
         cmocka_unit_test(the_load_of_an_update_stores_back),
         cmocka_unit_test(disassembly),
+        cmocka_unit_test(an_offset_completes_the_page_of_an_adrp),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,7 @@ engine_sources += files(
   'image.c',
   'module.c',
   'package.c',
+  'slots.c',
   'source_file.c',
   'symbols.c',
   'unpacking.c',

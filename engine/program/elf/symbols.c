@@ -1,7 +1,7 @@
 #include "program/elf/symbols.h"
 
-#include "base/map.h"
 #include "base/text.h"
+#include "program/elf/slots.h"
 
 #include <libiberty/demangle.h>
 
@@ -115,23 +115,6 @@ static bool read_table(struct symbols *symbols, const struct image *image, const
     return found_any;
 }
 
-// Notes which function each slot of the global offset table will point to.
-static void read_slots(const struct image *image, const char *name, struct map *slots) {
-    GElf_Shdr header, table_header;
-    Elf_Scn *section = image_section(image, name, &header);
-    Elf_Scn *table = section ? elf_getscn(image->elf, header.sh_link) : NULL;
-    if (!table || !gelf_getshdr(table, &table_header))
-        return;
-    Elf_Data *relocations = elf_getdata(section, NULL), *entries = elf_getdata(table, NULL);
-    GElf_Rela relocation;
-    GElf_Sym entry;
-    for (int i = 0; gelf_getrela(relocations, i, &relocation); i++)
-        if (GELF_R_SYM(relocation.r_info) &&
-            gelf_getsym(entries, (int)GELF_R_SYM(relocation.r_info), &entry))
-            map_insert(slots, relocation.r_offset, 0, NULL)->pointer =
-                elf_strptr(image->elf, table_header.sh_link, entry.st_name);
-}
-
 // The slot that a stub jumps through: [endbr64] [bnd] jmp *slot(%rip).
 static uint64_t x86_stub_slot(struct cursor stub, uint64_t address) {
     struct cursor ahead = stub;
@@ -157,7 +140,7 @@ static uint64_t aarch64_stub_slot(struct cursor stub, uint64_t address) {
 }
 
 static void read_stubs(struct symbols *symbols, const struct image *image, const char *name,
-                       const struct map *slots) {
+                       const struct slots *slots) {
     GElf_Shdr header;
     struct cursor code = section_bytes(image_section(image, name, &header));
     bool is_x86 = image->header.e_machine == EM_X86_64;
@@ -169,12 +152,11 @@ static void read_stubs(struct symbols *symbols, const struct image *image, const
             cursor_over(code.bytes + offset, min_u64(code.size - offset, STUB_LIMIT));
         uint64_t address = header.sh_addr + offset;
         uint64_t slot = is_x86 ? x86_stub_slot(stub, address) : aarch64_stub_slot(stub, address);
-        const struct map_entry *target = map_find(slots, slot, 0);
-        if (target && target->pointer)
-            ARRAY_PUSH(&symbols->functions, {.start = address,
-                                             .size = is_x86 ? step : 16,
-                                             .name = target->pointer,
-                                             .is_stub = true});
+        const char *target = slot_name(slots, slot);
+        if (target)
+            ARRAY_PUSH(
+                &symbols->functions,
+                {.start = address, .size = is_x86 ? step : 16, .name = target, .is_stub = true});
     }
 }
 
@@ -187,9 +169,8 @@ void symbols_load(struct symbols *symbols, const struct image *image, const stru
     if (!symbols->is_complete ||
         (debug && debug->memory)) // MiniDebugInfo leaves out what is exported
         read_table(symbols, image, ".dynsym");
-    CLEANUP(map_deinit) struct map slots = {0};
-    read_slots(image, ".rela.plt", &slots);
-    read_slots(image, ".rela.dyn", &slots);
+    CLEANUP(slots_deinit) struct slots slots;
+    slots_init(&slots, image);
     read_stubs(symbols, image, ".plt", &slots);
     read_stubs(symbols, image, ".plt.sec", &slots);
     read_stubs(symbols, image, ".plt.got", &slots);
