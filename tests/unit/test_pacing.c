@@ -5,7 +5,9 @@
 #include "base/clock.h"
 #include "collect/pacing/overdraft.h"
 #include "collect/pacing/pace.h"
+#include "collect/pacing/pacer.h"
 #include "collect/pacing/short_threads.h"
+#include "collect/sources/table.h"
 
 #include <math.h>
 
@@ -175,6 +177,41 @@ TEST(a_short_recording_is_whole_and_a_long_one_keeps_a_quarter) {
     assert_near(record_server(&overdraft, dear, 20), 0.25, 0.001);
 }
 
+// One busy CPU for 40 s, on a machine whose interrupts cost three times the overhead.
+static void sample_at_a_high_price(bool is_per_cpu) {
+    struct sampler sampler = {.wishes = {.rate = 1000, .interrupt_cost = 150 * MICROSECOND}};
+    ARRAY_PUSH(&sampler.sources.list,
+               {&clock_source, &sampler.wishes, .attr.sample_period = MILLISECOND,
+                .meaning.fixed_period = MILLISECOND, .is_per_cpu = is_per_cpu});
+    const struct source *clock = sampler.sources.list.items;
+    struct budget budget = {.fraction = 0.05};
+    struct pacer *pacer = pacer_create(&sampler, &budget);
+    pacer_pause(pacer, false);
+    uint64_t start = monotonic_now(), weighed = 0, samples = 0, ticks = 0;
+    for (uint64_t ms = 1; ms <= 40000; ms++) {
+        struct perf_record record = {.time = start + ms * MILLISECOND};
+        if (clock->is_enabled && ++ticks >= (is_per_cpu ? pacer_thinning(pacer) : 1)) {
+            pacer_count(pacer, clock, record.time, true);
+            weighed += pacer_weigh(pacer, clock, &record);
+            samples++;
+            ticks = 0;
+        }
+        CLEANUP(run_deinit) struct run notices = {0};
+        if (ms * MILLISECOND % PASS == 0)
+            pacer_review(pacer, record.time + 1, &notices);
+    }
+    assert_near(weighed, 40 * SECOND, 0.03);
+    assert_near(samples, 5000 + 35000 / 3.0, 0.15);
+    assert_near(pacer_busy_cpus(pacer), 1, 0.1);
+    pacer_destroy(pacer);
+    sources_deinit(&sampler.sources);
+}
+
+TEST(a_thinned_clock_keeps_the_total_time) {
+    sample_at_a_high_price(true);
+    sample_at_a_high_price(false);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spenders_get_their_shares_and_together_no_more_than_the_budget),
@@ -183,6 +220,7 @@ int main(void) {
         cmocka_unit_test(a_flood_is_thinned_to_its_grant_and_whole_again_after_it),
         cmocka_unit_test(short_threads_are_sampled_evenly_over_their_lives),
         cmocka_unit_test(a_dear_recording_settles_at_its_overhead_and_recovers),
+        cmocka_unit_test(a_thinned_clock_keeps_the_total_time),
         cmocka_unit_test(the_recorder_is_free_on_an_idle_cpu),
         cmocka_unit_test(a_short_recording_is_whole_and_a_long_one_keeps_a_quarter),
     };

@@ -2,7 +2,7 @@
 
 #define SLICE (100 * MILLISECOND)
 #define TALLY_SPAN (20 * MILLISECOND)
-#define STACK_STANDS_FOR SECOND
+#define STACK_STANDS_FOR (4 * SECOND) // a thinned recording sees few for each thread
 
 // Intervals are stored in slices, so a wrong time in a small file could fill the disk.
 enum {
