@@ -1,13 +1,15 @@
 """Experiments that a release wrote still give the answers that it gave.
 
 tests/format/vN/ has that release's files, and answers.jsonl: a command and its result on each line.
-Never regenerate either. A later release may add to an answer, but not take from it or change it.
+Its scripts/ are what a user wrote for that release. Never regenerate any of them.
+A later release may add to an answer, but not take from it or change it.
 """
 import csv
 import hashlib
 import io
 import json
 import lzma
+import shutil
 import sqlite3
 from pathlib import Path
 
@@ -21,6 +23,8 @@ VERSIONS = sorted((ROOT / "tests/format").iterdir())
 def unpack(version):
     for packed in version.glob("*.xz"):
         Path(packed.stem).write_bytes(lzma.decompress(packed.read_bytes()))
+    for script in version.glob("scripts/*"):
+        shutil.copy(script, ".")
 
 
 def kept_part(now, then):
