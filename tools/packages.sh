@@ -24,7 +24,7 @@ TEST_WANTS=(
     sqlite3:sqlite3 xz-utils:xz zstd:zstd tmux:tmux chromium:chromium fonts-dejavu-core linux-perf:perf
     sysbench:sysbench memcached:memcached libc6-dbg libjemalloc2 binutils:objcopy groff-base:groff
     postgresql python3-markdown-it:markdown_it.py firefox-esr:firefox-esr
-    default-jdk-headless:javac musl-tools:musl-gcc
+    default-jdk-headless:javac musl-tools:musl-gcc dpkg-dev:dpkg-shlibdeps
 )
 BENCH_NEEDS=(libcmocka-dev:cmocka.h python3:python3 time:/usr/bin/time)
 BENCH_WANTS=(sqlite3:sqlite3 xz-utils:xz linux-perf:perf heaptrack:heaptrack

@@ -1,11 +1,13 @@
-"""Where the builds of tools/platforms.sh are."""
+"""Where the builds of tools/platforms.sh are, and the tarball."""
+import functools
 import json
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
 import test_format
-from harness import CACHE, CONDA, ROOT, run, tool
+from harness import BUILD, CACHE, CONDA, ROOT, open_folder, run, tool
 
 OLD_SYSTEM = CONDA / "oldest/x86_64-conda-linux-gnu/sysroot"
 ARM_SYSTEM = Path(os.environ.get("MOBJ_PLATFORMS", CACHE / "mobj/platforms")) / "aarch64"
@@ -16,6 +18,18 @@ def built(platform):
     if not (folder / "mobj").exists():
         pytest.skip(f"{folder.name}/ is not built; see tools/platforms.sh")
     return folder
+
+
+@functools.cache
+def tarball():
+    folder = Path(tempfile.mkdtemp(dir=open_folder().name))
+    run(ROOT / "tools/tarball", BUILD, folder, env={**os.environ, "MOBJ_COMPRESSION": "1"})
+    return next(folder.glob("mobj-*.tar.gz"))
+
+
+def unpack_tarball(place):
+    place.mkdir(parents=True)
+    run("tar", "-xf", tarball(), "-C", place, "--strip-components=1")
 
 
 def on_old_glibc():

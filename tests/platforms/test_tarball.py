@@ -1,27 +1,12 @@
 """The tarball records and diagnoses in a root folder that has only a C library."""
-import functools
 import json
 import os
 import shutil
-import tempfile
 from pathlib import Path
 
 import pytest
-from harness import (BUILD, NOBODY, ROOT, needs_root, needs_two_cpus, open_folder, program, run,
-                     tool)
-from platform_support import OLD_SYSTEM, built, sums
-
-
-@functools.cache
-def tarball():
-    folder = Path(tempfile.mkdtemp(dir=open_folder().name))
-    run(ROOT / "tools/tarball", BUILD, folder, env={**os.environ, "MOBJ_COMPRESSION": "1"})
-    return next(folder.glob("mobj-*.tar.gz"))
-
-
-def unpack(place):
-    place.mkdir(parents=True)
-    run("tar", "-xf", tarball(), "-C", place, "--strip-components=1")
+from harness import NOBODY, needs_root, needs_two_cpus, program, run, tool
+from platform_support import OLD_SYSTEM, built, sums, unpack_tarball
 
 
 def bare_root(files, user):
@@ -29,7 +14,7 @@ def bare_root(files, user):
     if run(tool("unshare"), "-m", "mount", "-t", "proc", "proc", "/proc", status=None).returncode:
         pytest.skip("a private /proc cannot be mounted here")
     root = Path.cwd()
-    unpack(root / "any folder")
+    unpack_tarball(root / "any folder")
     (root / "proc").mkdir()
     for name, source in files.items():
         (root / name).parent.mkdir(exist_ok=True)
@@ -64,7 +49,7 @@ def test_it_serves_a_program_beside_musl():
 
 
 def test_a_link_to_it_works_and_the_program_inherits_nothing_of_the_bundle(folder):
-    unpack(folder / "unpacked")
+    unpack_tarball(folder / "unpacked")
     (folder / "mobj").symlink_to("unpacked/bin/mobj")
     script = "env; cat /proc/$PPID/comm"
     done = run("./mobj", "record", "-o", "run.mobj", "sh", "-c", script)
@@ -76,9 +61,11 @@ def test_a_link_to_it_works_and_the_program_inherits_nothing_of_the_bundle(folde
     assert any("libicu" in path for path in started)
     assert [path for path in started if "/unpacked/" not in path and path != "mobj"] == []
     assert (folder / "unpacked/share/doc/mobj/docs/install.md").exists()
+    if shutil.which("dpkg-query"):
+        assert {"libc6", "libsqlite3-0", "libstdc++6"} <= set(os.listdir("unpacked/share/licenses"))
 
 
 def test_the_installed_samples_build_with_no_options(folder):
-    unpack(folder / "unpacked")
+    unpack_tarball(folder / "unpacked")
     for source in (folder / "unpacked/share/doc/mobj/samples").glob("*.c"):
         run(tool("gcc"), "-Werror", "-fsyntax-only", source)
