@@ -65,7 +65,8 @@ def test_questions_about_any_recording_are_understood():
     file = recording("slow_holder")
     questions = {tuple(question) for text in PAGES.values() for question in questions_in(text)}
     assert len(questions) > 40
-    answers = {question: mobj(*question, file, status=None) for question in sorted(questions)}
+    answers = {(verb, *rest): mobj(verb, file, *rest, status=None)
+               for verb, *rest in sorted(questions)}
     verdicts = 0, 3, 4
     assert {question: done.stderr for question, done in answers.items()
             if done.returncode not in verdicts} == {}
