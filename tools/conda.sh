@@ -14,7 +14,7 @@ export MOBJ_CONDA=${MOBJ_CONDA:-${XDG_CACHE_HOME:-$HOME/.cache}/mobj/conda}
         "go:go-nocgo"
         "java:openjdk=25"
     )
-    BENCH_ENVIRONMENTS=("$DATAFRAMES")
+    BENCH_ENVIRONMENTS=("$DATAFRAMES" "duckdb:duckdb-cli")
 }
 
 # Makes the environments that are missing or whose packages have changed, and goes on without those

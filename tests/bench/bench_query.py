@@ -2,7 +2,7 @@
 import json
 
 import dataset
-from measure import MOBJ, WORK, compare, peer, print_table, timed
+from measure import MOBJ, WORK, compare, peer, print_table, round_count, timed
 
 L2_SET = f"(PADDR&{0x7ffc0})>>6"
 TIME_RANGE = "TSTAMP >= 20000000000 AND TSTAMP < 60000000000"
@@ -51,28 +51,29 @@ def queries(file):
 
 def import_csv():
     file = WORK / "imported.mobj"
-    imported, = compare([MOBJ, "import", dataset.csv(), "-o", file, "--force"], runs=1)
+    imported, = compare([MOBJ, "import", dataset.csv("zipf"), "-o", file, "--force"], runs=1)
     print(f"CSV import: {dataset.SAMPLES / imported.seconds / 1e6:.1f}M rows/s; "
           f"{file.stat().st_size / dataset.SAMPLES:.1f} bytes a sample\n")
-    return file
+    file.unlink()
 
 
-def duckdb_file():
-    file = WORK / "samples.duckdb"
+def duckdb_file(spread):
+    file = WORK / f"{spread}.duckdb"
     if not file.exists():
         partial = WORK / "partial.duckdb"
         partial.unlink(missing_ok=True)
-        timed(peer("duckdb"), partial, TABLE.format(dataset.csv().name), cwd=WORK)
+        timed(peer("duckdb"), partial, TABLE.format(dataset.csv(spread).name), cwd=WORK)
         partial.rename(file)
     return file
 
 
-def beside_duckdb(file):
-    peer_file = duckdb_file()
-    rows = [("20M samples, top 20", "mobj ms", "DuckDB ms", "faster", "mobj MB", "DuckDB MB",
-             "memory")]
+def beside_duckdb(spread):
+    file, peer_file = dataset.experiment(spread=spread), duckdb_file(spread)
+    rows = [(f"20M samples, {spread}, top 20", "mobj ms", "DuckDB ms", "faster", "mobj MB",
+             "DuckDB MB", "memory")]
     for name, query in queries(file).items():
-        ours, theirs = compare(mobj_query(file, **query), duckdb_query(peer_file, **query))
+        ours, theirs = compare(mobj_query(file, **query), duckdb_query(peer_file, **query),
+                               runs=round_count(5))
         answer = mobj_rows(ours.output, query.get("metrics", ("mem", "samples")))
         if len(answer) != 20 or answer != duckdb_rows(theirs.output):
             raise RuntimeError(f"{name}: the rows differ\n{ours.output}\n{theirs.output}")
@@ -98,4 +99,6 @@ def with_stacks():
 
 def run():
     with_stacks()
-    beside_duckdb(import_csv())
+    import_csv()
+    for spread in dataset.SPREADS:
+        beside_duckdb(spread)

@@ -1,12 +1,15 @@
-// Writes the benchmarks' data set, the same on every machine.
+// Writes the benchmarks' data sets, the same on every machine.
 //
-//     dataset_tool csv SAMPLES            to stdout
-//     dataset_tool plain SAMPLES FILE     an experiment with the same samples
-//     dataset_tool stacks SAMPLES FILE    the same, with a call stack on each
+//     dataset_tool csv SAMPLES [SPREAD]            to stdout
+//     dataset_tool plain SAMPLES FILE [SPREAD]     an experiment with the same samples
+//     dataset_tool stacks SAMPLES FILE [SPREAD]    the same, with a call stack on each
 //
-// 15% of samples fall on 8 hot lines, 25% on 50,000 lines by Zipf's law, and the rest evenly on 2
-// million. The three lie as far apart as globals, the heap and mappings do, on scattered physical
-// pages. There are 16 threads, and time rises by 5 us a sample on average.
+// With the spread `zipf`, the default, 15% of samples fall on 8 hot lines, 25% on 50,000 lines by
+// Zipf's law, and the rest evenly on 2 million. With `spiked`, 20% fall on 11 hot lines and the
+// rest on the 2 million, so that chance alone decides the rows after the eleventh.
+//
+// The three kinds of line lie as far apart as globals, the heap and mappings do, on scattered
+// physical pages. There are 16 threads, and time rises by 5 us a sample on average.
 #include "base/array.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -18,7 +21,6 @@
 #include <string.h>
 
 enum {
-    HOT_LINES = 8,
     ZIPF_LINES = 50000,
     COLD_LINES = 2000000,
     THREADS = 16,
@@ -34,7 +36,13 @@ enum {
 #define MAPPED UINT64_C(0x7f3a10000000)
 #define CODE UINT64_C(0x55d0c0800000)
 
+static const struct spread {
+    const char *name;
+    uint64_t hot_lines, hot_percent, zipf_percent;
+} spreads[] = {{"zipf", 8, 15, 25}, {"spiked", 11, 20, 0}};
+
 struct generator {
+    const struct spread *spread;
     uint64_t draws, time;
 };
 
@@ -51,10 +59,11 @@ static uint64_t zipf_below(struct generator *generator, uint64_t bound) {
 
 static struct event next_sample(struct generator *generator) {
     uint64_t share = below(generator, 100), line, weight;
-    if (share < 15) {
-        line = GLOBALS + 64 * below(generator, HOT_LINES);
+    const struct spread *spread = generator->spread;
+    if (share < spread->hot_percent) {
+        line = GLOBALS + 64 * below(generator, spread->hot_lines);
         weight = 200 + below(generator, 600);
-    } else if (share < 40) {
+    } else if (share < spread->hot_percent + spread->zipf_percent) {
         line = HEAP + 64 * (zipf_below(generator, ZIPF_LINES) * 7919 % ZIPF_LINES);
         weight = 10 + below(generator, 120);
     } else {
@@ -87,11 +96,11 @@ static char *put_number(char *end, uint64_t number) {
     return end;
 }
 
-static struct error *write_csv(uint64_t samples) {
+static struct error *write_csv(const struct spread *spread, uint64_t samples) {
     static const enum column backwards[] = {COLUMN_WEIGHT, COLUMN_PC,    COLUMN_THREAD,
                                             COLUMN_CPUID,  COLUMN_PADDR, COLUMN_VADDR,
                                             COLUMN_TSTAMP};
-    struct generator generator = {0};
+    struct generator generator = {spread};
     puts("pid,tstamp,vaddr,paddr,cpuid,tid,pc,weight,op");
     while (samples--) {
         struct event event = next_sample(&generator);
@@ -143,11 +152,12 @@ static void add_code(struct catalog *catalog, struct generator *generator) {
     }
 }
 
-static struct error *write_experiment(uint64_t samples, const char *path, bool has_stacks) {
+static struct error *write_experiment(const struct spread *spread, uint64_t samples,
+                                      const char *path, bool has_stacks) {
     CLEANUP(writer_cleanup) struct writer *writer = NULL;
     TRY(writer_create(&(struct writer_options){path, WRITER_WHOLE, true}, &writer));
     struct catalog *catalog = writer_catalog(writer);
-    struct generator generator = {0}, stacks = {.draws = UINT64_C(1) << 62};
+    struct generator generator = {spread}, stacks = {.draws = UINT64_C(1) << 62};
     add_threads(catalog);
     if (has_stacks)
         add_code(catalog, &stacks);
@@ -166,15 +176,20 @@ static struct error *write_experiment(uint64_t samples, const char *path, bool h
 }
 
 static struct error *run(int count, char **words) {
+    const struct spread *spread = spreads;
+    EACH(named, spreads, COUNT_OF(spreads))
+        if (!strcmp(words[count - 1], named->name))
+            spread = named;
+    count -= !strcmp(words[count - 1], spread->name);
     uint64_t samples;
     if (count == 3 && !strcmp(words[1], "csv") && parse_number(words[2], &samples))
-        return write_csv(samples);
+        return write_csv(spread, samples);
     bool has_stacks = count == 4 && !strcmp(words[1], "stacks");
     if (count == 4 && (has_stacks || !strcmp(words[1], "plain")) &&
         parse_number(words[2], &samples))
-        return write_experiment(samples, words[3], has_stacks);
-    return error_usage(
-        "usage: dataset_tool csv SAMPLES | plain SAMPLES FILE | stacks SAMPLES FILE");
+        return write_experiment(spread, samples, words[3], has_stacks);
+    return error_usage("usage: dataset_tool (csv SAMPLES | plain SAMPLES FILE | stacks SAMPLES "
+                       "FILE) [zipf | spiked]");
 }
 
 int main(int count, char **words) {

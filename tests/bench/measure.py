@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MOBJ_BUILD", ROOT / "build")).resolve()
 MOBJ = BUILD / "mobj"
 WORK = BUILD / "bench"  # generated data stays here between runs; it is the current folder
+CONDA = Path(os.environ.get("MOBJ_CONDA", Path.home() / ".cache/mobj/conda"))
 
 
 def round_count(usual):
@@ -30,9 +31,10 @@ class Run:
 
 
 def peer(name):
-    """A program named by MOBJ_<NAME>, or found on PATH."""
+    """A program named by MOBJ_<NAME>, or in its own environment of tools/conda.sh, or on PATH."""
     setting = f"MOBJ_{name.upper()}"
-    path = os.environ.get(setting) or shutil.which(name)
+    path = (os.environ.get(setting) or shutil.which(CONDA / name / "bin" / name)
+            or shutil.which(name))
     if not path:
         raise Skip(f"{name} is not on PATH, and {setting} is not set")
     return path
