@@ -1,10 +1,13 @@
 engine_sources += files(
   'clock.c',
   'error.c',
+  'key_index.c',
   'library.c',
   'map.c',
   'memory.c',
   'recovery.c',
+  'row_lists.c',
+  'simd.c',
   'small_files.c',
   'templates.c',
   'text.c',

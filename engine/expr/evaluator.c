@@ -1,9 +1,11 @@
 #include "expr/evaluator.h"
-#include "base/simd.h"
 
+#include "base/row_lists.h"
+#include "base/simd.h"
 #include "expr/bind.h"
 #include "expr/bounds.h"
 #include "expr/kernels.h"
+#include "expr/value_tests.h"
 
 #include <string.h>
 
@@ -16,6 +18,8 @@ struct slot {           // a node's state
     struct range range; // in this chunk
     node_id same_as;    // itself, or the earlier node that it equals in this chunk
     bool is_needed;     // only while a schedule is made
+    bool is_clause; // only while the chunk is narrowed
+    bool is_assumed; // to be true, in this chunk
     bool is_zeroed;     // in its unknown rows
     uint64_t computed;  // when: a batch's serial, or the chunk's where the range is fixed
     struct buffer *buffer;
@@ -31,6 +35,7 @@ struct evaluator {
     const struct expr *expr;
     const struct kernels *kernels;
     struct chunk_reader *reader;
+    const struct chunk_summary *chunk;
     struct slot *slots;
     struct schedule *schedules;
     uint64_t chunk_serial, batch_serial; // drawn from one count, so no two are equal
@@ -71,8 +76,8 @@ static struct slot *slot_of(const struct evaluator *evaluator, node_id id) {
     return &evaluator->slots[evaluator->slots[id].same_as];
 }
 
-void evaluator_seek(struct evaluator *evaluator, size_t chunk) {
-    const struct chunk_summary *summary = experiment_chunk(evaluator->expr->experiment, chunk);
+static void find_ranges(struct evaluator *evaluator) {
+    const struct chunk_summary *summary = evaluator->chunk;
     const struct graph *graph = &evaluator->expr->graph;
     evaluator->chunk_serial = ++evaluator->batch_serial;
     for (node_id id = 0; id < graph->nodes.count; id++) {
@@ -81,12 +86,19 @@ void evaluator_seek(struct evaluator *evaluator, size_t chunk) {
         for (int i = 0; i < operand_count(node->op); i++)
             operands[i] = slot_of(evaluator, node->operands[i])->range;
         struct slot *slot = &evaluator->slots[id];
-        slot->range = node->op == OP_COLUMN  ? column_range(summary, (enum column)node->value)
+        slot->range = slot->is_assumed ? range_exactly(1) : node->op == OP_COLUMN  ? column_range(summary, (enum column)node->value)
                       : node->op == OP_EXPID ? range_exactly(summary->experiment)
                                              : range_of(node, operands);
         int same = range_is_fixed(slot->range) ? -1 : operand_passed_through(node, operands);
         slot->same_as = same < 0 ? id : evaluator->slots[node->operands[same]].same_as;
     }
+}
+
+void evaluator_seek(struct evaluator *evaluator, size_t chunk) {
+    evaluator->chunk = experiment_chunk(evaluator->expr->experiment, chunk);
+    for (node_id id = 0; id < evaluator->expr->graph.nodes.count; id++)
+        evaluator->slots[id].is_assumed = false;
+    find_ranges(evaluator);
 }
 
 static struct slot *output_slot(const struct evaluator *evaluator, size_t output) {
@@ -125,6 +137,50 @@ static bool takes_constant(const struct evaluator *evaluator, const struct node 
 
 static int vector_operands(const struct evaluator *evaluator, const struct node *node) {
     return operand_count(node->op) - takes_constant(evaluator, node);
+}
+
+// Follows a comparison with a constant down to its column, if only masks and shifts lie between.
+static const struct node *as_column_test(const struct evaluator *evaluator, const struct node *node,
+                                         struct value_test *test) {
+    for (bool is_first = true; takes_constant(evaluator, node); is_first = false) {
+        struct range constant = slot_of(evaluator, node->operands[1])->range;
+        if (!constant.may_be_known ||
+            !(is_first ? value_test_of : value_test_through)(node->op, constant.min, test))
+            return NULL;
+        node = graph_node(&evaluator->expr->graph, evaluator->slots[node->operands[0]].same_as);
+        if (node->op == OP_COLUMN)
+            return node;
+    }
+    return NULL;
+}
+
+static struct error *test_clause(struct evaluator *evaluator, node_id id, uint64_t *bitmap) {
+    const struct node *node = graph_node(&evaluator->expr->graph, id);
+    struct value_test test;
+    if (node->op == OP_BOTH)
+        for (int i = 0; i < 2; i++)
+            slot_of(evaluator, node->operands[i])->is_clause = true;
+    const struct node *column = as_column_test(evaluator, node, &test);
+    return column ? chunk_reader_test(evaluator->reader, (enum column)column->value, test, bitmap,
+                                      &evaluator->slots[id].is_assumed)
+                  : NULL;
+}
+
+struct error *evaluator_narrow(struct evaluator *evaluator, size_t output, uint64_t *bitmap) {
+    struct slot *root = output_slot(evaluator, output);
+    struct error *error = NULL;
+    bool has_tested = false;
+    root->is_clause = true;
+    for (node_id id = root->same_as + 1; id--;) {
+        struct slot *slot = &evaluator->slots[id];
+        if (slot->is_clause && !range_is_fixed(slot->range) && !error)
+            error = test_clause(evaluator, id, bitmap);
+        slot->is_clause = false;
+        has_tested |= slot->is_assumed;
+    }
+    if (has_tested)
+        find_ranges(evaluator);
+    return error;
 }
 
 // Lists the steps last first.
@@ -221,11 +277,11 @@ struct error *evaluator_select(struct evaluator *evaluator, size_t output, uint1
     struct vector truth;
     TRY(evaluator_get(evaluator, output, &truth));
     if (!evaluator->rows) {
-        *count = evaluator->kernels->select(truth.values, evaluator->count, evaluator->first, rows);
+        *count = rows_of_values(truth.values, evaluator->count, evaluator->first, rows);
         return NULL;
     }
     uint16_t places[BATCH_ROWS]; // apart from `rows`, which may be the batch's own list
-    *count = evaluator->kernels->select(truth.values, evaluator->count, 0, places);
+    *count = rows_of_values(truth.values, evaluator->count, 0, places);
     for (size_t i = 0; i < *count; i++)
         rows[i] = evaluator->rows[places[i]];
     return NULL;

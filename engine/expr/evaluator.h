@@ -30,6 +30,12 @@ void evaluator_seek(struct evaluator *evaluator, size_t chunk);
 struct range evaluator_range(const struct evaluator *evaluator, size_t output);
 enum verdict evaluator_verdict(const struct evaluator *evaluator, size_t output);
 
+// Narrows the chunk to the rows that may make the output true, by those of its clauses that can be
+// tested on a column's stored bytes. `bitmap` has a bit for each row. From here to the next seek
+// those clauses count as true, so batches must keep to the rows whose bits are left.
+MUST_CHECK struct error *evaluator_narrow(struct evaluator *evaluator, size_t output,
+                                          uint64_t *bitmap);
+
 // Chooses 1 to BATCH_ROWS rows of the chunk: a run, or rising row numbers that the caller keeps
 // unchanged meanwhile. Nothing is computed until an output is asked for.
 void evaluator_batch(struct evaluator *evaluator, size_t first, size_t count);

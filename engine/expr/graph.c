@@ -15,7 +15,7 @@ void lookup_destroy(struct lookup *lookup) {
         return;
     free(lookup->numbers);
     free(lookup->truths);
-    free(lookup->bloom);
+    key_index_deinit(&lookup->members);
     free(lookup);
 }
 

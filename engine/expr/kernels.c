@@ -8,10 +8,6 @@
 
 #include <string.h>
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
 #define EACH_ROW for (size_t i = 0; i < count; i++)
 
 #define BINARY_CASES(right)                                                                        \
@@ -168,23 +164,6 @@ ALWAYS_INLINE void search_pairs(const struct lookup *lookup, const uint64_t *a, 
     EACH_ROW out[i] = (pairs[out[i]] <= a[i]) & (a[i] <= pairs[out[i] + 1]);
 }
 
-ALWAYS_INLINE void sift_and_search(const struct lookup *lookup, const uint64_t *a, size_t count,
-                                   uint64_t *restrict out) {
-    uint64_t candidates[BATCH_ROWS], found[BATCH_ROWS];
-    uint16_t rows[BATCH_ROWS];
-    size_t kept = 0;
-    EACH_ROW {
-        candidates[kept] = a[i];
-        rows[kept] = (uint16_t)i;
-        kept += lookup->bloom[bloom_place(a[i])];
-    }
-    memset(out, 0, count * sizeof *out);
-    if (kept)
-        search_pairs(lookup, candidates, kept, found);
-    for (size_t i = 0; i < kept; i++)
-        out[rows[i]] = found[i];
-}
-
 ALWAYS_INLINE const uint8_t *look_up(const struct step *step) {
     size_t count = step->count;
     uint64_t *restrict out = step->values;
@@ -198,10 +177,12 @@ ALWAYS_INLINE const uint8_t *look_up(const struct step *step) {
         EACH_ROW out[i] = lookup.truths[a[i] < lookup.count ? a[i] : 0];
         return step->operands[0].known;
     }
-    if (lookup.bloom)
-        sift_and_search(&lookup, a, count, out);
-    else
+    if (lookup.members.count) {
+        key_index_find_all(&lookup.members, a, 0, count, out);
+        EACH_ROW out[i] = out[i] != 0;
+    } else {
         search_pairs(&lookup, a, count, out);
+    }
     return step->operands[0].known;
 }
 
@@ -239,15 +220,6 @@ ALWAYS_INLINE void zero_unknown(uint64_t *restrict values, const uint8_t *known,
     EACH_ROW values[i] &= -(uint64_t)known[i];
 }
 
-static size_t select_portable(const uint64_t *values, size_t count, size_t first, uint16_t *rows) {
-    size_t kept = 0;
-    EACH_ROW {
-        rows[kept] = (uint16_t)(first + i);
-        kept += values[i] != 0;
-    }
-    return kept;
-}
-
 #define DEFINE_KERNELS(name, target)                                                               \
     target static const uint8_t *run_##name(const struct step *step) {                             \
         return run(step);                                                                          \
@@ -255,63 +227,18 @@ static size_t select_portable(const uint64_t *values, size_t count, size_t first
     target static void zero_unknown_##name(uint64_t *values, const uint8_t *known, size_t count) { \
         zero_unknown(values, known, count);                                                        \
     }                                                                                              \
-    static const struct kernels name = {run_##name, zero_unknown_##name, select_##name};
+    static const struct kernels name = {run_##name, zero_unknown_##name};
 
 DEFINE_KERNELS(portable, )
-
+DEFINE_KERNELS(wide, FOR_WIDE)
 #ifdef __x86_64__
-#define AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
-#define AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,bmi,bmi2,popcnt")))
-
-AVX2 static size_t select_avx2(const uint64_t *values, size_t count, size_t first, uint16_t *rows) {
-    size_t kept = 0, done = 0;
-    for (; done + 64 <= count; done += 64) {
-        uint64_t zeros = 0;
-        for (size_t i = 0; i < 64; i += 4) {
-            __m256i four = _mm256_loadu_si256((const __m256i *)(values + done + i));
-            __m256i is_zero = _mm256_cmpeq_epi64(four, _mm256_setzero_si256());
-            zeros |= (uint64_t)_mm256_movemask_pd(_mm256_castsi256_pd(is_zero)) << i;
-        }
-        for (uint64_t left = ~zeros; left; left &= left - 1)
-            rows[kept++] = (uint16_t)(first + done + (size_t)__builtin_ctzll(left));
-    }
-    return kept + select_portable(values + done, count - done, first + done, rows + kept);
-}
-
-AVX512 static size_t select_avx512(const uint64_t *values, size_t count, size_t first,
-                                   uint16_t *rows) {
-    __m512i numbers =
-        _mm512_add_epi32(_mm512_set1_epi32((int)first),
-                         _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
-    size_t kept = 0, done = 0;
-    for (; done + 16 <= count; done += 16) {
-        __m512i low = _mm512_loadu_si512(values + done),
-                high = _mm512_loadu_si512(values + done + 8);
-        __mmask16 chosen =
-            _mm512_kunpackb(_mm512_test_epi64_mask(high, high), _mm512_test_epi64_mask(low, low));
-        __m256i packed =
-            _mm512_cvtepi32_epi16(_mm512_mask_compress_epi32(numbers, chosen, numbers));
-        _mm256_storeu_si256((__m256i *)(rows + kept), packed);
-        kept += (size_t)__builtin_popcount(chosen);
-        numbers = _mm512_add_epi32(numbers, _mm512_set1_epi32(16));
-    }
-    return kept + select_portable(values + done, count - done, first + done, rows + kept);
-}
-
-DEFINE_KERNELS(avx2, AVX2)
-DEFINE_KERNELS(avx512, AVX512)
+DEFINE_KERNELS(avx512, FOR_AVX512)
 #endif
 
 const struct kernels *kernels_choose(void) {
 #ifdef __x86_64__
-    const char *most = getenv("MOBJ_SIMD");
-    if ((most && !strcmp(most, "portable")) || !__builtin_cpu_supports("avx2") ||
-        !__builtin_cpu_supports("bmi2"))
-        return &portable;
-    bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-                      __builtin_cpu_supports("avx512vl");
-    return !has_avx512 || (most && !strcmp(most, "avx2")) ? &avx2 : &avx512;
-#else
-    return &portable;
+    if (simd_level() == SIMD_AVX512)
+        return &avx512;
 #endif
+    return simd_level() == SIMD_WIDE ? &wide : &portable;
 }

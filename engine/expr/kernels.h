@@ -20,9 +20,6 @@ struct kernels {
     // Fills `values`, and returns which rows are known: `known`, an operand's, or NULL for all.
     const uint8_t *(*run)(const struct step *step);
     void (*zero_unknown)(uint64_t *values, const uint8_t *known, size_t count);
-    // Writes `first` + the index of each value that is not 0, and returns how many there are.
-    size_t (*select)(const uint64_t *values, size_t count, size_t first, uint16_t *rows);
 };
 
-// The best that the processor has, or a lesser set that MOBJ_SIMD names: portable or avx2.
 const struct kernels *kernels_choose(void);

@@ -85,23 +85,17 @@ static node_id lies_between(struct graph *graph, node_id value, node_id low, nod
     return graph_binary(graph, OP_BOTH, above, graph_binary(graph, OP_AT_MOST, value, high));
 }
 
-// Worth having where the search is long, and most of the Bloom filter stays 0.
-static uint8_t *bloom_for(const struct lookup *pairs) {
+// A hash table is quicker than a search, unless the ranges are long.
+static void list_members(struct lookup *pairs) {
     enum {
-        LEAST_PAIRS = 32,
-        MOST_MEMBERS = (1 << BLOOM_BITS) / 4
+        MOST_MEMBERS = 1 << 14
     };
-    if (pairs->count / 2 < LEAST_PAIRS)
-        return NULL;
-    AUTO_FREE uint8_t *bloom = allocate(1 << BLOOM_BITS, 1);
-    size_t members = 0;
-    for (const uint64_t *pair = pairs->numbers; pair < pairs->numbers + pairs->count; pair += 2)
-        for (uint64_t step = 0; step <= pair[1] - pair[0]; step++) {
-            if (++members > MOST_MEMBERS)
-                return NULL;
-            bloom[bloom_place(pair[0] + step)] = 1;
-        }
-    return TAKE(bloom);
+    uint64_t members = 0;
+    for (size_t i = 0; i < pairs->count; i += 2)
+        members += min_u64(pairs->numbers[i + 1] - pairs->numbers[i], MOST_MEMBERS) + 1;
+    for (size_t i = 0; members <= MOST_MEMBERS && i < pairs->count; i += 2)
+        for (uint64_t step = 0; step <= pairs->numbers[i + 1] - pairs->numbers[i]; step++)
+            key_index_add(&pairs->members, pairs->numbers[i] + step);
 }
 
 static node_id lies_in_pairs(struct graph *graph, node_id value, struct lookup *pairs) {
@@ -136,8 +130,8 @@ static struct error *lower_containment(struct lowering *lowering, enum op joint,
     set_pairs(graph, right->members.items, right->members.count, &numbers);
     CLEANUP(lookup_cleanup)
     struct lookup *pairs = numbers.count ? lookup_create(numbers.items, NULL, numbers.count) : NULL;
-    if (pairs)
-        pairs->bloom = bloom_for(pairs);
+    if (pairs && pairs->count / 2 > PAIRS_COMPARED)
+        list_members(pairs);
 
     *truth = graph_constant(graph, joint == OP_BOTH && values.count);
     ARRAY_EACH(value, &values) {

@@ -15,4 +15,5 @@ engine_sources += files(
   'stack_sets.c',
   'stacks.c',
   'tokens.c',
+  'value_tests.c',
 )

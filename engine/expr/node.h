@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/key_index.h"
 #include "expr/range.h"
 
 enum op {
@@ -49,16 +50,8 @@ struct lookup {
     uint64_t *numbers;
     uint8_t *truths;
     struct range range; // of the entries from 1 on
-    uint8_t *bloom;     // for a long list of single values: 0 at each place that no member has
+    struct key_index members; // of an OP_MEMBER, where they are few enough to list
 };
-
-enum {
-    BLOOM_BITS = 15
-};
-
-static inline size_t bloom_place(uint64_t value) {
-    return value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BLOOM_BITS);
-}
 
 struct node {
     enum op op;

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/simd.h"
 #include "store/database.h"
+#include "store/planes.h"
 #include "store/schema.h"
 
 enum {
@@ -38,25 +39,10 @@ void summary_merge(struct column_summary *whole, struct column_summary part) {
     whole->known = (uint32_t)min_u64((uint64_t)whole->known + part.known, UINT32_MAX);
 }
 
-static uint64_t largest_offset(const struct column_layout *layout) {
-    return (layout->summary.max - layout->summary.min) >> layout->shift;
-}
-
-static size_t column_width(const struct column_layout *layout) {
-    uint64_t largest = largest_offset(layout);
-    return largest ? (size_t)(71 - __builtin_clzll(largest)) / 8 : 0;
-}
-
-static bool has_bitmap(const struct column_layout *layout, size_t rows) {
-    return layout->summary.known && layout->summary.known < rows;
-}
-
 size_t column_size(const struct column_layout *layout, size_t rows) {
     return column_width(layout) * rows + (has_bitmap(layout, rows) ? (rows + 7) / 8 : 0);
 }
 
-// An offset of 3, 5, 6 or 7 bytes is cut into pieces of 4, 2 and 1, lowest first, and each piece
-// has an array of its own. Processors widen such arrays many values at a time.
 ALWAYS_INLINE void store_offset(uint8_t *bytes, size_t rows, size_t width, size_t row,
                                 uint64_t offset) {
     size_t done = 0;
@@ -69,40 +55,6 @@ ALWAYS_INLINE void store_offset(uint8_t *bytes, size_t rows, size_t width, size_
         }
     }
 }
-
-#define LOAD(type, address)                                                                        \
-    ({                                                                                             \
-        type loaded;                                                                               \
-        memcpy(&loaded, address, sizeof loaded);                                                   \
-        (uint64_t) loaded;                                                                         \
-    })
-
-ALWAYS_INLINE uint64_t load_offset(const uint8_t *bytes, size_t rows, size_t width, size_t row) {
-    if (width == 8)
-        return LOAD(uint64_t, bytes + 8 * row);
-    uint64_t offset = width & 4 ? LOAD(uint32_t, bytes + 4 * row) : 0;
-    if (width & 2)
-        offset |= LOAD(uint16_t, bytes + (width & 4) * rows + 2 * row) << 8 * (width & 4);
-    if (width & 1)
-        offset |= (uint64_t)bytes[(width & 6) * rows + row] << 8 * (width & 6);
-    return offset;
-}
-
-// Runs a statement with WIDTH as a constant, so that each width gets a loop of its own.
-// clang-format off
-#define WITH_CONSTANT_WIDTH(width, statement)                                                      \
-    switch (width) {                                                                               \
-    case 0: { enum { WIDTH = 0 }; statement; } break;                                              \
-    case 1: { enum { WIDTH = 1 }; statement; } break;                                              \
-    case 2: { enum { WIDTH = 2 }; statement; } break;                                              \
-    case 3: { enum { WIDTH = 3 }; statement; } break;                                              \
-    case 4: { enum { WIDTH = 4 }; statement; } break;                                              \
-    case 5: { enum { WIDTH = 5 }; statement; } break;                                              \
-    case 6: { enum { WIDTH = 6 }; statement; } break;                                              \
-    case 7: { enum { WIDTH = 7 }; statement; } break;                                              \
-    default: { enum { WIDTH = 8 }; statement; } break;                                             \
-    }
-// clang-format on
 
 ALWAYS_INLINE uint64_t mask_if_known(const uint64_t *known_masks, size_t row, enum column column) {
     return -(known_masks[row] >> column & 1);
@@ -159,94 +111,6 @@ void column_encode(enum column column, const uint64_t *values, const uint64_t *k
             bitmap[row / 8] |= (known_masks[row] >> column & 1) << row % 8;
     }
     layout->checksum = hash_bytes(bytes, column_size(layout, rows));
-}
-
-VECTORIZED static void decode_run(const struct column_layout *layout, size_t rows,
-                                  const uint8_t *bytes, size_t first, size_t count,
-                                  uint64_t *restrict values) {
-    uint64_t base = layout->summary.min, largest = largest_offset(layout), shift = layout->shift;
-    WITH_CONSTANT_WIDTH(
-        column_width(layout), for (size_t i = 0; i < count; i++) {
-            values[i] =
-                base + (min_u64(load_offset(bytes, rows, WIDTH, first + i), largest) << shift);
-        })
-}
-
-static void decode_each(const struct column_layout *layout, size_t rows, const uint8_t *bytes,
-                        const uint16_t *chosen, size_t count, uint64_t *restrict values) {
-    uint64_t base = layout->summary.min, largest = largest_offset(layout), shift = layout->shift;
-    WITH_CONSTANT_WIDTH(
-        column_width(layout), for (size_t i = 0; i < count; i++) {
-            values[i] =
-                base + (min_u64(load_offset(bytes, rows, WIDTH, chosen[i]), largest) << shift);
-        })
-}
-
-// Where rows lie close, decoding all of them in vectors and then picking is the quicker way.
-static void decode_chosen(const struct column_layout *layout, size_t rows, const uint8_t *bytes,
-                          const uint16_t *chosen, size_t count, uint64_t *restrict values) {
-    enum {
-        STEP = 256,
-        WIDEST_SPAN = 3 * STEP
-    };
-    _Alignas(VECTOR_BYTES) uint64_t run[WIDEST_SPAN];
-    for (size_t step; count; count -= step, chosen += step, values += step) {
-        step = min_u64(count, STEP);
-        size_t first = chosen[0], span = chosen[step - 1] - first + 1;
-        if (span > WIDEST_SPAN * step / STEP) {
-            decode_each(layout, rows, bytes, chosen, step, values);
-            continue;
-        }
-        decode_run(layout, rows, bytes, first, span, run);
-#pragma GCC unroll 4
-        for (size_t i = 0; i < step; i++)
-            values[i] = run[chosen[i] - first];
-    }
-}
-
-static uint8_t bit_at(const uint8_t *bitmap, size_t row) {
-    return bitmap[row / 8] >> row % 8 & 1;
-}
-
-static void expand_bitmap(const uint8_t *bitmap, size_t first, const uint16_t *chosen, size_t count,
-                          uint8_t *known) {
-    size_t done = 0;
-    for (; !chosen && first % 8 == 0 && done + 8 <= count; done += 8) {
-        // Copies the byte eight times, keeps bit N in copy N, and carries it to that byte's top.
-        uint64_t spread =
-            bitmap[(first + done) / 8] * UINT64_C(0x0101010101010101) & 0x8040201008040201u;
-        spread = (spread + 0x7f7f7f7f7f7f7f7fu) >> 7 & 0x0101010101010101u;
-        memcpy(known + done, &spread, sizeof spread);
-    }
-    for (; done < count; done++)
-        known[done] = bit_at(bitmap, chosen ? chosen[done] : first + done);
-}
-
-VECTORIZED static void zero_unknown(uint64_t *restrict values, const uint8_t *known, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        values[i] &= -(uint64_t)known[i];
-}
-
-void column_decode(const struct column_layout *layout, size_t rows, const uint8_t *bytes,
-                   size_t first, const uint16_t *chosen, size_t count, uint64_t *values,
-                   uint8_t *known) {
-    if (chosen)
-        decode_chosen(layout, rows, bytes, chosen, count, values);
-    else
-        decode_run(layout, rows, bytes, first, count, values);
-    if (!has_bitmap(layout, rows)) {
-        if (known)
-            memset(known, layout->summary.known > 0, count);
-        return;
-    }
-    uint8_t own[1024];
-    for (size_t done = 0; done < count; done += sizeof own) {
-        size_t step = min_u64(count - done, sizeof own);
-        uint8_t *flags = known ? known + done : own;
-        expand_bitmap(bytes + column_width(layout) * rows, first + done,
-                      chosen ? chosen + done : NULL, step, flags);
-        zero_unknown(values + done, flags, step);
-    }
 }
 
 static void append_number(struct text *bytes, uint64_t number, size_t size) {

@@ -48,12 +48,6 @@ size_t column_size(const struct column_layout *layout, size_t rows);
 void column_encode(enum column column, const uint64_t *values, const uint64_t *known_masks,
                    size_t rows, struct column_layout *layout, uint8_t *bytes);
 
-// Decodes `count` rows: those that `chosen` lists in rising order, or from `first` on when it is
-// NULL. No value leaves the summary's range, whatever the bytes are.
-void column_decode(const struct column_layout *layout, size_t rows, const uint8_t *bytes,
-                   size_t first, const uint16_t *chosen, size_t count, uint64_t *values,
-                   uint8_t *known);
-
 void chunk_layout_encode(const struct chunk_layout *layout, struct text *bytes);
 MUST_CHECK struct error *chunk_layout_decode(const void *bytes, size_t size, unsigned version,
                                              struct chunk_layout *layout);

@@ -1,5 +1,6 @@
 #include "store/experiment.h"
 
+#include "base/simd.h"
 #include "store/clip.h"
 #include "store/experiment_private.h"
 #include "store/schema.h"
@@ -13,6 +14,7 @@ struct chunk_reader {
     const struct stored_chunk *chunk;
     struct experiment_file *file; // the chunk's
     sqlite3 *database;            // borrowed from `file`, or NULL
+    struct page_path path; // in `file`
     uint64_t fetched;             // a bit for each column in `buffers`
     uint8_t *buffers[COLUMN_COUNT];
 };
@@ -24,6 +26,7 @@ struct chunk_reader *chunk_reader_create(const struct experiment *experiment) {
 }
 
 static void leave_file(struct chunk_reader *reader) {
+    page_path_deinit(&reader->path);
     if (reader->database)
         file_return_connection(reader->file, TAKE(reader->database));
 }
@@ -47,35 +50,44 @@ void chunk_reader_seek(struct chunk_reader *reader, size_t chunk) {
     reader->fetched = 0;
 }
 
-static struct error *column_bytes(struct chunk_reader *reader, enum column column,
-                                  const uint8_t **bytes) {
-    const struct stored_chunk *chunk = reader->chunk;
-    if (chunk->held) {
-        *bytes = chunk->held[column];
+static struct error *fetch(struct chunk_reader *reader, enum column column) {
+    uint8_t **buffer = &reader->buffers[column];
+    if (!*buffer && !(*buffer = aligned_alloc(VECTOR_BYTES, COLUMN_SIZE_LIMIT)))
+        out_of_memory();
+    if (column_fetch_directly(reader->file->pages, &reader->path, reader->chunk, column, *buffer))
         return NULL;
-    }
-    if (!(reader->fetched >> column & 1) &&
-        column_size(&chunk->layout.columns[column], chunk->layout.rows)) {
-        if (!reader->buffers[column])
-            reader->buffers[column] = reallocate(NULL, COLUMN_SIZE_LIMIT, 1);
-        if (!reader->database)
-            TRY(file_borrow_connection(reader->file, &reader->database));
-        TRY(column_fetch(reader->database, chunk, column, reader->buffers[column]));
-        reader->fetched |= COLUMN_BIT(column);
-    }
-    *bytes = reader->buffers[column];
+    if (!reader->database)
+        TRY(file_borrow_connection(reader->file, &reader->database));
+    return column_fetch(reader->database, reader->chunk, column, *buffer);
+}
+
+static struct error *get_column(struct chunk_reader *reader, enum column column,
+                                struct packed_column *packed) {
+    const struct stored_chunk *chunk = reader->chunk;
+    *packed = (struct packed_column){&chunk->layout.columns[column], chunk->layout.rows};
+    if (!chunk->held && !(reader->fetched >> column & 1) && column_size(packed->layout, packed->rows))
+        TRY(error_prefix(fetch(reader, column), "%s", reader->file->path));
+    reader->fetched |= COLUMN_BIT(column);
+    packed->bytes = chunk->held ? chunk->held[column] : reader->buffers[column];
     return NULL;
+}
+
+static bool is_renumbered(const struct chunk_reader *reader, enum column column) {
+    return reader->experiment->file_count > 1 && column_schemas[column].kind == STORED_ID;
+}
+
+static bool is_cut(const struct chunk_reader *reader, enum column column) {
+    return reader->chunk->is_clipped &&
+           (column == COLUMN_TSTAMP || column == COLUMN_EVT_TIME || column == COLUMN_WAIT_TIME);
 }
 
 static struct error *decode_stored(struct chunk_reader *reader, enum column column, size_t first,
                                    const uint16_t *chosen, size_t count, uint64_t *values,
                                    uint8_t *known) {
-    const struct chunk_layout *layout = &reader->chunk->layout;
-    const uint8_t *bytes = NULL;
-    TRY(error_prefix(column_bytes(reader, column, &bytes), "%s", reader->file->path));
-    column_decode(&layout->columns[column], layout->rows, bytes, first, chosen, count, values,
-                  known);
-    if (reader->experiment->file_count > 1 && column_schemas[column].kind == STORED_ID) {
+    struct packed_column packed;
+    TRY(get_column(reader, column, &packed));
+    column_decode(packed, first, chosen, count, values, known);
+    if (is_renumbered(reader, column)) {
         const uint64_t *ids = reader->file->ids.of[column_schemas[column].about].items;
         for (size_t i = 0; i < count; i++)
             values[i] = ids[values[i]];
@@ -105,10 +117,7 @@ static struct error *decode(struct chunk_reader *reader, enum column column, siz
                             const uint16_t *chosen, size_t count, uint64_t *values,
                             uint8_t *known) {
     TRY(decode_stored(reader, column, first, chosen, count, values, known));
-    bool is_cut =
-        reader->chunk->is_clipped &&
-        (column == COLUMN_TSTAMP || column == COLUMN_EVT_TIME || column == COLUMN_WAIT_TIME);
-    for (size_t done = 0; is_cut && done < count; done += CLIPPED_AT_ONCE)
+    for (size_t done = 0; is_cut(reader, column) && done < count; done += CLIPPED_AT_ONCE)
         TRY(decode_clipped(reader, column, chosen ? 0 : first + done, chosen ? chosen + done : NULL,
                            min_u64(CLIPPED_AT_ONCE, count - done), values + done));
     return NULL;
@@ -123,4 +132,15 @@ struct error *chunk_reader_gather(struct chunk_reader *reader, enum column colum
                                   const uint16_t *rows, size_t count, uint64_t *values,
                                   uint8_t *known) {
     return decode(reader, column, 0, rows, count, values, known);
+}
+
+struct error *chunk_reader_test(struct chunk_reader *reader, enum column column,
+                                struct value_test test, uint64_t *bitmap, bool *is_done) {
+    *is_done = !is_renumbered(reader, column) && !is_cut(reader, column);
+    if (!*is_done)
+        return NULL;
+    struct packed_column packed;
+    TRY(get_column(reader, column, &packed));
+    column_test(packed, test, bitmap);
+    return NULL;
 }

@@ -9,6 +9,7 @@
 enum {
     HELD_BYTES_LIMIT = 128 << 20,
     IDLE_CONNECTIONS_LIMIT = 256, // over all files, since each takes a descriptor
+    DIRECT_FILES_LIMIT = 64, // as does each that is read past SQLite
 };
 
 struct error *file_borrow_connection(struct experiment_file *file, sqlite3 **out) {
@@ -121,6 +122,8 @@ static struct error *load_file(struct experiment *experiment, uint64_t expid) {
     if (!fact_number(experiment->catalog, expid, FACT_COMPLETE, 0))
         return hold_newest_chunks(experiment, first, database);
     TRY(database_run(database, "COMMIT"));
+    if (experiment->file_count <= DIRECT_FILES_LIMIT)
+        file->pages = file_pages_open(file->path, &file->identity, database);
     file_return_connection(file, TAKE(database));
     return NULL;
 }
@@ -150,6 +153,7 @@ void experiment_destroy(struct experiment *experiment) {
         ARRAY_EACH(database, &file->idle)
             sqlite3_close(*database);
         ARRAY_FREE(&file->idle);
+        file_pages_cleanup(&file->pages);
         pthread_mutex_destroy(&file->lock);
         id_maps_deinit(&file->ids);
         free(file->path);

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "store/catalog.h"
-#include "store/chunk.h"
+#include "store/unpack.h"
 
 struct experiment;
 
@@ -46,3 +46,7 @@ MUST_CHECK struct error *chunk_reader_read(struct chunk_reader *reader, enum col
 MUST_CHECK struct error *chunk_reader_gather(struct chunk_reader *reader, enum column column,
                                              const uint16_t *rows, size_t count, uint64_t *values,
                                              uint8_t *known);
+// Clears the bit of each row of the chunk that fails the test, without decoding the column. Where
+// the file does not hold the values that a reader gives, it sets `is_done` to false instead.
+MUST_CHECK struct error *chunk_reader_test(struct chunk_reader *reader, enum column column,
+                                           struct value_test test, uint64_t *bitmap, bool *is_done);

@@ -17,6 +17,7 @@ struct experiment_file {
     ARRAY(sqlite3 *) idle;
     size_t idle_limit;
     struct stat identity; // as of its first connection
+    struct file_pages *pages; // or NULL
     pthread_mutex_t lock;
 };
 

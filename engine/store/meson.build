@@ -8,10 +8,12 @@ engine_sources += files(
   'event.c',
   'experiment.c',
   'facts.c',
+  'file_pages.c',
   'geometry.c',
   'output_file.c',
   'schema.c',
   'snapshot.c',
   'stored_chunk.c',
+  'unpack.c',
   'writer.c',
 )

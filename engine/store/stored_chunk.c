@@ -4,9 +4,18 @@
 #include "base/map.h"
 #include "store/database.h"
 #include "store/schema.h"
+#include "store/unpack.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+bool column_fetch_directly(const struct file_pages *pages, struct page_path *path,
+                           const struct stored_chunk *chunk, enum column column, uint8_t *bytes) {
+    const struct column_layout *layout = &chunk->layout.columns[column];
+    size_t size = column_size(layout, chunk->layout.rows);
+    return pages && file_pages_read(pages, path, chunk->id * COLUMN_SLOTS + column, bytes, size) &&
+           hash_bytes(bytes, size) == layout->checksum;
+}
 
 struct error *column_fetch(sqlite3 *database, const struct stored_chunk *chunk, enum column column,
                            uint8_t *bytes) {
@@ -60,7 +69,7 @@ bool chunk_has_later_values(const struct chunk_layout *layout) {
 static void decode_whole(const struct stored_chunk *chunk, enum column column, uint64_t *values,
                          uint8_t *known) {
     size_t rows = chunk->layout.rows;
-    column_decode(&chunk->layout.columns[column], rows, chunk->held[column], 0, NULL, rows, values,
+    column_decode((struct packed_column){&chunk->layout.columns[column], rows, chunk->held[column]}, 0, NULL, rows, values,
                   known);
 }
 

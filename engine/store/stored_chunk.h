@@ -2,8 +2,7 @@
 #pragma once
 
 #include "store/chunk.h"
-
-#include <sqlite3.h>
+#include "store/file_pages.h"
 
 struct stored_chunk {
     struct chunk_summary summary; // with the catalog's ids
@@ -16,6 +15,9 @@ struct stored_chunk {
 // Reads and checks one column. `bytes` has room for its size.
 MUST_CHECK struct error *column_fetch(sqlite3 *database, const struct stored_chunk *chunk,
                                       enum column column, uint8_t *bytes);
+// The same past SQLite. False where that cannot be done, as when `pages` is NULL.
+bool column_fetch_directly(const struct file_pages *pages, struct page_path *path,
+                           const struct stored_chunk *chunk, enum column column, uint8_t *bytes);
 
 // Reads every column into `held`, and adds their size to `total`.
 MUST_CHECK struct error *chunk_hold(struct stored_chunk *chunk, sqlite3 *database, size_t *total);

@@ -1,4 +1,5 @@
 // Expressions over a small experiment: tokens, stacks, chunk skipping, and every set of kernels.
+#include "base/simd.h"
 #include "expr/evaluator.h"
 #include "query/objects/objects.h"
 #include "query/objects/startup.h"
@@ -278,7 +279,7 @@ TEST(all_kernels_agree_with_single_events) {
     struct chunk_reader *reader = chunk_reader_create(bench.experiment);
     uint64_t seed = 7;
     for (size_t round = 0, rounds = case_count(3000); round < rounds; round++) {
-        setenv("MOBJ_SIMD", (const char *[]){"portable", "avx2", ""}[round % 3], 1);
+        simd_limit((const char *[]){"portable", "avx2", ""}[round % 3]);
         AUTO_TEXT struct text text = {0};
         add_random(&text, &seed, 1 + (int)(3 * round / rounds));
         check_expression(&bench, reader, text.bytes);

@@ -1,5 +1,7 @@
 #include "query/run/selector.h"
 
+#include "base/row_lists.h"
+
 #include <string.h>
 
 struct error *batch_read(const struct batch *batch, enum column column, uint64_t *values,
@@ -30,6 +32,22 @@ void selector_deinit(struct selector *selector) {
     free(selector->rows);
 }
 
+static struct error *narrow_by_stored_bytes(struct selector *selector) {
+    uint64_t bitmap[CHUNK_ROWS_LIMIT / 64], all = UINT64_MAX;
+    size_t words = (selector->count + 63) / 64;
+    memset(bitmap, 0xff, words * sizeof *bitmap);
+    for (size_t i = 0; i < selector->selection->condition_count; i++)
+        TRY(evaluator_narrow(selector->evaluator, i, bitmap));
+    for (size_t i = 0; i < words && all == UINT64_MAX; i++)
+        all = bitmap[i];
+    if (all != UINT64_MAX) {
+        size_t kept = rows_of_bits(bitmap, selector->count, 0, selector->rows);
+        selector->keeps_all = kept == selector->count;
+        selector->count = kept;
+    }
+    return NULL;
+}
+
 // The whole chunk is filtered first, so that a rare filter still gives full batches.
 static struct error *narrow(struct selector *selector, size_t condition) {
     size_t kept = 0;
@@ -54,8 +72,10 @@ struct error *selector_seek(struct selector *selector, size_t chunk) {
     selector->keeps_all = true;
     selector->position = 0;
     selector->count = experiment_chunk(selector->selection->experiment, chunk)->rows;
-    if (selector->evaluator)
-        evaluator_seek(selector->evaluator, chunk);
+    if (!selector->evaluator)
+        return NULL;
+    evaluator_seek(selector->evaluator, chunk);
+    TRY(narrow_by_stored_bytes(selector));
     for (size_t i = 0; i < selector->selection->condition_count; i++)
         if (evaluator_verdict(selector->evaluator, i) != VERDICT_ALWAYS)
             TRY(narrow(selector, i));

@@ -1,0 +1,36 @@
+// Where a column's offsets lie in its bytes. Private to store/.
+//
+// An offset of 3, 5, 6 or 7 bytes is cut into pieces of 4, 2 and 1, lowest first, and each piece
+// has an array of its own: a plane. Processors widen such arrays many values at a time.
+#pragma once
+
+#include "store/chunk.h"
+
+static inline uint64_t largest_offset(const struct column_layout *layout) {
+    return (layout->summary.max - layout->summary.min) >> layout->shift;
+}
+
+static inline size_t column_width(const struct column_layout *layout) {
+    uint64_t largest = largest_offset(layout);
+    return largest ? (size_t)(71 - __builtin_clzll(largest)) / 8 : 0;
+}
+
+static inline bool has_bitmap(const struct column_layout *layout, size_t rows) {
+    return layout->summary.known && layout->summary.known < rows;
+}
+
+// Runs a statement with WIDTH as a constant, so that each width gets a loop of its own.
+// clang-format off
+#define WITH_CONSTANT_WIDTH(width, statement)                                                      \
+    switch (width) {                                                                               \
+    case 0: { enum { WIDTH = 0 }; statement; } break;                                              \
+    case 1: { enum { WIDTH = 1 }; statement; } break;                                              \
+    case 2: { enum { WIDTH = 2 }; statement; } break;                                              \
+    case 3: { enum { WIDTH = 3 }; statement; } break;                                              \
+    case 4: { enum { WIDTH = 4 }; statement; } break;                                              \
+    case 5: { enum { WIDTH = 5 }; statement; } break;                                              \
+    case 6: { enum { WIDTH = 6 }; statement; } break;                                              \
+    case 7: { enum { WIDTH = 7 }; statement; } break;                                              \
+    default: { enum { WIDTH = 8 }; statement; } break;                                             \
+    }
+// clang-format on
