@@ -16,7 +16,7 @@
 #elif defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
 #define VECTORIZED                                                                                 \
     __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"),                   \
-                   optimize("vect-cost-model=dynamic")))
+                   optimize("vect-cost-model=dynamic", "unroll-loops")))
 #else
 #define VECTORIZED __attribute__((optimize("tree-vectorize", "vect-cost-model=dynamic")))
 #endif
@@ -41,7 +41,6 @@ void simd_limit(const char *name);
 #define IF_AVX512(call) (simd_level() == SIMD_AVX512 ? (call) : 0)
 // Eight items of an array, as 64 bits each.
 #define GATHER_64(array, places) _mm512_i64gather_epi64(places, array, 8)
-#define GATHER_32(array, places) _mm512_cvtepu32_epi64(_mm512_i64gather_epi32(places, array, 4))
 #elif defined(__aarch64__) && !defined(__clang__) && __GNUC__ >= 10
 #define HAS_SVE_FORMS
 #define FOR_WIDE __attribute__((target("+sve")))

@@ -9,6 +9,10 @@
 
 #include <string.h>
 
+enum {
+    MASKS_AND_SHIFTS_LIMIT = 4 // that are looked through for a column
+};
+
 struct buffer {
     _Alignas(VECTOR_BYTES) uint64_t values[BATCH_ROWS];
     uint8_t known[BATCH_ROWS];
@@ -22,6 +26,8 @@ struct slot {           // a node's state
     bool is_assumed; // to be true, in this chunk
     bool is_zeroed;     // in its unknown rows
     uint64_t computed;  // when: a batch's serial, or the chunk's where the range is fixed
+    enum column packed; // whose `bits` it is read from, once scheduled; or COLUMN_COUNT
+    struct value_bits bits;
     struct buffer *buffer;
     const uint8_t *known;
 };
@@ -139,31 +145,45 @@ static int vector_operands(const struct evaluator *evaluator, const struct node 
     return operand_count(node->op) - takes_constant(evaluator, node);
 }
 
-// Follows a comparison with a constant down to its column, if only masks and shifts lie between.
-static const struct node *as_column_test(const struct evaluator *evaluator, const struct node *node,
-                                         struct value_test *test) {
-    for (bool is_first = true; takes_constant(evaluator, node); is_first = false) {
-        struct range constant = slot_of(evaluator, node->operands[1])->range;
-        if (!constant.may_be_known ||
-            !(is_first ? value_test_of : value_test_through)(node->op, constant.min, test))
-            return NULL;
-        node = graph_node(&evaluator->expr->graph, evaluator->slots[node->operands[0]].same_as);
+static node_id left_of(const struct evaluator *evaluator, const struct node *node) {
+    return evaluator->slots[node->operands[0]].same_as;
+}
+
+// The column of which the node is some bits, if the reader has its bytes. Else COLUMN_COUNT.
+static enum column as_packed_bits(const struct evaluator *evaluator, node_id id,
+                                  struct value_bits *bits) {
+    *bits = WHOLE_VALUE;
+    for (int depth = 0; depth <= MASKS_AND_SHIFTS_LIMIT; depth++) {
+        const struct node *node = graph_node(&evaluator->expr->graph, id);
         if (node->op == OP_COLUMN)
-            return node;
+            return chunk_reader_has_packed(evaluator->reader, (enum column)node->value)
+                       ? (enum column)node->value : COLUMN_COUNT;
+        if (!takes_constant(evaluator, node) ||
+            !value_bits_through(node->op, slot_of(evaluator, node->operands[1])->range.min, bits))
+            break;
+        id = left_of(evaluator, node);
     }
-    return NULL;
+    return COLUMN_COUNT;
 }
 
 static struct error *test_clause(struct evaluator *evaluator, node_id id, uint64_t *bitmap) {
     const struct node *node = graph_node(&evaluator->expr->graph, id);
-    struct value_test test;
     if (node->op == OP_BOTH)
         for (int i = 0; i < 2; i++)
             slot_of(evaluator, node->operands[i])->is_clause = true;
-    const struct node *column = as_column_test(evaluator, node, &test);
-    return column ? chunk_reader_test(evaluator->reader, (enum column)column->value, test, bitmap,
-                                      &evaluator->slots[id].is_assumed)
-                  : NULL;
+    if (!takes_constant(evaluator, node))
+        return NULL;
+    struct value_bits bits;
+    struct value_test test;
+    enum column column = as_packed_bits(evaluator, left_of(evaluator, node), &bits);
+    if (column == COLUMN_COUNT ||
+        !value_test_of(bits, node->op, slot_of(evaluator, node->operands[1])->range.min, &test))
+        return NULL;
+    struct packed_column packed;
+    TRY(chunk_reader_packed(evaluator->reader, column, &packed));
+    column_test(packed, test, bitmap);
+    evaluator->slots[id].is_assumed = true;
+    return NULL;
 }
 
 struct error *evaluator_narrow(struct evaluator *evaluator, size_t output, uint64_t *bitmap) {
@@ -196,8 +216,11 @@ static void make_schedule(struct evaluator *evaluator, node_id root, struct sche
         ARRAY_PUSH(&schedule->steps, id);
         if (!slot->buffer && !(slot->buffer = aligned_alloc(VECTOR_BYTES, sizeof *slot->buffer)))
             out_of_memory();
+        if (range_is_fixed(slot->range))
+            continue;
+        slot->packed = as_packed_bits(evaluator, id, &slot->bits);
         const struct node *node = graph_node(&evaluator->expr->graph, id);
-        for (int i = 0; !range_is_fixed(slot->range) && i < vector_operands(evaluator, node); i++)
+        for (int i = 0; slot->packed == COLUMN_COUNT && i < vector_operands(evaluator, node); i++)
             slot_of(evaluator, node->operands[i])->is_needed = true;
     }
 }
@@ -217,6 +240,16 @@ static struct error *read_column(struct evaluator *evaluator, enum column column
                                    slot->buffer->values, known);
     return chunk_reader_read(evaluator->reader, column, evaluator->first, evaluator->count,
                              slot->buffer->values, known);
+}
+
+static struct error *read_bits(struct evaluator *evaluator, struct slot *slot) {
+    uint8_t *known = slot->range.may_be_unknown ? slot->buffer->known : NULL;
+    slot->known = known;
+    struct packed_column packed;
+    TRY(chunk_reader_packed(evaluator->reader, slot->packed, &packed));
+    column_decode(packed, slot->bits, evaluator->first, evaluator->rows, evaluator->count,
+                  slot->buffer->values, known);
+    return NULL;
 }
 
 static void run_kernel(const struct evaluator *evaluator, const struct node *node,
@@ -247,11 +280,13 @@ static struct error *compute(struct evaluator *evaluator, node_id id) {
         return NULL;
     if (is_fixed)
         fill(slot);
+    else if (slot->packed != COLUMN_COUNT)
+        TRY(read_bits(evaluator, slot));
     else if (node->op == OP_COLUMN)
         TRY(read_column(evaluator, (enum column)node->value, slot));
     else
         run_kernel(evaluator, node, slot);
-    slot->is_zeroed = is_fixed || node->op == OP_COLUMN;
+    slot->is_zeroed = is_fixed || slot->packed != COLUMN_COUNT || node->op == OP_COLUMN;
     slot->computed = now;
     return NULL;
 }

@@ -164,13 +164,29 @@ ALWAYS_INLINE void search_pairs(const struct lookup *lookup, const uint64_t *a, 
     EACH_ROW out[i] = (pairs[out[i]] <= a[i]) & (a[i] <= pairs[out[i] + 1]);
 }
 
+#ifdef __x86_64__
+FOR_AVX512 static size_t look_up_avx512(const struct lookup *lookup, const uint64_t *a, size_t count,
+                                        uint64_t *restrict out) {
+    const uint64_t *numbers = lookup->numbers;
+    __m512i end = _mm512_set1_epi64((int64_t)lookup->count);
+    size_t done = 0;
+    for (; done + 8 <= count; done += 8) {
+        __m512i places = _mm512_loadu_si512(a + done);
+        places = _mm512_maskz_mov_epi64(_mm512_cmplt_epu64_mask(places, end), places);
+        _mm512_storeu_si512(out + done, GATHER_64(numbers, places));
+    }
+    return done;
+}
+#endif
+
 ALWAYS_INLINE const uint8_t *look_up(const struct step *step) {
     size_t count = step->count;
     uint64_t *restrict out = step->values;
     const uint64_t *a = step->operands[0].values;
     struct lookup lookup = *step->node->lookup;
     if (step->node->op == OP_LOOKUP) {
-        EACH_ROW out[i] = lookup.numbers[a[i] < lookup.count ? a[i] : 0];
+        for (size_t i = IF_AVX512(look_up_avx512(&lookup, a, count, out)); i < count; i++)
+            out[i] = lookup.numbers[a[i] < lookup.count ? a[i] : 0];
         return unknown_where_all_ones(step);
     }
     if (step->node->op == OP_TEST) {

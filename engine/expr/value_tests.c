@@ -5,7 +5,7 @@ static bool from_to(uint64_t low, uint64_t high, struct value_test *test) {
     return true;
 }
 
-bool value_test_of(enum op op, uint64_t constant, struct value_test *test) {
+static bool comparison(enum op op, uint64_t constant, struct value_test *test) {
     switch (op) {
     case OP_EQUAL:
         return from_to(constant, constant, test);
@@ -35,8 +35,19 @@ static bool through_shift(uint64_t shift, struct value_test *test) {
     return true;
 }
 
-bool value_test_through(enum op op, uint64_t constant, struct value_test *test) {
+bool value_test_of(struct value_bits bits, enum op op, uint64_t constant, struct value_test *test) {
+    if (!comparison(op, constant, test) || !through_shift(bits.shift, test))
+        return false;
+    test->mask &= bits.mask;
+    return true;
+}
+
+bool value_bits_through(enum op op, uint64_t constant, struct value_bits *bits) {
     if (op == OP_AND)
-        test->mask &= constant;
-    return op == OP_AND || (op == OP_SHIFT_RIGHT && constant < 64 && through_shift(constant, test));
+        bits->mask &= constant;
+    else if (op == OP_SHIFT_RIGHT && constant < 64 - bits->shift)
+        *bits = (struct value_bits){bits->mask << constant, bits->shift + constant};
+    else
+        return false;
+    return true;
 }

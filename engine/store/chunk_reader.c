@@ -61,7 +61,7 @@ static struct error *fetch(struct chunk_reader *reader, enum column column) {
     return column_fetch(reader->database, reader->chunk, column, *buffer);
 }
 
-static struct error *get_column(struct chunk_reader *reader, enum column column,
+struct error *chunk_reader_packed(struct chunk_reader *reader, enum column column,
                                 struct packed_column *packed) {
     const struct stored_chunk *chunk = reader->chunk;
     *packed = (struct packed_column){&chunk->layout.columns[column], chunk->layout.rows};
@@ -85,8 +85,8 @@ static struct error *decode_stored(struct chunk_reader *reader, enum column colu
                                    const uint16_t *chosen, size_t count, uint64_t *values,
                                    uint8_t *known) {
     struct packed_column packed;
-    TRY(get_column(reader, column, &packed));
-    column_decode(packed, first, chosen, count, values, known);
+    TRY(chunk_reader_packed(reader, column, &packed));
+    column_decode(packed, WHOLE_VALUE, first, chosen, count, values, known);
     if (is_renumbered(reader, column)) {
         const uint64_t *ids = reader->file->ids.of[column_schemas[column].about].items;
         for (size_t i = 0; i < count; i++)
@@ -134,13 +134,6 @@ struct error *chunk_reader_gather(struct chunk_reader *reader, enum column colum
     return decode(reader, column, 0, rows, count, values, known);
 }
 
-struct error *chunk_reader_test(struct chunk_reader *reader, enum column column,
-                                struct value_test test, uint64_t *bitmap, bool *is_done) {
-    *is_done = !is_renumbered(reader, column) && !is_cut(reader, column);
-    if (!*is_done)
-        return NULL;
-    struct packed_column packed;
-    TRY(get_column(reader, column, &packed));
-    column_test(packed, test, bitmap);
-    return NULL;
+bool chunk_reader_has_packed(const struct chunk_reader *reader, enum column column) {
+    return !is_renumbered(reader, column) && !is_cut(reader, column);
 }

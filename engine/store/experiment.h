@@ -46,7 +46,10 @@ MUST_CHECK struct error *chunk_reader_read(struct chunk_reader *reader, enum col
 MUST_CHECK struct error *chunk_reader_gather(struct chunk_reader *reader, enum column column,
                                              const uint16_t *rows, size_t count, uint64_t *values,
                                              uint8_t *known);
-// Clears the bit of each row of the chunk that fails the test, without decoding the column. Where
-// the file does not hold the values that a reader gives, it sets `is_done` to false instead.
-MUST_CHECK struct error *chunk_reader_test(struct chunk_reader *reader, enum column column,
-                                           struct value_test test, uint64_t *bitmap, bool *is_done);
+
+// Whether a column's bytes in the current chunk hold the values that the calls above give. They do
+// not where ids are those of one file among several, or where a clip cuts times.
+bool chunk_reader_has_packed(const struct chunk_reader *reader, enum column column);
+// Those bytes, which last until the next seek.
+MUST_CHECK struct error *chunk_reader_packed(struct chunk_reader *reader, enum column column,
+                                             struct packed_column *packed);

@@ -69,7 +69,7 @@ bool chunk_has_later_values(const struct chunk_layout *layout) {
 static void decode_whole(const struct stored_chunk *chunk, enum column column, uint64_t *values,
                          uint8_t *known) {
     size_t rows = chunk->layout.rows;
-    column_decode((struct packed_column){&chunk->layout.columns[column], rows, chunk->held[column]}, 0, NULL, rows, values,
+    column_decode((struct packed_column){&chunk->layout.columns[column], rows, chunk->held[column]}, WHOLE_VALUE, 0, NULL, rows, values,
                   known);
 }
 

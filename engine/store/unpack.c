@@ -33,7 +33,7 @@ ALWAYS_INLINE uint64_t load_offset(const uint8_t *bytes, size_t rows, size_t wid
 }
 
 // The rows are `chosen`, or run from `first`.
-ALWAYS_INLINE void decode_rows(struct packed_column column, size_t first, const uint16_t *chosen,
+ALWAYS_INLINE void decode_rows(struct packed_column column, struct value_bits bits, size_t first, const uint16_t *chosen,
                                size_t count, uint64_t *restrict values) {
     const struct column_layout *layout = column.layout;
     uint64_t base = layout->summary.min, largest = largest_offset(layout), shift = layout->shift;
@@ -41,13 +41,13 @@ ALWAYS_INLINE void decode_rows(struct packed_column column, size_t first, const 
         column_width(layout), for (size_t i = 0; i < count; i++) {
             uint64_t offset =
                 load_offset(column.bytes, column.rows, WIDTH, chosen ? chosen[i] : first + i);
-            values[i] = base + (min_u64(offset, largest) << shift);
+            values[i] = ((base + (min_u64(offset, largest) << shift)) & bits.mask) >> (uint64_t)bits.shift;
         })
 }
 
-FOR_WIDE static void decode_wide(struct packed_column column, size_t first, size_t count,
+FOR_WIDE static void decode_wide(struct packed_column column, struct value_bits bits, size_t first, size_t count,
                                  uint64_t *restrict values) {
-    decode_rows(column, first, NULL, count, values);
+    decode_rows(column, bits, first, NULL, count, values);
 }
 
 #ifdef __x86_64__
@@ -67,21 +67,6 @@ FOR_AVX512 ALWAYS_INLINE __m512i load_8_offsets(const uint8_t *bytes, size_t row
     return offsets;
 }
 
-FOR_AVX512 static size_t decode_avx512(struct packed_column column, size_t first, size_t count,
-                                       uint64_t *restrict values) {
-    __m512i base = _mm512_set1_epi64((int64_t)column.layout->summary.min);
-    __m512i largest = _mm512_set1_epi64((int64_t)largest_offset(column.layout));
-    __m512i shift = _mm512_set1_epi64(column.layout->shift);
-    size_t done = 0;
-    WITH_CONSTANT_WIDTH(
-        column_width(column.layout), for (; done + 8 <= count; done += 8) {
-            __m512i offsets = load_8_offsets(column.bytes, column.rows, WIDTH, first + done);
-            offsets = _mm512_sllv_epi64(_mm512_min_epu64(offsets, largest), shift);
-            _mm512_storeu_si512(values + done, _mm512_add_epi64(base, offsets));
-        })
-    return done;
-}
-
 // The low 32 bits of sixteen offsets, which take no more than the first four bytes of each.
 FOR_AVX512 ALWAYS_INLINE __m512i load_16_offsets(const uint8_t *bytes, size_t rows, size_t width,
                                                  size_t row) {
@@ -96,14 +81,55 @@ FOR_AVX512 ALWAYS_INLINE __m512i load_16_offsets(const uint8_t *bytes, size_t ro
     return offsets;
 }
 
-// Where only a value's low 32 bits matter, sixteen are tested at once, and higher planes stay unread.
+// Then sixteen rows fit in a vector, and the higher planes stay unread.
+static bool needs_only_low_bits(const struct column_layout *layout, uint64_t mask) {
+    return (mask <= UINT32_MAX || layout->summary.max <= UINT32_MAX) && column_width(layout) < 8;
+}
+
+// An offset of over four bytes leaves its low bits free, so those need no bound.
+FOR_AVX512 static size_t decode_low_bits_avx512(struct packed_column column, struct value_bits bits,
+                                                size_t first, size_t count, uint64_t *restrict values) {
+    const struct column_layout *layout = column.layout;
+    __m512i base = _mm512_set1_epi32((int)layout->summary.min), shift = _mm512_set1_epi32(layout->shift);
+    __m512i largest = _mm512_set1_epi32((int)min_u64(largest_offset(layout), UINT32_MAX));
+    __m512i mask = _mm512_set1_epi32((int)bits.mask), dropped = _mm512_set1_epi32((int)bits.shift);
+    size_t done = 0;
+    WITH_CONSTANT_WIDTH(
+        column_width(layout), for (; done + 16 <= count; done += 16) {
+            __m512i offsets = load_16_offsets(column.bytes, column.rows, WIDTH, first + done);
+            offsets = _mm512_sllv_epi32(_mm512_min_epu32(offsets, largest), shift);
+            __m512i low = _mm512_srlv_epi32(_mm512_add_epi32(base, offsets) & mask, dropped);
+            _mm512_storeu_si512(values + done, _mm512_cvtepu32_epi64(_mm512_castsi512_si256(low)));
+            _mm512_storeu_si512(values + done + 8, _mm512_cvtepu32_epi64(_mm512_extracti64x4_epi64(low, 1)));
+        })
+    return done;
+}
+
+FOR_AVX512 static size_t decode_avx512(struct packed_column column, struct value_bits bits,
+                                       size_t first, size_t count, uint64_t *restrict values) {
+    if (needs_only_low_bits(column.layout, bits.mask))
+        return decode_low_bits_avx512(column, bits, first, count, values);
+    __m512i base = _mm512_set1_epi64((int64_t)column.layout->summary.min);
+    __m512i largest = _mm512_set1_epi64((int64_t)largest_offset(column.layout));
+    __m512i shift = _mm512_set1_epi64(column.layout->shift);
+    __m512i mask = _mm512_set1_epi64((int64_t)bits.mask), dropped = _mm512_set1_epi64(bits.shift);
+    size_t done = 0;
+    WITH_CONSTANT_WIDTH(
+        column_width(column.layout), for (; done + 8 <= count; done += 8) {
+            __m512i offsets = load_8_offsets(column.bytes, column.rows, WIDTH, first + done);
+            offsets = _mm512_sllv_epi64(_mm512_min_epu64(offsets, largest), shift);
+            _mm512_storeu_si512(values + done, _mm512_srlv_epi64(_mm512_add_epi64(base, offsets) & mask, dropped));
+        })
+    return done;
+}
+
 FOR_AVX512 static size_t test_low_bits_avx512(struct packed_column column, struct value_test test,
                                               uint64_t *bitmap) {
     const struct column_layout *layout = column.layout;
     bool is_outside = test.low + test.span < test.low;
     uint64_t low = is_outside ? test.low + test.span + 1 : test.low;
     uint64_t high = is_outside ? test.low - 1 : test.low + test.span;
-    if ((test.mask > UINT32_MAX && layout->summary.max > UINT32_MAX) || column_width(layout) == 8 ||
+    if (!needs_only_low_bits(layout, test.mask) ||
         low > min_u64(high, UINT32_MAX))
         return 0;
     __m512i base = _mm512_set1_epi32((int)layout->summary.min), shift = _mm512_set1_epi32(layout->shift);
@@ -124,17 +150,17 @@ FOR_AVX512 static size_t test_low_bits_avx512(struct packed_column column, struc
 }
 #endif
 
-static void decode_run(struct packed_column column, size_t first, size_t count,
+static void decode_run(struct packed_column column, struct value_bits bits, size_t first, size_t count,
                        uint64_t *restrict values) {
-    size_t done = IF_AVX512(decode_avx512(column, first, count, values));
+    size_t done = IF_AVX512(decode_avx512(column, bits, first, count, values));
     if (simd_level() == SIMD_WIDE)
-        decode_wide(column, first, count, values);
+        decode_wide(column, bits, first, count, values);
     else if (done < count)
-        decode_rows(column, first + done, NULL, count - done, values + done);
+        decode_rows(column, bits, first + done, NULL, count - done, values + done);
 }
 
 // Where rows lie close, decoding all of them in vectors and then picking is the quicker way.
-static void decode_chosen(struct packed_column column, const uint16_t *chosen, size_t count,
+static void decode_chosen(struct packed_column column, struct value_bits bits, const uint16_t *chosen, size_t count,
                           uint64_t *restrict values) {
     enum {
         WIDEST_SPACING = 3
@@ -144,9 +170,9 @@ static void decode_chosen(struct packed_column column, const uint16_t *chosen, s
         step = min_u64(count, RUN_ROWS / WIDEST_SPACING);
         size_t first = chosen[0], span = chosen[step - 1] - first + 1;
         if (span > WIDEST_SPACING * step) {
-            decode_rows(column, 0, chosen, step, values);
+            decode_rows(column, bits, 0, chosen, step, values);
         } else {
-            decode_run(column, first, span, run);
+            decode_run(column, bits, first, span, run);
             rows_pick(chosen, step, run, first, values);
         }
     }
@@ -179,12 +205,12 @@ VECTORIZED static void zero_unknown(uint64_t *restrict values, const uint8_t *kn
         values[i] &= -(uint64_t)known[i];
 }
 
-void column_decode(struct packed_column column, size_t first, const uint16_t *chosen, size_t count,
+void column_decode(struct packed_column column, struct value_bits bits, size_t first, const uint16_t *chosen, size_t count,
                    uint64_t *values, uint8_t *known) {
     if (chosen)
-        decode_chosen(column, chosen, count, values);
+        decode_chosen(column, bits, chosen, count, values);
     else
-        decode_run(column, first, count, values);
+        decode_run(column, bits, first, count, values);
     if (!has_bitmap(column.layout, column.rows)) {
         if (known)
             memset(known, column.layout->summary.known > 0, count);
@@ -219,7 +245,7 @@ void column_test(struct packed_column column, struct value_test test, uint64_t *
     size_t done = IF_AVX512(test_low_bits_avx512(column, test, bitmap));
     for (; done < column.rows; done += RUN_ROWS) {
         size_t step = min_u64(column.rows - done, RUN_ROWS);
-        decode_run(column, done, step, run);
+        decode_run(column, WHOLE_VALUE, done, step, run);
         test_values(run, step, test, bitmap + done / WORD_BITS);
     }
     if (!column.layout->summary.known)

@@ -52,9 +52,14 @@ static struct error *exhausted(uint64_t available) {
     return error;
 }
 
-static struct error *charge(struct arena *arena, uint64_t size) {
-    if (!arena->limit && arena->used + size > UNASKED_BYTES)
+static void settle_limit(struct arena *arena) {
+    if (!arena->limit)
         arena->limit = arena->used + free_memory("") / 4 * 3 + 1;
+}
+
+static struct error *charge(struct arena *arena, uint64_t size) {
+    if (arena->used + size > UNASKED_BYTES)
+        settle_limit(arena);
     if (arena->limit && size > arena->limit - arena->used)
         return exhausted(arena->limit);
     arena->used += size;
@@ -96,6 +101,14 @@ struct error *arena_take(struct arena *arena, size_t size, void **out) {
     }
     recoverable_unlock(&arena->lock);
     return error;
+}
+
+uint64_t arena_room(struct arena *arena) {
+    recoverable_lock(&arena->lock);
+    settle_limit(arena);
+    uint64_t room = arena->limit - arena->used;
+    recoverable_unlock(&arena->lock);
+    return room;
 }
 
 struct error *arena_charge(struct arena *arena, uint64_t size) {

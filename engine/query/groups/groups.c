@@ -1,295 +1,202 @@
 #include "query/groups/groups.h"
 
 #include "base/recovery.h"
-#include "query/groups/slots.h"
+#include "query/groups/hashed_groups.h"
+#include "query/groups/lean_union.h"
+#include "query/groups/paging.h"
 #include "query/groups/workers.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 
 enum {
-    DIRECT_BYTES = 8 << 20, // for each worker
-    CACHED_BYTES = 384 << 10,
-    DIRECT_TASK_SLOTS = 10000,
-    OWN_TABLE_BYTES = 1 << 20, // so that it stays in a core's cache
-    LEAST_OWN_TABLE_BITS = 15,
-    // A worker's own table pays when each key that it passes on stands for this many tuples.
-    WORTHWHILE_REDUCTION = 4,
-    BYPASS_TUPLES = 1 << 20, // before it is tried again
+    ARRAY_BYTES = 8 << 20, // for each worker, as are the next
+    PAGED_BYTES = 72 << 20,
+    ALL_PAGED_BYTES = 512 << 20,
+    SHARE_OF_BUDGET = 3,     // pages take at most one part in so many
+    SLOTS_A_TUPLE = 2,       // more would mostly stay empty
+    SKIPPED_TUPLES = 1 << 20, // before a table that most keys missed is tried again
 };
 
-struct gatherer { // one worker's
-    struct segment_store store;
-    uint64_t *array;
-    struct slots own;
-    uint64_t gathered; // tuples in `own`
-    uint64_t bypass;   // tuples still to send straight to the partitions
-    struct spill spills[PARTITIONS];
-};
-
-struct partition {
-    pthread_mutex_t lock;
-    struct slots slots;
-    char apart[64]; // keeps neighbours off one cache line
+struct lane { // one worker's
+    struct groups *groups;
+    unsigned worker;
+    struct lean_table table;
+    bool is_sampling;
+    uint64_t skipping; // tuples still to send past the table
+    char apart[64];    // keeps neighbours off one cache line
 };
 
 struct groups {
-    struct tuple_shape shape;
-    const struct tuple_loops *loops;
-    struct arena *arena;
-    unsigned workers;
-    size_t direct_slots; // 0 when keys are hashed
-    size_t own_keys;     // that a worker's own table takes before it is passed on
-    struct gatherer *gatherers;
-    struct partition partitions[PARTITIONS];
-    // After groups_finish: the merged array, or the only table, or else the partitions.
-    uint64_t *array;
-    const struct slots *only;
+    struct groups_options options;
+    struct lean_layout layout;
+    bool is_lean;
+    struct lane *lanes;
+    pthread_mutex_t lock;
+    struct lean_paging paging; // chosen from the first sample; without pages until then
+    struct hashed_groups *hashed;
+    struct lean_union pages;
+    _Atomic(uint64_t) lean_count;
 };
 
-bool groups_suit_arrays(const struct groups_options *options) {
-    uint64_t slots_limit = DIRECT_BYTES / sizeof(uint64_t) / tuple_words(options->shape);
-    uint64_t worthwhile = max_u64(options->most_tuples / options->workers, SEGMENT_SLOTS);
-    return options->shape.keys == 1 && options->largest_key < min_u64(slots_limit, worthwhile);
+static bool lay_out(const struct groups_options *options, struct lean_layout *layout) {
+    return lean_layout_init(layout, options->shape, options->value_bits, options->keeps_zeros);
 }
 
-// So many that one more batch does not make the table grow.
-static size_t own_keys_for(struct tuple_shape shape) {
-    unsigned bits = LEAST_OWN_TABLE_BITS;
-    while (tuple_words(shape) * sizeof(uint64_t) << (bits + 1) <= OWN_TABLE_BYTES)
-        bits++;
-    return slots_capacity(bits) - SEGMENT_SLOTS;
+static bool suits_arrays(const struct groups_options *options, const struct lean_layout *layout) {
+    uint64_t worthwhile = max_u64(options->most_tuples / options->workers, SEGMENT_SLOTS);
+    return options->largest_key < min_u64(ARRAY_BYTES / sizeof(uint64_t) / layout->stride, worthwhile);
+}
+
+bool groups_suit_arrays(const struct groups_options *options) {
+    struct lean_layout layout;
+    return lay_out(options, &layout) && suits_arrays(options, &layout);
+}
+
+static struct lean_paging choose_paging(const struct groups_options *options,
+                                        const struct lean_layout *layout,
+                                        const struct key_index *sample) {
+    uint64_t all = min_u64(ALL_PAGED_BYTES, arena_room(options->arena) / SHARE_OF_BUDGET);
+    uint64_t bytes = min_u64(PAGED_BYTES, all / options->workers);
+    uint64_t slots = min_u64(bytes / sizeof(uint64_t) / layout->stride,
+                             SLOTS_A_TUPLE * options->most_tuples / options->workers);
+    return paging_from_sample(sample, options->is_scattered ? 0 : slots);
+}
+
+bool groups_suit_pages(const struct groups_options *options, const struct key_index *sample) {
+    struct lean_layout layout;
+    return lay_out(options, &layout) && choose_paging(options, &layout, sample).page_bits;
 }
 
 struct groups *groups_create(const struct groups_options *options) {
     struct groups *groups = NEW(struct groups);
-    groups->shape = options->shape;
-    groups->loops = tuple_loops_for(options->shape);
-    groups->arena = options->arena;
-    groups->workers = options->workers;
-    groups->direct_slots = groups_suit_arrays(options) ? options->largest_key + 1 : 0;
-    groups->own_keys = own_keys_for(options->shape);
-    groups->gatherers = allocate(options->workers, sizeof *groups->gatherers);
+    groups->options = *options;
+    groups->options.value_bits = NULL; // they are the caller's
+    groups->is_lean = lay_out(options, &groups->layout);
+    if (groups->is_lean && suits_arrays(options, &groups->layout))
+        groups->paging = paging_for_all(options->largest_key);
+    groups->lanes = allocate(options->workers, sizeof *groups->lanes);
     for (unsigned i = 0; i < options->workers; i++)
-        groups->gatherers[i].store = (struct segment_store){options->arena, options->shape};
-    for (size_t i = 0; i < PARTITIONS; i++) {
-        pthread_mutex_init(&groups->partitions[i].lock, NULL);
-        groups->partitions[i].slots.spent_bits = PARTITION_BITS;
-    }
+        groups->lanes[i] = (struct lane){groups, i, .is_sampling = !groups->paging.is_whole};
+    pthread_mutex_init(&groups->lock, NULL);
+    groups->hashed = hashed_groups_create(options->shape, options->workers, options->arena);
     return groups;
 }
 
 void groups_destroy(struct groups *groups) {
-    for (size_t i = 0; i < PARTITIONS; i++) {
-        pthread_mutex_destroy(&groups->partitions[i].lock);
-        free((void *)groups->partitions[i].slots.segments);
-    }
-    for (unsigned i = 0; i < groups->workers; i++) {
-        free((void *)groups->gatherers[i].own.segments);
-        ARRAY_FREE(&groups->gatherers[i].store.spare);
-    }
-    free(groups->gatherers);
+    for (unsigned i = 0; i < groups->options.workers; i++)
+        lean_table_close(&groups->lanes[i].table);
+    free(groups->lanes);
+    pthread_mutex_destroy(&groups->lock);
+    hashed_groups_destroy(groups->hashed);
+    lean_union_deinit(&groups->pages);
     free(groups);
 }
 
-// Moves a spill's tuples to their partition, with segments from `store`.
-static struct error *drain(struct groups *groups, struct partition *partition, struct spill *spill,
-                           struct segment_store *store) {
-    size_t words = tuple_words(groups->shape);
-    uint64_t *start = spill->end - SEGMENT_SLOTS * words;
-    size_t count = (spill->next - start) / words;
-    spill->next = start;
-    recoverable_lock(&partition->lock);
-    struct error *error = slots_reserve(&partition->slots, store, count);
-    if (!error)
-        groups->loops->add_rows(groups->shape, &partition->slots, start, count);
-    recoverable_unlock(&partition->lock);
-    return error;
+static struct error *add_hashed(void *context, const uint64_t *const *columns, size_t count) {
+    const struct lane *lane = context;
+    return hashed_groups_add(lane->groups->hashed, lane->worker, columns, count);
 }
 
-static struct error *make_room(struct groups *groups, struct gatherer *gatherer,
-                               struct spill *spill) {
-    if (spill->end)
-        return drain(groups, &groups->partitions[spill - gatherer->spills], spill,
-                     &gatherer->store);
-    TRY(segment_take(&gatherer->store, &spill->next));
-    spill->end = spill->next + SEGMENT_SLOTS * tuple_words(groups->shape);
-    return NULL;
+static struct overflow overflow_of(struct lane *lane) {
+    return (struct overflow){add_hashed, lane};
 }
 
-static struct error *scatter(struct groups *groups, struct gatherer *gatherer,
-                             const uint64_t *const *columns, size_t count) {
-    size_t row = 0;
-    struct spill *full;
-    while ((full = groups->loops->scatter(groups->shape, gatherer->spills, columns, &row, count)))
-        TRY(make_room(groups, gatherer, full));
-    return NULL;
-}
-
-static struct error *pass_on_own_table(struct groups *groups, struct gatherer *gatherer) {
-    size_t words = tuple_words(groups->shape);
-    for (size_t i = 0; i < gatherer->own.segment_count; i++) {
-        struct tuples tuples = {.rows = gatherer->own.segments[i]};
-        size_t count = segment_compact(groups->shape, gatherer->own.segments[i]);
-        for (size_t row = 0; row < count; row++) {
-            uint64_t hash = tuples_hash(groups->shape, tuples, row);
-            struct spill *spill = &gatherer->spills[hash >> (64 - PARTITION_BITS)];
-            if (spill->next == spill->end)
-                TRY(make_room(groups, gatherer, spill));
-            for (size_t word = 0; word < words; word++)
-                *spill->next++ = tuples.rows[row * words + word];
-        }
-    }
-    slots_clear(&gatherer->own, &gatherer->store);
-    gatherer->gathered = 0;
-    return NULL;
-}
-
-static struct error *add_hashed(struct groups *groups, struct gatherer *gatherer,
-                                const uint64_t *const *columns, size_t count) {
-    if (gatherer->bypass) {
-        gatherer->bypass -= min_u64(gatherer->bypass, count);
-        return scatter(groups, gatherer, columns, count);
-    }
-    TRY(slots_reserve(&gatherer->own, &gatherer->store, count));
-    groups->loops->add_columns(groups->shape, &gatherer->own, columns, count);
-    gatherer->gathered += count;
-    if (gatherer->own.count < groups->own_keys)
-        return NULL;
-    if (gatherer->gathered < WORTHWHILE_REDUCTION * gatherer->own.count)
-        gatherer->bypass = BYPASS_TUPLES;
-    return pass_on_own_table(groups, gatherer);
+// The first worker to have a sample chooses for all, so that their pages can be merged.
+static struct error *end_sampling(struct lane *lane) {
+    struct groups *groups = lane->groups;
+    recoverable_lock(&groups->lock);
+    if (!groups->paging.page_limit)
+        groups->paging = choose_paging(&groups->options, &groups->layout, &lane->table.pages);
+    recoverable_unlock(&groups->lock);
+    lane->is_sampling = false;
+    return lean_table_drain(&lane->table, overflow_of(lane));
 }
 
 struct error *groups_add(struct groups *groups, unsigned worker, const uint64_t *const *columns,
                          size_t count) {
-    struct gatherer *gatherer = &groups->gatherers[worker];
-    if (!groups->direct_slots)
-        return add_hashed(groups, gatherer, columns, count);
-    size_t bytes = groups->direct_slots * tuple_words(groups->shape) * sizeof(uint64_t);
-    if (!gatherer->array) {
-        void *array;
-        TRY(arena_take(groups->arena, bytes, &array));
-        gatherer->array = array;
+    struct lane *lane = &groups->lanes[worker];
+    if (!count)
+        return NULL;
+    if (!groups->is_lean || count == 1 || lane->skipping) {
+        lane->skipping -= min_u64(lane->skipping, count);
+        return add_hashed(lane, columns, count);
     }
-    groups->loops->add_direct(groups->shape, gatherer->array, bytes > CACHED_BYTES, columns, count);
+    if (!lane->table.slots)
+        TRY(lean_table_open(&lane->table, &groups->layout,
+                            lane->is_sampling ? paging_for_sample() : groups->paging,
+                            groups->options.arena));
+    size_t pageless;
+    TRY(lean_table_add(&lane->table, columns, count, overflow_of(lane), &pageless));
+    if (pageless && lane->is_sampling)
+        return end_sampling(lane);
+    if (pageless > count - count / 4)
+        lane->skipping = SKIPPED_TUPLES;
     return NULL;
 }
 
 struct error *groups_add_one(struct groups *groups, unsigned worker, const uint64_t *tuple) {
-    const uint64_t *columns[TUPLE_WORDS_LIMIT];
-    for (size_t word = 0; word < tuple_words(groups->shape); word++)
-        columns[word] = &tuple[word];
-    return groups_add(groups, worker, columns, 1);
+    return overflow_tuple(overflow_of(&groups->lanes[worker]), groups->options.shape, tuple);
 }
 
-static size_t direct_tasks(const struct groups *groups) {
-    return (groups->direct_slots + DIRECT_TASK_SLOTS - 1) / DIRECT_TASK_SLOTS;
+static struct error *merge_pages(void *context, unsigned worker, size_t task) {
+    struct groups *groups = context;
+    uint64_t used;
+    TRY(lean_union_merge(&groups->pages, task, overflow_of(&groups->lanes[worker]), &used));
+    groups->lean_count += used;
+    return NULL;
 }
 
-static struct error *merge_arrays(void *context, unsigned worker, size_t task) {
+// A key may be in both kinds of table. It ends up in the hashed one.
+static struct error *take_from_pages(void *context, unsigned worker, size_t task) {
     (void)worker;
     struct groups *groups = context;
-    size_t words = tuple_words(groups->shape), first = task * DIRECT_TASK_SLOTS;
-    size_t end = min_u64(first + DIRECT_TASK_SLOTS, groups->direct_slots);
-    for (unsigned i = 0; i < groups->workers; i++) {
-        struct tuples tuples = {.rows = groups->gatherers[i].array};
-        if (!tuples.rows || tuples.rows == groups->array)
-            continue;
-        for (size_t at = first; at < end; at++)
-            if (tuples.rows[at * words])
-                tuple_merge(groups->shape, groups->array + at * words, tuples, at);
-    }
-    return NULL;
-}
-
-static struct error *finish_direct(struct groups *groups, uint64_t *count) {
-    for (unsigned i = 0; i < groups->workers && !groups->array; i++)
-        groups->array = groups->gatherers[i].array;
-    if (!groups->array)
-        return NULL;
-    TRY(workers_run(groups->workers, direct_tasks(groups), merge_arrays, groups));
-    for (size_t at = 0; at < groups->direct_slots; at++)
-        *count += groups->array[at * tuple_words(groups->shape)] != 0;
-    return NULL;
-}
-
-static bool has_spilled(const struct groups *groups) {
-    for (unsigned i = 0; i < groups->workers; i++)
-        for (size_t partition = 0; partition < PARTITIONS; partition++)
-            if (groups->gatherers[i].spills[partition].end)
-                return true;
-    return false;
-}
-
-static struct error *merge_own_tables(struct groups *groups) {
-    struct gatherer *first = &groups->gatherers[0];
-    for (unsigned i = 1; i < groups->workers; i++) {
-        struct slots *other = &groups->gatherers[i].own;
-        TRY(slots_reserve(&first->own, &first->store, other->count));
-        for (size_t at = 0; at < other->segment_count; at++)
-            groups->loops->add_rows(groups->shape, &first->own, other->segments[at],
-                                    segment_compact(groups->shape, other->segments[at]));
-    }
-    groups->only = &first->own;
-    return NULL;
-}
-
-static struct error *pass_on_task(void *context, unsigned worker, size_t task) {
-    (void)worker;
-    struct groups *groups = context;
-    return pass_on_own_table(groups, &groups->gatherers[task]);
-}
-
-static struct error *drain_task(void *context, unsigned worker, size_t task) {
-    struct groups *groups = context;
-    for (unsigned i = 0; i < groups->workers; i++) {
-        struct spill *spill = &groups->gatherers[i].spills[task];
-        if (spill->end)
-            TRY(drain(groups, &groups->partitions[task], spill, &groups->gatherers[worker].store));
-    }
+    const struct slots *table = hashed_groups_table(groups->hashed, task);
+    size_t words = tuple_words(groups->options.shape), taken = 0;
+    EACH(segment, table->segments, table->segment_count)
+        for (uint64_t *slot = *segment; slot < *segment + SEGMENT_SLOTS * words; slot += words)
+            taken += slot[0] && lean_union_take(&groups->pages, slot);
+    groups->lean_count -= taken;
     return NULL;
 }
 
 struct error *groups_finish(struct groups *groups, uint64_t *count) {
-    *count = 0;
-    if (groups->direct_slots)
-        return finish_direct(groups, count);
-    if (!has_spilled(groups)) {
-        TRY(merge_own_tables(groups));
-        *count = groups->only->count;
-        return NULL;
+    unsigned workers = groups->options.workers;
+    for (struct lane *lane = groups->lanes; lane < groups->lanes + workers; lane++) {
+        if (lane->table.slots && lane->table.paging.page_bits == groups->paging.page_bits)
+            lean_union_include(&groups->pages, &lane->table);
+        else if (lane->table.slots)
+            TRY(lean_table_drain(&lane->table, overflow_of(lane)));
+        lean_table_close(&lane->table);
     }
-    TRY(workers_run(groups->workers, groups->workers, pass_on_task, groups));
-    TRY(workers_run(groups->workers, PARTITIONS, drain_task, groups));
-    for (size_t i = 0; i < PARTITIONS; i++)
-        *count += groups->partitions[i].slots.count;
+    TRY(workers_run(workers, lean_union_tasks(&groups->pages), merge_pages, groups));
+    TRY(hashed_groups_finish(groups->hashed, count));
+    if (groups->lean_count)
+        TRY(workers_run(workers, hashed_groups_table_count(groups->hashed), take_from_pages, groups));
+    *count += groups->lean_count;
     return NULL;
 }
 
 struct visit {
     const struct groups *groups;
-    groups_visitor *visitor;
-    void *context;
+    struct tuple_visitor visitor;
 };
 
-static struct error *visit_task(void *context, unsigned worker, size_t task) {
+static struct error *visit_table(void *context, unsigned worker, size_t task) {
     const struct visit *visit = context;
-    const struct groups *groups = visit->groups;
-    if (groups->array) {
-        size_t first = task * DIRECT_TASK_SLOTS;
-        return visit->visitor(visit->context, worker,
-                              groups->array + first * tuple_words(groups->shape),
-                              min_u64(DIRECT_TASK_SLOTS, groups->direct_slots - first));
-    }
-    const struct slots *slots = groups->only ? groups->only : &groups->partitions[task].slots;
-    for (size_t i = 0; i < slots->segment_count; i++)
-        TRY(visit->visitor(visit->context, worker, slots->segments[i], SEGMENT_SLOTS));
+    const struct slots *table = hashed_groups_table(visit->groups->hashed, task);
+    EACH(segment, table->segments, table->segment_count)
+        TRY(visit->visitor.visit(visit->visitor.context, worker, *segment, SEGMENT_SLOTS));
     return NULL;
 }
 
-struct error *groups_visit(struct groups *groups, groups_visitor *visit, void *context) {
-    size_t tasks = groups->only ? 1 : PARTITIONS;
-    if (groups->direct_slots)
-        tasks = groups->array ? direct_tasks(groups) : 0;
-    return workers_run(groups->workers, tasks, visit_task, &(struct visit){groups, visit, context});
+static struct error *visit_pages(void *context, unsigned worker, size_t task) {
+    const struct visit *visit = context;
+    return lean_union_visit(&visit->groups->pages, task, &visit->visitor, worker);
+}
+
+struct error *groups_visit(struct groups *groups, struct tuple_visitor visitor) {
+    struct visit visit = {groups, visitor};
+    unsigned workers = groups->options.workers;
+    TRY(workers_run(workers, hashed_groups_table_count(groups->hashed), visit_table, &visit));
+    return workers_run(workers, lean_union_tasks(&groups->pages), visit_pages, &visit);
 }

@@ -57,21 +57,6 @@ ALWAYS_INLINE void prefetch_slot(struct tuple_shape shape, const uint64_t *slot)
         __builtin_prefetch(slot + tuple_words(shape) - 1, 1);
 }
 
-ALWAYS_INLINE void add_direct(struct tuple_shape shape, uint64_t *array, bool is_large,
-                              const uint64_t *const *columns, size_t count) {
-    COPY_OF_COLUMNS(tuples, shape, columns);
-    const uint64_t *keys = columns[0];
-    size_t row = 0;
-    for (; is_large && row < min_u64(count, LOOKAHEAD); row++)
-        prefetch_slot(shape, array + keys[row] * tuple_words(shape));
-    for (row = 0; is_large && row + LOOKAHEAD < count; row++) {
-        prefetch_slot(shape, array + keys[row + LOOKAHEAD] * tuple_words(shape));
-        tuple_merge(shape, array + keys[row] * tuple_words(shape), tuples, row);
-    }
-    for (; row < count; row++)
-        tuple_merge(shape, array + keys[row] * tuple_words(shape), tuples, row);
-}
-
 ALWAYS_INLINE void prefetch_home(struct tuple_shape shape, const struct slots *slots,
                                  struct tuples tuples, size_t row) {
     prefetch_slot(shape, slot_at(shape, slots, home_of(slots, tuples_hash(shape, tuples, row))));
@@ -120,11 +105,6 @@ ALWAYS_INLINE struct spill *scatter(struct tuple_shape shape, struct spill *spil
 }
 
 #define DEFINE_LOOPS(name, shape)                                                                  \
-    static void add_direct_##name(__attribute__((unused)) struct tuple_shape given,                \
-                                  uint64_t *array, bool is_large, const uint64_t *const *columns,  \
-                                  size_t count) {                                                  \
-        add_direct(shape, array, is_large, columns, count);                                        \
-    }                                                                                              \
     static void add_columns_##name(__attribute__((unused)) struct tuple_shape given,               \
                                    struct slots *slots, const uint64_t *const *columns,            \
                                    size_t count) {                                                 \
@@ -139,7 +119,7 @@ ALWAYS_INLINE struct spill *scatter(struct tuple_shape shape, struct spill *spil
                                         size_t *first, size_t count) {                             \
         return scatter(shape, spills, columns, first, count);                                      \
     }                                                                                              \
-    static const struct tuple_loops loops_##name = {add_direct_##name, add_columns_##name,         \
+    static const struct tuple_loops loops_##name = {add_columns_##name,         \
                                                     add_rows_##name, scatter_##name};
 
 #define DEFINE_COMMON_LOOPS(keys, sums, maxima, bitmaps)                                           \

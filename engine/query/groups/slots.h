@@ -46,9 +46,6 @@ struct spill { // a segment that fills with one partition's tuples
 };
 
 struct tuple_loops {
-    // Into an array that the first word indexes. A large one does not fit in a core's cache.
-    void (*add_direct)(struct tuple_shape shape, uint64_t *array, bool is_large,
-                       const uint64_t *const *columns, size_t count);
     // Into a table that has room.
     void (*add_columns)(struct tuple_shape shape, struct slots *slots,
                         const uint64_t *const *columns, size_t count);

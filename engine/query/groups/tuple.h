@@ -2,6 +2,7 @@
 // The first word is never 0, which marks an empty slot.
 #pragma once
 
+#include "base/error.h"
 #include "base/simd.h"
 
 #include <stdbool.h>
@@ -38,6 +39,15 @@ ALWAYS_INLINE size_t tuple_words(struct tuple_shape shape) {
 struct tuples {
     const uint64_t *const *columns;
     const uint64_t *rows;
+};
+
+struct tuple_visitor {
+    // Gets runs of slots, some of them empty, which last until it returns.
+    struct error *(*visit)(void *context, unsigned worker, const uint64_t *slots, size_t count);
+    void *context;
+    // If not 0, tuples that have less than `least` now gives in this word may be left out.
+    size_t screened_word;
+    uint64_t (*least)(void *context, unsigned worker);
 };
 
 ALWAYS_INLINE uint64_t tuples_word(struct tuple_shape shape, struct tuples tuples, size_t row,

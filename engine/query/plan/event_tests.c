@@ -68,6 +68,15 @@ enum passing event_test_passing(const struct event_test *test, uint64_t operand,
     }
 }
 
+uint64_t largest_amount(const struct quantity_kind *kind, const struct chunk_summary *chunk) {
+    uint64_t largest = 1;
+    EACH(term, kind->terms, term_count(kind))
+        if (term->amount)
+            largest = max_u64(largest, bounds_of(chunk, term->amount->column).high);
+    uint64_t period = kind->is_scaled ? max_u64(bounds_of(chunk, COLUMN_PERIOD).high, 1) : 1;
+    return __builtin_mul_overflow(largest, period, &largest) ? UINT64_MAX : largest;
+}
+
 // As runs of values, each of which compiles to one or two comparisons.
 static void add_one_of(struct text *text, const char *token, uint64_t set) {
     text_format(text, "(KNOWN(%s) ? %s : 0) IN (", token, token);

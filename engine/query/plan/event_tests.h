@@ -18,3 +18,6 @@ enum passing event_test_passing(const struct event_test *test, uint64_t operand,
 
 // What an event adds to the quantity, in the filter language. The caller frees it.
 char *quantity_expression(const struct quantity_kind *kind, uint64_t counter);
+
+// No event of the chunk adds more than this to the quantity.
+uint64_t largest_amount(const struct quantity_kind *kind, const struct chunk_summary *chunk);

@@ -43,6 +43,7 @@ struct plan {
     struct packing packing;
     struct tuple_shape shape;
     size_t words[QUANTITIES_LIMIT]; // where the tuple has each quantity
+    uint8_t value_bits[TUPLE_WORDS_LIMIT]; // the most that one event's tuple uses of each word
     // Where it has its highest address space, and next the negation of its lowest; or 0.
     size_t spaces_word;
     struct column_summary spaces;
@@ -61,6 +62,11 @@ void plan_deinit(struct plan *plan);
 // Where a tuple has the lead metric, or a ratio's dividend.
 static inline size_t plan_lead_word(const struct plan *plan) {
     return plan->words[plan->metrics.items[plan->lead_metric].quantity];
+}
+
+// Whether the summaries show that a word's total stays below 2^63.
+static inline bool plan_sum_is_small(const struct plan *plan, size_t word) {
+    return plan->value_bits[word] < __builtin_clzll(plan->most_events | 1);
 }
 
 // A value of a metric, from a tuple or from totals that are laid out as one.

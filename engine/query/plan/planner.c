@@ -1,5 +1,6 @@
 #include "query/plan/planner.h"
 
+#include "query/plan/event_tests.h"
 #include "query/plan/metric_choice.h"
 
 static struct error *compile_keys(struct plan *plan) {
@@ -100,6 +101,27 @@ static void plan_tuple(struct plan *plan) {
             plan->words[i] = shape->keys + shape->sums + shape->maxima + shape->bitmaps++;
 }
 
+static uint8_t bits_of(uint64_t value) {
+    return value ? 64 - __builtin_clzll(value) : 0;
+}
+
+static void plan_value_bits(struct plan *plan) {
+    for (size_t i = 0; i < plan->metrics.quantity_count; i++) {
+        const struct quantity *quantity = &plan->metrics.quantities[i];
+        uint64_t largest = 0;
+        ARRAY_EACH(chunk, &plan->selection.chunks)
+            if (quantity->recorded && quantity->form != METRIC_DISTINCT)
+                largest |= largest_amount(quantity->kind, experiment_chunk(plan->selection.experiment, *chunk));
+        plan->value_bits[plan->words[i]] = bits_of(largest);
+    }
+    EACH(distinct, plan->distincts, plan->distinct_count)
+        if (!distinct->is_apart)
+            plan->value_bits[plan->words[distinct->quantity]] =
+                selected_column(plan, distinct->column).max - distinct->least + 1;
+    if (plan->spaces_word)
+        plan->value_bits[plan->spaces_word] = plan->value_bits[plan->spaces_word + 1] = 64;
+}
+
 struct error *plan_init(struct plan *plan, struct analysis *analysis, const struct query *query,
                         const char *metrics) {
     plan->analysis = analysis;
@@ -113,5 +135,6 @@ struct error *plan_init(struct plan *plan, struct analysis *analysis, const stru
     TRY(metrics_settle_units(&plan->metrics, &plan->selection.chunks));
     plan_keys(plan);
     plan_tuple(plan);
+    plan_value_bits(plan);
     return NULL;
 }

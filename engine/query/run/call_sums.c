@@ -115,7 +115,7 @@ struct error *add_call_sums(const struct gathering *gathering) {
         .sums = allocate(keys, width * sizeof(uint64_t)),
         .occurrences = allocate(keys, sizeof(uint32_t)),
     };
-    TRY(groups_visit(gathering->by_stack, take_costs, &tree));
+    TRY(groups_visit(gathering->by_stack, (struct tuple_visitor){take_costs, &tree}));
     sum_subtrees(&tree, stacks - 1);
     traverse(&tree);
     for (uint64_t key = 1; key < keys; key++)

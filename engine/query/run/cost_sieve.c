@@ -1,12 +1,16 @@
 #include "query/run/cost_sieve.h"
 
+#include "base/row_lists.h"
 #include "query/groups/groups.h"
+#include "query/groups/paging.h"
 
 #include <stdatomic.h>
 
+// A worker's sum of a cell has this bit when the cell is open, so one load serves for both.
+#define OPEN (UINT64_C(1) << 63)
+
 struct lane { // one worker's
-    uint64_t runs[BATCH_ROWS], bits[BATCH_ROWS];
-    uint16_t cells[BATCH_ROWS], rows[BATCH_ROWS];
+    struct key_index sample;
     uint64_t sums[SIEVE_CELLS];
     uint64_t passed[][BATCH_ROWS];
 };
@@ -15,7 +19,7 @@ struct sieve {
     const struct plan *plan;
     unsigned workers;
     struct lane **lanes;
-    bool is_open[SIEVE_CELLS];
+    uint64_t sums[SIEVE_CELLS];
     // While keys are counted: a bitmap for each run of BITMAP_BITS of them.
     struct arena *arena;
     struct groups *runs;
@@ -41,14 +45,16 @@ static void drop_runs(struct sieve *sieve) {
 
 void sieve_destroy(struct sieve *sieve) {
     drop_runs(sieve);
-    for (unsigned i = 0; i < sieve->workers; i++)
+    for (unsigned i = 0; i < sieve->workers; i++) {
+        key_index_deinit(&sieve->lanes[i]->sample);
         free(sieve->lanes[i]);
+    }
     free((void *)sieve->lanes);
     free(sieve);
 }
 
 // Not by the groups' own hash, or the keys of a few cells would crowd together in their tables.
-VECTORIZED static void find_cells(const uint64_t *keys, uint16_t *restrict cells, size_t count) {
+VECTORIZED static void find_cells(const uint64_t *keys, uint64_t *restrict cells, size_t count) {
     for (size_t i = 0; i < count; i++)
         cells[i] = (keys[i] ^ keys[i] >> 29) * 0xd6e8feb86659fd93 >> (64 - SIEVE_BITS);
 }
@@ -66,44 +72,58 @@ struct error *sieve_admit(struct sieve *sieve, unsigned worker, const uint64_t *
     const struct plan *plan = sieve->plan;
     struct lane *lane = sieve->lanes[worker];
     const uint64_t *costs = columns[plan_lead_word(plan)];
-    size_t all = *count, kept = 0;
-    find_cells(columns[0], lane->cells, all);
-    for (size_t row = 0; row < all; row++) {
-        uint16_t cell = lane->cells[row];
-        lane->sums[cell] += costs[row];
-        lane->rows[kept] = row;
-        kept += sieve->is_open[cell];
-    }
+    size_t all = *count;
+    _Alignas(VECTOR_BYTES) uint64_t cells[BATCH_ROWS], bits[BATCH_ROWS];
+    uint16_t rows[BATCH_ROWS];
+    for (size_t row = 0; row < all && lane->sample.count < SAMPLE_KEYS; row++)
+        key_index_add(&lane->sample, columns[0][row]);
+    find_cells(columns[0], cells, all);
+#pragma GCC unroll 4
+    for (size_t row = 0; row < all; row++)
+        cells[row] = (lane->sums[cells[row]] += costs[row]) & OPEN;
+    *count = rows_of_values(cells, all, 0, rows);
     for (size_t word = 0; word < tuple_words(plan->shape); word++) {
-        const uint64_t *column = columns[word];
-        for (size_t i = 0; i < kept; i++)
-            lane->passed[word][i] = column[lane->rows[i]];
+        rows_pick(rows, *count, columns[word], 0, lane->passed[word]);
         passed[word] = lane->passed[word];
     }
-    *count = kept;
     if (!sieve->runs)
         return NULL;
-    find_runs(columns[0], lane->runs, lane->bits, all);
-    return groups_add(sieve->runs, worker, (const uint64_t *[]){lane->runs, lane->bits}, all);
+    find_runs(columns[0], cells, bits, all);
+    return groups_add(sieve->runs, worker, (const uint64_t *[]){cells, bits}, all);
+}
+
+const struct key_index *sieve_sample(const struct sieve *sieve) {
+    const struct key_index *largest = &sieve->lanes[0]->sample;
+    for (unsigned i = 1; i < sieve->workers; i++)
+        if (sieve->lanes[i]->sample.count > largest->count)
+            largest = &sieve->lanes[i]->sample;
+    return largest;
+}
+
+VECTORIZED static void move_sums(uint64_t *restrict all, uint64_t *own) {
+    for (size_t cell = 0; cell < SIEVE_CELLS; cell++) {
+        all[cell] += own[cell] & ~OPEN;
+        own[cell] &= OPEN;
+    }
 }
 
 const uint64_t *sieve_sums(struct sieve *sieve) {
-    uint64_t *sums = sieve->lanes[0]->sums;
-    for (unsigned i = 1; i < sieve->workers; i++)
-        for (size_t cell = 0; cell < SIEVE_CELLS; cell++) {
-            sums[cell] += sieve->lanes[i]->sums[cell];
-            sieve->lanes[i]->sums[cell] = 0;
-        }
-    return sums;
+    for (unsigned i = 0; i < sieve->workers; i++)
+        move_sums(sieve->sums, sieve->lanes[i]->sums);
+    return sieve->sums;
 }
 
 bool sieve_open(struct sieve *sieve, uint64_t least) {
     const uint64_t *sums = sieve_sums(sieve);
     bool has_opened = false;
-    for (size_t cell = 0; cell < SIEVE_CELLS; cell++)
-        if (sums[cell] >= least && !sieve->is_open[cell])
-            has_opened = sieve->is_open[cell] = true;
-    memset(sieve->lanes[0]->sums, 0, sizeof sieve->lanes[0]->sums);
+    for (size_t cell = 0; cell < SIEVE_CELLS; cell++) {
+        if (sums[cell] < least || sieve->lanes[0]->sums[cell])
+            continue;
+        has_opened = true;
+        for (unsigned i = 0; i < sieve->workers; i++)
+            sieve->lanes[i]->sums[cell] = OPEN;
+    }
+    memset(sieve->sums, 0, sizeof sieve->sums);
     return has_opened;
 }
 
@@ -112,6 +132,7 @@ void sieve_start_counting(struct sieve *sieve) {
     sieve->arena = arena_create(analysis_memory_limit(plan->analysis));
     sieve->runs = groups_create(&(struct groups_options){
         .shape = {.keys = 1, .bitmaps = 1},
+        .value_bits = (uint8_t[]){0, BITMAP_BITS},
         .largest_key = plan->packing.largest_first_word / BITMAP_BITS + 1,
         .most_tuples = plan->most_events,
         .workers = sieve->workers,
@@ -136,7 +157,7 @@ struct error *sieve_end_counting(struct sieve *sieve, uint64_t *keys) {
     uint64_t runs;
     _Atomic(uint64_t) total = 0;
     TRY(groups_finish(sieve->runs, &runs));
-    TRY(groups_visit(sieve->runs, count_keys, (void *)&total));
+    TRY(groups_visit(sieve->runs, (struct tuple_visitor){count_keys, (void *)&total}));
     *keys = total;
     drop_runs(sieve);
     return NULL;

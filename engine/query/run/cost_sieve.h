@@ -4,7 +4,7 @@
 // so a closed cell that is cheaper than a table's last row holds none of its rows.
 #pragma once
 
-#include "query/groups/arena.h"
+#include "base/key_index.h"
 #include "query/plan/plan.h"
 
 enum {
@@ -14,7 +14,7 @@ enum {
 
 struct sieve;
 
-// For a plan with one word of key and an additive lead metric. Every cell starts closed.
+// For a plan with one word of key and an additive lead metric whose total is below 2^63. Every cell starts closed.
 struct sieve *sieve_create(const struct plan *plan, unsigned workers);
 void sieve_destroy(struct sieve *sieve);
 DEFINE_CLEANUP(sieve)
@@ -27,6 +27,8 @@ MUST_CHECK struct error *sieve_admit(struct sieve *sieve, unsigned worker,
 
 // The rest are for between passes.
 
+// The first keys that one worker met.
+const struct key_index *sieve_sample(const struct sieve *sieve);
 // The SIEVE_CELLS sums of the pass that has just ended. The sieve owns them.
 const uint64_t *sieve_sums(struct sieve *sieve);
 // Opens the cells whose sums reach `least`, for another pass. False when all were open already.

@@ -14,26 +14,32 @@ unsigned gathering_workers(const struct plan *plan) {
     return max_u64(1, min_u64(analysis_worker_count(plan->analysis), plan->selection.chunks.count));
 }
 
-static struct groups_options options_for(const struct plan *plan, const struct packing *packing,
-                                         struct tuple_shape shape) {
-    shape.keys = packing->word_count;
+// Where any quantity is measured, the events that add nothing are dropped.
+static bool counts_idle_events(const struct plan *plan) {
+    return plan->distinct_count == plan->metrics.quantity_count;
+}
+
+struct groups_options gathering_options(const struct plan *plan) {
     return (struct groups_options){
-        .shape = shape,
-        .largest_key = packing->largest_first_word,
+        .shape = plan->shape,
+        .value_bits = plan->value_bits,
+        .keeps_zeros = counts_idle_events(plan),
+        .largest_key = plan->packing.largest_first_word,
         .most_tuples = plan->most_events,
         .workers = gathering_workers(plan),
     };
 }
 
-bool gathers_in_arrays(const struct plan *plan) {
-    struct groups_options options = options_for(plan, &plan->packing, plan->shape);
-    return groups_suit_arrays(&options);
-}
-
-static struct groups *create_groups(const struct gathering *gathering,
-                                    const struct packing *packing, struct tuple_shape shape) {
-    struct groups_options options = options_for(gathering->plan, packing, shape);
-    options.arena = gathering->arena;
+// Groups by the keys and one more. `value_bits` starts after the key's words.
+static struct groups *create_apart(struct groups_options options, const struct packing *packing,
+                                   struct tuple_shape shape, const uint8_t *value_bits) {
+    uint8_t bits[TUPLE_WORDS_LIMIT] = {0};
+    memcpy(bits + packing->word_count, value_bits, tuple_words(shape));
+    options.shape = shape;
+    options.shape.keys = packing->word_count;
+    options.value_bits = bits;
+    options.keeps_zeros = false;
+    options.largest_key = packing->largest_first_word;
     return groups_create(&options);
 }
 
@@ -42,14 +48,20 @@ static void set_up(struct gathering *gathering, const struct plan *plan) {
     gathering->workers = gathering_workers(plan);
     gathering->stride = max_u64(gathering->stride, 1);
     gathering->arena = arena_create(analysis_memory_limit(plan->analysis));
-    gathering->groups = create_groups(gathering, &plan->packing, plan->shape);
+    struct groups_options options = gathering_options(plan);
+    options.is_scattered = gathering->sieve;
+    options.arena = gathering->arena;
+    gathering->groups = groups_create(&options);
+    uint8_t inclusive_bits[QUANTITIES_LIMIT];
+    for (size_t i = 0; i < plan->inclusive_count; i++)
+        inclusive_bits[i] = plan->value_bits[plan->words[plan->inclusive[i]]];
     if (plan->inclusive_count)
-        gathering->by_stack = create_groups(gathering, &plan->stack_packing,
-                                            (struct tuple_shape){.sums = plan->inclusive_count});
+        gathering->by_stack = create_apart(options, &plan->stack_packing,
+                                           (struct tuple_shape){.sums = plan->inclusive_count}, inclusive_bits);
     for (size_t i = 0; i < plan->distinct_count; i++)
         if (plan->distincts[i].is_apart)
-            gathering->by_run[i] = create_groups(gathering, &plan->distincts[i].packing,
-                                                 (struct tuple_shape){.bitmaps = 1});
+            gathering->by_run[i] = create_apart(options, &plan->distincts[i].packing,
+                                                (struct tuple_shape){.bitmaps = 1}, (uint8_t[]){BITMAP_BITS});
     gathering->passes = allocate(gathering->workers, sizeof *gathering->passes);
     for (unsigned i = 0; i < gathering->workers; i++)
         gathering->passes[i] = (struct pass){gathering, plan, i, .least_bucket = UINT64_MAX};
@@ -116,7 +128,7 @@ static struct error *count_distinct_apart(struct gathering *gathering, size_t wh
     TRY(groups_finish(gathering->by_run[which], &count));
     AUTO_FREE struct map *seen = allocate(gathering->workers, sizeof *seen);
     struct run_counting counting = {gathering, &gathering->plan->distincts[which], seen};
-    struct error *error = groups_visit(gathering->by_run[which], count_runs, &counting);
+    struct error *error = groups_visit(gathering->by_run[which], (struct tuple_visitor){count_runs, &counting});
     uint64_t *total = &gathering->totals[gathering->plan->words[counting.distinct->quantity]];
     CLEANUP(map_deinit) struct map all = {0};
     for (unsigned i = 0; i < gathering->workers; i++) {

@@ -8,4 +8,4 @@ MUST_CHECK struct error *gather(struct gathering *gathering, const struct plan *
 void gathering_deinit(struct gathering *gathering);
 
 unsigned gathering_workers(const struct plan *plan);
-bool gathers_in_arrays(const struct plan *plan); // and not in hash tables
+struct groups_options gathering_options(const struct plan *plan); // but for the arena

@@ -1,11 +1,12 @@
 #include "query/run/measure.h"
 
+#include "base/row_lists.h"
 #include "base/simd.h"
 #include "query/plan/event_tests.h"
 
 struct input {
     uint64_t *values; // 0 where unknown, but a period is 1
-    bool is_uniform, is_read;
+    bool is_uniform;
 };
 
 // A term in one chunk, without the tests that all of the chunk's events pass.
@@ -30,6 +31,7 @@ struct measurer {
     struct input inputs[COLUMN_COUNT];
     struct output outputs[QUANTITIES_LIMIT];
     uint64_t *ones, *later_term;
+    uint64_t read_inputs; // a bit for each that has this batch's values
     bool keeps_all; // in this chunk
     uint16_t kept[BATCH_ROWS];
 };
@@ -156,18 +158,13 @@ static bool is_always_positive(const struct chunk_summary *chunk, enum column co
 }
 
 // Returns false when a product overflows.
-static bool scale(const struct measurer *measurer, const struct output *output, uint64_t *values,
+static bool scale(const struct measurer *measurer, const struct quantity_kind *kind, uint64_t *values,
                   size_t count) {
     const struct input *period = &measurer->inputs[COLUMN_PERIOD];
     if (period->is_uniform && period->values[0] == 1)
         return true;
-    const struct column_summary *columns = measurer->chunk->columns;
-    uint64_t largest = 1;
-    for (size_t i = 0; i < output->step_count; i++)
-        if (output->steps[i].amount)
-            largest = max_u64(largest, columns[output->steps[i].amount->column].max);
     bool overflows = false;
-    if (!__builtin_mul_overflow(largest, columns[COLUMN_PERIOD].max, &largest))
+    if (largest_amount(kind, measurer->chunk) < UINT64_MAX)
         multiply(values, period->values, count);
     else
         for (size_t i = 0; i < count; i++)
@@ -207,7 +204,7 @@ static bool find_uniform_amount(const struct measurer *measurer, const struct qu
     *amount = input ? max_u64(input->values[0], step->raises_zero) : 1;
     if (!*amount || !quantity->kind->is_scaled)
         return true;
-    return measurer->inputs[COLUMN_PERIOD].is_uniform && scale(measurer, output, amount, 1);
+    return measurer->inputs[COLUMN_PERIOD].is_uniform && scale(measurer, quantity->kind, amount, 1);
 }
 
 static bool always_adds(const struct chunk_summary *chunk, const struct quantity_kind *kind,
@@ -268,9 +265,9 @@ VECTORIZED static void count_unknown_as_one(uint64_t *restrict values, const uin
 static struct error *read_input(struct measurer *measurer, const struct batch *batch,
                                 enum column column) {
     struct input *input = &measurer->inputs[column];
-    if (input->is_uniform || input->is_read)
+    if (input->is_uniform || measurer->read_inputs & COLUMN_BIT(column))
         return NULL;
-    input->is_read = true;
+    measurer->read_inputs |= COLUMN_BIT(column);
     if (column != COLUMN_PERIOD || measurer->chunk->columns[column].known == measurer->chunk->rows)
         return batch_read(batch, column, input->values, NULL);
     uint8_t known[BATCH_ROWS];
@@ -316,7 +313,7 @@ static struct error *measure(struct measurer *measurer, const struct batch *batc
     const struct quantity_kind *kind = measurer->metrics->quantities[place].kind;
     if (kind->is_scaled) {
         TRY(read_input(measurer, batch, COLUMN_PERIOD));
-        if (!scale(measurer, output, values, batch->count))
+        if (!scale(measurer, kind, values, batch->count))
             return overflow_error(measurer->metrics, place);
     }
     if (kind->divisor) {
@@ -341,14 +338,9 @@ static void drop_idle_events(struct measurer *measurer, struct batch *batch,
         if (mark_positive(marks, varying[i], batch->count) == batch->count)
             return;
     uint16_t places[BATCH_ROWS];
-    size_t kept = 0;
-    for (size_t row = 0; row < batch->count; row++) {
-        places[kept] = row;
-        kept += marks[row];
-    }
+    size_t kept = rows_of_values(marks, batch->count, 0, places);
     for (size_t i = 0; i < varying_count; i++)
-        for (size_t row = 0; row < kept; row++)
-            varying[i][row] = varying[i][places[row]];
+        rows_pick(places, kept, varying[i], 0, varying[i]);
     for (size_t row = 0; row < kept; row++)
         measurer->kept[row] = batch->rows ? batch->rows[places[row]] : batch->first + places[row];
     batch->rows = measurer->kept;
@@ -356,8 +348,7 @@ static void drop_idle_events(struct measurer *measurer, struct batch *batch,
 }
 
 struct error *measurer_run(struct measurer *measurer, struct batch *batch) {
-    for (size_t i = 0; i < COLUMN_COUNT; i++)
-        measurer->inputs[i].is_read = false;
+    measurer->read_inputs = 0;
     uint64_t *varying[QUANTITIES_LIMIT];
     size_t varying_count = 0;
     for (size_t i = 0; i < measurer->metrics->quantity_count; i++) {

@@ -11,6 +11,13 @@ struct scratch {
     uint8_t known[BATCH_ROWS];
 };
 
+VECTORIZED static uint64_t sum_of(const uint64_t *values, size_t count) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    return sum;
+}
+
 VECTORIZED static bool sum_values(const uint64_t *values, size_t count, uint64_t *sum) {
     uint64_t low = 0, high = 0;
     for (size_t i = 0; i < count; i++) {
@@ -95,6 +102,8 @@ static struct error *prepare_amounts(struct pass *pass, size_t count, uint64_t *
         pass->scratch->columns[plan->words[i]] = amounts->values;
         if (form == METRIC_MAXIMUM)
             *total = greatest_of(amounts->values, count);
+        else if (!amounts->is_uniform && plan_sum_is_small(plan, plan->words[i]))
+            *total = sum_of(amounts->values, count);
         else if (amounts->is_uniform ? __builtin_mul_overflow(amounts->values[0], count, total)
                                      : !sum_values(amounts->values, count, total))
             return overflow_error(&plan->metrics, i);
@@ -164,7 +173,7 @@ static struct error *tally(struct pass *pass, const struct batch *batch, const u
     struct scratch *scratch = pass->scratch;
     struct tallies *tallies = &pass->tallies;
     tallies->events += batch->count;
-    if (plan->query->bare || !depends_on_data_address(plan))
+    if (!pass->tallies_addresses)
         return NULL;
     size_t lead = plan->metrics.items[plan->lead_metric].quantity;
     const uint64_t *costs =
@@ -227,7 +236,8 @@ static struct error *pass_batch(struct pass *pass, struct batch *batch) {
         batch_give(batch, pass->evaluator);
     for (size_t i = 0; i < plan->key_count; i++)
         TRY(evaluator_get(pass->evaluator, i, &pass->scratch->keys[i]));
-    uint64_t totals[TUPLE_WORDS_LIMIT] = {0};
+    uint64_t totals[TUPLE_WORDS_LIMIT];
+    memset(totals, 0, tuple_words(plan->shape) * sizeof *totals);
     TRY(prepare_amounts(pass, batch->count, totals));
     for (size_t i = 0; i < plan->distinct_count; i++)
         TRY(add_distinct(pass, batch, i, totals));
@@ -245,6 +255,7 @@ static void pass_set_up(struct pass *pass) {
     pass->measurer = measurer_create(&pass->plan->metrics);
     if (pass->plan->keys)
         pass->evaluator = evaluator_create(pass->plan->keys, pass->selector.reader);
+    pass->tallies_addresses = !pass->plan->query->bare && depends_on_data_address(pass->plan);
     pass->scratch = allocate_for_vectors(sizeof *pass->scratch);
 }
 

@@ -17,6 +17,7 @@ struct pass {
     struct measurer *measurer;
     struct evaluator *evaluator;
     const struct chunk_summary *chunk;
+    bool tallies_addresses;
     bool has_fixed_keys; // throughout the chunk
     struct scratch *scratch;
 };

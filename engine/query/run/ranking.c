@@ -5,14 +5,21 @@
 #include <math.h>
 #include <string.h>
 
+enum {
+    TUPLES_AT_ONCE = 256
+};
+
 struct shortlist { // one worker's
     ranking candidates;
     struct ranked bar; // what a group must beat, once `wanted` others are known
+    uint64_t *room; // for copies of the candidates' tuples
+    size_t room_left; // in tuples
     char apart[64];
 };
 
 struct contest {
     const struct plan *plan;
+    struct arena *arena;
     size_t wanted;
     struct shortlist *shortlists;
     // For an order by name: each named key's place among its object's names.
@@ -111,6 +118,24 @@ static size_t screening_word(const struct plan *plan) {
     return plan_lead_word(plan);
 }
 
+static uint64_t least_of_interest(void *context, unsigned worker) {
+    const struct contest *contest = context;
+    return ~contest->shortlists[worker].bar.rank;
+}
+
+static struct error *copy_tuple(const struct contest *contest, struct shortlist *list,
+                                const uint64_t **tuple) {
+    size_t words = tuple_words(contest->plan->shape);
+    if (!list->room_left) {
+        void *room;
+        TRY(arena_take(contest->arena, TUPLES_AT_ONCE * words * sizeof **tuple, &room));
+        list->room = room;
+        list->room_left = TUPLES_AT_ONCE;
+    }
+    *tuple = memcpy(list->room + --list->room_left * words, *tuple, words * sizeof **tuple);
+    return NULL;
+}
+
 static struct error *consider(void *context, unsigned worker, const uint64_t *slots, size_t count) {
     struct contest *contest = context;
     struct shortlist *list = &contest->shortlists[worker];
@@ -121,6 +146,7 @@ static struct error *consider(void *context, unsigned worker, const uint64_t *sl
         struct ranked candidate = {rank_of(contest, slots), slots[0], slots};
         if (list->bar.tuple && compare_ranked(&candidate, &list->bar, contest) > 0)
             continue;
+        TRY(copy_tuple(contest, list, &candidate.tuple));
         ARRAY_PUSH(&list->candidates, candidate);
         if (list->candidates.count > 2 * contest->wanted) {
             keep_best(contest, &list->candidates);
@@ -165,11 +191,11 @@ struct error *rank_groups(const struct gathering *gathering, struct labeler *con
     AUTO_FREE struct shortlist *shortlists = allocate(gathering->workers, sizeof *shortlists);
     for (unsigned i = 0; i < gathering->workers; i++)
         shortlists[i].bar.rank = UINT64_MAX;
-    struct contest contest = {plan, wanted, shortlists};
+    struct contest contest = {plan, gathering->arena, wanted, shortlists};
     for (size_t i = 0; i < plan->key_count && plan->order == ORDER_NAME; i++)
         if (key_style_of(&plan->shapes[i]) == KEY_NAMED)
             place_names(&contest, i, labelers[i]);
-    struct error *error = groups_visit(gathering->groups, consider, &contest);
+    struct error *error = groups_visit(gathering->groups, (struct tuple_visitor){consider, &contest, screening_word(plan), least_of_interest});
     for (unsigned i = 0; i < gathering->workers; i++) {
         ARRAY_EACH(candidate, &shortlists[i].candidates)
             ARRAY_PUSH(out, *candidate);

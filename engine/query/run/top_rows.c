@@ -19,6 +19,7 @@ static size_t rows_wanted(const struct plan *plan) {
 
 static bool may_use_sieve(const struct plan *plan) {
     const struct query *query = plan->query;
+    struct groups_options options = gathering_options(plan);
     for (size_t i = 0; i < plan->distinct_count; i++)
         if (plan->distincts[i].is_apart)
             return false;
@@ -26,12 +27,7 @@ static bool may_use_sieve(const struct plan *plan) {
            plan->order == ORDER_METRIC && !plan->reverse &&
            metric_form_of(&plan->metrics, plan->lead_metric) == METRIC_ADDITIVE &&
            !plan->inclusive_count && !plan_fills_buckets(plan) && plan->shape.keys == 1 &&
-           plan->most_events >= LEAST_EVENTS && !gathers_in_arrays(plan);
-}
-
-static struct error *preview(const struct plan *plan, struct sieve *sieve) {
-    CLEANUP(gathering_deinit) struct gathering some = {.sieve = sieve, .stride = PREVIEW_STRIDE};
-    return gather(&some, plan);
+           plan->most_events >= LEAST_EVENTS && plan_sum_is_small(plan, plan_lead_word(plan)) && !groups_suit_arrays(&options);
 }
 
 // The greatest sum that `place` cells reach, found bit by bit.
@@ -58,6 +54,16 @@ static bool open_likely_cells(const struct plan *plan, struct sieve *sieve) {
         return false;
     uint64_t bar = sum_at(sums, max_u64(LEAST_OPEN_CELLS, OPEN_CELLS_A_ROW * rows));
     return sum_at(sums, rows) - bar > bar / 2 && sieve_open(sieve, bar + 1);
+}
+
+static struct error *preview(const struct plan *plan, struct sieve *sieve, bool *pays) {
+    CLEANUP(gathering_deinit) struct gathering some = {.sieve = sieve, .stride = PREVIEW_STRIDE};
+    TRY(gather(&some, plan));
+    struct groups_options options = gathering_options(plan);
+    options.arena = some.arena;
+    *pays = some.tallies.events >= LEAST_BUSY_CELLS && !groups_suit_pages(&options, sieve_sample(sieve)) &&
+            open_likely_cells(plan, sieve);
+    return NULL;
 }
 
 // What the table's last row costs at the least, going by the groups that were gathered.
@@ -98,8 +104,9 @@ static struct error *gather_sieved(struct gathering *gathering, const struct pla
 struct error *gather_top_rows(struct gathering *gathering, const struct plan *plan) {
     if (may_use_sieve(plan)) {
         CLEANUP(sieve_cleanup) struct sieve *sieve = sieve_create(plan, gathering_workers(plan));
-        TRY(preview(plan, sieve));
-        if (open_likely_cells(plan, sieve))
+        bool pays;
+        TRY(preview(plan, sieve, &pays));
+        if (pays)
             return gather_sieved(gathering, plan, sieve);
     }
     return gather(gathering, plan);
