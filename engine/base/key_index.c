@@ -50,7 +50,8 @@ ALWAYS_INLINE size_t slot_of(const struct key_index *index, uint64_t key) {
 
 static void occupy(struct key_index *index, size_t at, uint64_t number) {
     uint64_t key = index->keys[number];
-    index->slots[at] = number | (at == home_of(index, key) ? tag_of(index, key) : number_mask(index) + 1);
+    index->slots[at] =
+        number | (at == home_of(index, key) ? tag_of(index, key) : number_mask(index) + 1);
 }
 
 static void grow(struct key_index *index) {

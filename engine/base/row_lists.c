@@ -44,9 +44,8 @@ FOR_AVX512 static size_t pick_avx512(const uint16_t *rows, size_t count, const u
     size_t done = 0;
     for (; done + 16 <= count; done += 8) {
         const uint64_t *start = values + (rows[done] - first);
-        __m512i places = _mm512_cvtepu16_epi64(
-            _mm_sub_epi16(_mm_loadu_si128((const __m128i *)(rows + done)),
-                          _mm_set1_epi16((short)rows[done])));
+        __m512i places = _mm512_cvtepu16_epi64(_mm_sub_epi16(
+            _mm_loadu_si128((const __m128i *)(rows + done)), _mm_set1_epi16((short)rows[done])));
         __m512i eight = rows[done + 7] - rows[done] < 16
                             ? _mm512_permutex2var_epi64(_mm512_loadu_si512(start), places,
                                                         _mm512_loadu_si512(start + 8))

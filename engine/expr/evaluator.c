@@ -22,8 +22,8 @@ struct slot {           // a node's state
     struct range range; // in this chunk
     node_id same_as;    // itself, or the earlier node that it equals in this chunk
     bool is_needed;     // only while a schedule is made
-    bool is_clause; // only while the chunk is narrowed
-    bool is_assumed; // to be true, in this chunk
+    bool is_clause;     // only while the chunk is narrowed
+    bool is_assumed;    // to be true, in this chunk
     bool is_zeroed;     // in its unknown rows
     uint64_t computed;  // when: a batch's serial, or the chunk's where the range is fixed
     enum column packed; // whose `bits` it is read from, once scheduled; or COLUMN_COUNT
@@ -92,9 +92,10 @@ static void find_ranges(struct evaluator *evaluator) {
         for (int i = 0; i < operand_count(node->op); i++)
             operands[i] = slot_of(evaluator, node->operands[i])->range;
         struct slot *slot = &evaluator->slots[id];
-        slot->range = slot->is_assumed ? range_exactly(1) : node->op == OP_COLUMN  ? column_range(summary, (enum column)node->value)
-                      : node->op == OP_EXPID ? range_exactly(summary->experiment)
-                                             : range_of(node, operands);
+        slot->range = slot->is_assumed        ? range_exactly(1)
+                      : node->op == OP_COLUMN ? column_range(summary, (enum column)node->value)
+                      : node->op == OP_EXPID  ? range_exactly(summary->experiment)
+                                              : range_of(node, operands);
         int same = range_is_fixed(slot->range) ? -1 : operand_passed_through(node, operands);
         slot->same_as = same < 0 ? id : evaluator->slots[node->operands[same]].same_as;
     }
@@ -157,7 +158,8 @@ static enum column as_packed_bits(const struct evaluator *evaluator, node_id id,
         const struct node *node = graph_node(&evaluator->expr->graph, id);
         if (node->op == OP_COLUMN)
             return chunk_reader_has_packed(evaluator->reader, (enum column)node->value)
-                       ? (enum column)node->value : COLUMN_COUNT;
+                       ? (enum column)node->value
+                       : COLUMN_COUNT;
         if (!takes_constant(evaluator, node) ||
             !value_bits_through(node->op, slot_of(evaluator, node->operands[1])->range.min, bits))
             break;

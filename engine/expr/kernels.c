@@ -165,8 +165,8 @@ ALWAYS_INLINE void search_pairs(const struct lookup *lookup, const uint64_t *a, 
 }
 
 #ifdef __x86_64__
-FOR_AVX512 static size_t look_up_avx512(const struct lookup *lookup, const uint64_t *a, size_t count,
-                                        uint64_t *restrict out) {
+FOR_AVX512 static size_t look_up_avx512(const struct lookup *lookup, const uint64_t *a,
+                                        size_t count, uint64_t *restrict out) {
     const uint64_t *numbers = lookup->numbers;
     __m512i end = _mm512_set1_epi64((int64_t)lookup->count);
     size_t done = 0;

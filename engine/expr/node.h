@@ -49,7 +49,7 @@ struct lookup {
     size_t references, count;
     uint64_t *numbers;
     uint8_t *truths;
-    struct range range; // of the entries from 1 on
+    struct range range;       // of the entries from 1 on
     struct key_index members; // of an OP_MEMBER, where they are few enough to list
 };
 

@@ -1,12 +1,12 @@
-// The bytes of a chunk: a summary of its columns, and each column as narrow offsets from its least
-// value. docs/format.md has the layout.
+// A chunk's summary of its columns, and the bytes that hold it. docs/format.md has the layout.
 #pragma once
 
 #include "base/text.h"
 #include "store/event.h"
 
 enum {
-    CHUNK_ROWS_LIMIT = 65536
+    CHUNK_ROWS_LIMIT = 65536,
+    SET_VALUES = 64, // a value_set holds those below it
 };
 
 struct column_summary {
@@ -38,15 +38,6 @@ struct chunk_layout {
     struct column_layout columns[COLUMN_COUNT];
     bool has_later_columns; // which were skipped
 };
-
-// 0 for a column that its summary tells in full.
-size_t column_size(const struct column_layout *layout, size_t rows);
-
-// Encodes `values` where `known_masks` has the column's bit. `bytes` has room for
-// COLUMN_SIZE_LIMIT.
-#define COLUMN_SIZE_LIMIT (CHUNK_ROWS_LIMIT * 8 + CHUNK_ROWS_LIMIT / 8)
-void column_encode(enum column column, const uint64_t *values, const uint64_t *known_masks,
-                   size_t rows, struct column_layout *layout, uint8_t *bytes);
 
 void chunk_layout_encode(const struct chunk_layout *layout, struct text *bytes);
 MUST_CHECK struct error *chunk_layout_decode(const void *bytes, size_t size, unsigned version,

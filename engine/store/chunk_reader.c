@@ -3,6 +3,7 @@
 #include "base/simd.h"
 #include "store/clip.h"
 #include "store/experiment_private.h"
+#include "store/planes.h"
 #include "store/schema.h"
 
 enum {
@@ -14,7 +15,7 @@ struct chunk_reader {
     const struct stored_chunk *chunk;
     struct experiment_file *file; // the chunk's
     sqlite3 *database;            // borrowed from `file`, or NULL
-    struct page_path path; // in `file`
+    struct page_path path;        // in `file`
     uint64_t fetched;             // a bit for each column in `buffers`
     uint8_t *buffers[COLUMN_COUNT];
 };
@@ -62,10 +63,11 @@ static struct error *fetch(struct chunk_reader *reader, enum column column) {
 }
 
 struct error *chunk_reader_packed(struct chunk_reader *reader, enum column column,
-                                struct packed_column *packed) {
+                                  struct packed_column *packed) {
     const struct stored_chunk *chunk = reader->chunk;
     *packed = (struct packed_column){&chunk->layout.columns[column], chunk->layout.rows};
-    if (!chunk->held && !(reader->fetched >> column & 1) && column_size(packed->layout, packed->rows))
+    if (!chunk->held && !(reader->fetched >> column & 1) &&
+        column_size(packed->layout, packed->rows))
         TRY(error_prefix(fetch(reader, column), "%s", reader->file->path));
     reader->fetched |= COLUMN_BIT(column);
     packed->bytes = chunk->held ? chunk->held[column] : reader->buffers[column];

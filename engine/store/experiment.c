@@ -9,7 +9,7 @@
 enum {
     HELD_BYTES_LIMIT = 128 << 20,
     IDLE_CONNECTIONS_LIMIT = 256, // over all files, since each takes a descriptor
-    DIRECT_FILES_LIMIT = 64, // as does each that is read past SQLite
+    DIRECT_FILES_LIMIT = 64,      // as does each that is read past SQLite
 };
 
 struct error *file_borrow_connection(struct experiment_file *file, sqlite3 **out) {

@@ -16,7 +16,7 @@ struct experiment_file {
     // removed meanwhile.
     ARRAY(sqlite3 *) idle;
     size_t idle_limit;
-    struct stat identity; // as of its first connection
+    struct stat identity;     // as of its first connection
     struct file_pages *pages; // or NULL
     pthread_mutex_t lock;
 };

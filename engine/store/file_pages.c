@@ -30,8 +30,8 @@ struct file_pages {
 // 0 on failure.
 static int64_t ask_number(sqlite3 *database, const char *sql) {
     AUTO_STATEMENT sqlite3_stmt *select = NULL;
-    bool has_row = !sqlite3_prepare_v2(database, sql, -1, &select, NULL) &&
-                   sqlite3_step(select) == SQLITE_ROW;
+    bool has_row =
+        !sqlite3_prepare_v2(database, sql, -1, &select, NULL) && sqlite3_step(select) == SQLITE_ROW;
     return has_row ? sqlite3_column_int64(select, 0) : 0;
 }
 
@@ -43,12 +43,13 @@ struct file_pages *file_pages_open(const char *path, const struct stat *identity
     *pages = (struct file_pages){
         .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK),
         .page_size = ask_number(database, "PRAGMA page_size"),
-        .root = ask_number(database,
-                           "SELECT rootpage FROM sqlite_schema WHERE name = 'event_columns'"),
+        .root =
+            ask_number(database, "SELECT rootpage FROM sqlite_schema WHERE name = 'event_columns'"),
     };
     struct stat status;
     bool is_usable = pages->descriptor >= 0 && pages->page_size && pages->root &&
-                     !fstat(pages->descriptor, &status) && status.st_ino == identity->st_ino && status.st_dev == identity->st_dev;
+                     !fstat(pages->descriptor, &status) && status.st_ino == identity->st_ino &&
+                     status.st_dev == identity->st_dev;
     return is_usable ? TAKE(pages) : NULL;
 }
 

@@ -11,6 +11,7 @@ engine_sources += files(
   'file_pages.c',
   'geometry.c',
   'output_file.c',
+  'planes.c',
   'schema.c',
   'snapshot.c',
   'stored_chunk.c',

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/map.h"
 #include "store/database.h"
+#include "store/planes.h"
 #include "store/schema.h"
 #include "store/unpack.h"
 
@@ -69,8 +70,8 @@ bool chunk_has_later_values(const struct chunk_layout *layout) {
 static void decode_whole(const struct stored_chunk *chunk, enum column column, uint64_t *values,
                          uint8_t *known) {
     size_t rows = chunk->layout.rows;
-    column_decode((struct packed_column){&chunk->layout.columns[column], rows, chunk->held[column]}, WHOLE_VALUE, 0, NULL, rows, values,
-                  known);
+    column_decode((struct packed_column){&chunk->layout.columns[column], rows, chunk->held[column]},
+                  WHOLE_VALUE, 0, NULL, rows, values, known);
 }
 
 struct error *chunk_drop_later_values(struct stored_chunk *chunk, sqlite3 *database) {

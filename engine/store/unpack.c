@@ -33,20 +33,21 @@ ALWAYS_INLINE uint64_t load_offset(const uint8_t *bytes, size_t rows, size_t wid
 }
 
 // The rows are `chosen`, or run from `first`.
-ALWAYS_INLINE void decode_rows(struct packed_column column, struct value_bits bits, size_t first, const uint16_t *chosen,
-                               size_t count, uint64_t *restrict values) {
+ALWAYS_INLINE void decode_rows(struct packed_column column, struct value_bits bits, size_t first,
+                               const uint16_t *chosen, size_t count, uint64_t *restrict values) {
     const struct column_layout *layout = column.layout;
     uint64_t base = layout->summary.min, largest = largest_offset(layout), shift = layout->shift;
     WITH_CONSTANT_WIDTH(
         column_width(layout), for (size_t i = 0; i < count; i++) {
             uint64_t offset =
                 load_offset(column.bytes, column.rows, WIDTH, chosen ? chosen[i] : first + i);
-            values[i] = ((base + (min_u64(offset, largest) << shift)) & bits.mask) >> (uint64_t)bits.shift;
+            values[i] =
+                ((base + (min_u64(offset, largest) << shift)) & bits.mask) >> (uint64_t)bits.shift;
         })
 }
 
-FOR_WIDE static void decode_wide(struct packed_column column, struct value_bits bits, size_t first, size_t count,
-                                 uint64_t *restrict values) {
+FOR_WIDE static void decode_wide(struct packed_column column, struct value_bits bits, size_t first,
+                                 size_t count, uint64_t *restrict values) {
     decode_rows(column, bits, first, NULL, count, values);
 }
 
@@ -57,10 +58,12 @@ FOR_AVX512 ALWAYS_INLINE __m512i load_8_offsets(const uint8_t *bytes, size_t row
         return _mm512_loadu_si512(bytes + 8 * row);
     __m512i offsets = _mm512_setzero_si512();
     if (width & 1)
-        offsets = _mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)(bytes + (width & 6) * rows + row)));
+        offsets =
+            _mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)(bytes + (width & 6) * rows + row)));
     if (width & 2)
         offsets = (width & 1 ? offsets << 16 : offsets) |
-                  _mm512_cvtepu16_epi64(_mm_loadu_si128((const void *)(bytes + (width & 4) * rows + 2 * row)));
+                  _mm512_cvtepu16_epi64(
+                      _mm_loadu_si128((const void *)(bytes + (width & 4) * rows + 2 * row)));
     if (width & 4)
         offsets = (width & 3 ? offsets << 32 : offsets) |
                   _mm512_cvtepu32_epi64(_mm256_loadu_si256((const void *)(bytes + 4 * row)));
@@ -74,7 +77,8 @@ FOR_AVX512 ALWAYS_INLINE __m512i load_16_offsets(const uint8_t *bytes, size_t ro
         return _mm512_loadu_si512(bytes + 4 * row);
     __m512i offsets = _mm512_setzero_si512();
     if (width & 1)
-        offsets = _mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)(bytes + (width & 2) * rows + row)));
+        offsets =
+            _mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)(bytes + (width & 2) * rows + row)));
     if (width & 2)
         offsets = _mm512_slli_epi32(offsets, 16) |
                   _mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)(bytes + 2 * row)));
@@ -88,9 +92,11 @@ static bool needs_only_low_bits(const struct column_layout *layout, uint64_t mas
 
 // An offset of over four bytes leaves its low bits free, so those need no bound.
 FOR_AVX512 static size_t decode_low_bits_avx512(struct packed_column column, struct value_bits bits,
-                                                size_t first, size_t count, uint64_t *restrict values) {
+                                                size_t first, size_t count,
+                                                uint64_t *restrict values) {
     const struct column_layout *layout = column.layout;
-    __m512i base = _mm512_set1_epi32((int)layout->summary.min), shift = _mm512_set1_epi32(layout->shift);
+    __m512i base = _mm512_set1_epi32((int)layout->summary.min),
+            shift = _mm512_set1_epi32(layout->shift);
     __m512i largest = _mm512_set1_epi32((int)min_u64(largest_offset(layout), UINT32_MAX));
     __m512i mask = _mm512_set1_epi32((int)bits.mask), dropped = _mm512_set1_epi32((int)bits.shift);
     size_t done = 0;
@@ -100,7 +106,8 @@ FOR_AVX512 static size_t decode_low_bits_avx512(struct packed_column column, str
             offsets = _mm512_sllv_epi32(_mm512_min_epu32(offsets, largest), shift);
             __m512i low = _mm512_srlv_epi32(_mm512_add_epi32(base, offsets) & mask, dropped);
             _mm512_storeu_si512(values + done, _mm512_cvtepu32_epi64(_mm512_castsi512_si256(low)));
-            _mm512_storeu_si512(values + done + 8, _mm512_cvtepu32_epi64(_mm512_extracti64x4_epi64(low, 1)));
+            _mm512_storeu_si512(values + done + 8,
+                                _mm512_cvtepu32_epi64(_mm512_extracti64x4_epi64(low, 1)));
         })
     return done;
 }
@@ -118,7 +125,8 @@ FOR_AVX512 static size_t decode_avx512(struct packed_column column, struct value
         column_width(column.layout), for (; done + 8 <= count; done += 8) {
             __m512i offsets = load_8_offsets(column.bytes, column.rows, WIDTH, first + done);
             offsets = _mm512_sllv_epi64(_mm512_min_epu64(offsets, largest), shift);
-            _mm512_storeu_si512(values + done, _mm512_srlv_epi64(_mm512_add_epi64(base, offsets) & mask, dropped));
+            _mm512_storeu_si512(values + done,
+                                _mm512_srlv_epi64(_mm512_add_epi64(base, offsets) & mask, dropped));
         })
     return done;
 }
@@ -129,10 +137,10 @@ FOR_AVX512 static size_t test_low_bits_avx512(struct packed_column column, struc
     bool is_outside = test.low + test.span < test.low;
     uint64_t low = is_outside ? test.low + test.span + 1 : test.low;
     uint64_t high = is_outside ? test.low - 1 : test.low + test.span;
-    if (!needs_only_low_bits(layout, test.mask) ||
-        low > min_u64(high, UINT32_MAX))
+    if (!needs_only_low_bits(layout, test.mask) || low > min_u64(high, UINT32_MAX))
         return 0;
-    __m512i base = _mm512_set1_epi32((int)layout->summary.min), shift = _mm512_set1_epi32(layout->shift);
+    __m512i base = _mm512_set1_epi32((int)layout->summary.min),
+            shift = _mm512_set1_epi32(layout->shift);
     __m512i mask = _mm512_set1_epi32((int)test.mask), lows = _mm512_set1_epi32((int)low);
     __m512i span = _mm512_set1_epi32((int)(min_u64(high, UINT32_MAX) - low));
     size_t done = 0;
@@ -142,7 +150,8 @@ FOR_AVX512 static size_t test_low_bits_avx512(struct packed_column column, struc
             _Pragma("GCC unroll 4") for (size_t part = 0; part < WORD_BITS; part += 16) {
                 __m512i offsets = load_16_offsets(column.bytes, column.rows, WIDTH, done + part);
                 __m512i values = _mm512_add_epi32(base, _mm512_sllv_epi32(offsets, shift)) & mask;
-                inside |= (uint64_t)_mm512_cmple_epu32_mask(_mm512_sub_epi32(values, lows), span) << part;
+                inside |= (uint64_t)_mm512_cmple_epu32_mask(_mm512_sub_epi32(values, lows), span)
+                          << part;
             }
             bitmap[done / WORD_BITS] &= is_outside ? ~inside : inside;
         })
@@ -150,8 +159,8 @@ FOR_AVX512 static size_t test_low_bits_avx512(struct packed_column column, struc
 }
 #endif
 
-static void decode_run(struct packed_column column, struct value_bits bits, size_t first, size_t count,
-                       uint64_t *restrict values) {
+static void decode_run(struct packed_column column, struct value_bits bits, size_t first,
+                       size_t count, uint64_t *restrict values) {
     size_t done = IF_AVX512(decode_avx512(column, bits, first, count, values));
     if (simd_level() == SIMD_WIDE)
         decode_wide(column, bits, first, count, values);
@@ -160,8 +169,8 @@ static void decode_run(struct packed_column column, struct value_bits bits, size
 }
 
 // Where rows lie close, decoding all of them in vectors and then picking is the quicker way.
-static void decode_chosen(struct packed_column column, struct value_bits bits, const uint16_t *chosen, size_t count,
-                          uint64_t *restrict values) {
+static void decode_chosen(struct packed_column column, struct value_bits bits,
+                          const uint16_t *chosen, size_t count, uint64_t *restrict values) {
     enum {
         WIDEST_SPACING = 3
     };
@@ -205,8 +214,8 @@ VECTORIZED static void zero_unknown(uint64_t *restrict values, const uint8_t *kn
         values[i] &= -(uint64_t)known[i];
 }
 
-void column_decode(struct packed_column column, struct value_bits bits, size_t first, const uint16_t *chosen, size_t count,
-                   uint64_t *values, uint8_t *known) {
+void column_decode(struct packed_column column, struct value_bits bits, size_t first,
+                   const uint16_t *chosen, size_t count, uint64_t *values, uint8_t *known) {
     if (chosen)
         decode_chosen(column, bits, chosen, count, values);
     else
@@ -220,7 +229,8 @@ void column_decode(struct packed_column column, struct value_bits bits, size_t f
     for (size_t done = 0; done < count; done += sizeof own) {
         size_t step = min_u64(count - done, sizeof own);
         uint8_t *flags = known ? known + done : own;
-        expand_bitmap(known_bitmap(column), first + done, chosen ? chosen + done : NULL, step, flags);
+        expand_bitmap(known_bitmap(column), first + done, chosen ? chosen + done : NULL, step,
+                      flags);
         zero_unknown(values + done, flags, step);
     }
 }

@@ -16,10 +16,10 @@ struct packed_column {
     const uint8_t *bytes;
 };
 
-// Decodes some bits of `count` rows: those that `chosen` lists in rising order, or from `first` on when it is
-// NULL. No value leaves the summary's range, whatever the bytes are.
-void column_decode(struct packed_column column, struct value_bits bits, size_t first, const uint16_t *chosen, size_t count,
-                   uint64_t *values, uint8_t *known);
+// Decodes some bits of `count` rows: those that `chosen` lists in rising order, or from `first` on
+// when it is NULL. No value leaves the summary's range, whatever the bytes are.
+void column_decode(struct packed_column column, struct value_bits bits, size_t first,
+                   const uint16_t *chosen, size_t count, uint64_t *values, uint8_t *known);
 
 // A value passes when it is known, and `value & mask` lies from `low` to `low + span`. The sum may
 // wrap, which is how a test says "outside".

@@ -8,6 +8,7 @@
 #include "store/chunk.h"
 #include "store/database.h"
 #include "store/facts.h"
+#include "store/planes.h"
 #include "store/schema.h"
 #include "store/writer.h"
 #include "support/unit.h"

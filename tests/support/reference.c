@@ -293,6 +293,58 @@ void reference_invent(struct reference_expression *expression, int depth, bool i
     invent(&(struct invention){expression, events, seed}, depth, is_condition);
 }
 
+static size_t add_operation(const struct invention *invention, enum operation operation) {
+    struct reference_expression *expression = invention->expression;
+    expression->nodes[expression->count] = (struct reference_node){(int)operation};
+    return expression->count++;
+}
+
+// `operation` on a leaf under `depth` masks and shifts, with a constant on its right.
+static size_t invent_on_bits(const struct invention *invention, enum operation operation,
+                             uint64_t depth) {
+    struct reference_expression *expression = invention->expression;
+    uint64_t *seed = invention->seed;
+    size_t index = add_operation(invention, operation),
+           *operands = expression->nodes[index].operands;
+    text_add(&expression->text, "(");
+    operands[0] =
+        depth ? invent_on_bits(invention, random_below(seed, 2) ? BIT_AND : SHIFT_RIGHT, depth - 1)
+              : invent(invention, 0, false);
+    text_append(&expression->text, spellings[operation] + 2,
+                strcspn(spellings[operation] + 2, "@"));
+    uint64_t constant = random_next(seed) >> random_below(seed, 64);
+    if (operation == SHIFT_RIGHT)
+        constant = random_below(seed, 1 + random_below(seed, 66));
+    else if (random_below(seed, 4))
+        constant = invent_constant(invention, operation, operands[0]);
+    operands[1] = add_constant(invention, constant);
+    text_add(&expression->text, ")");
+    return index;
+}
+
+static size_t invent_clauses(const struct invention *invention, uint64_t more) {
+    uint64_t *seed = invention->seed;
+    if (!more && !random_below(seed, 5))
+        return invent(invention, 1, true);
+    if (!more)
+        return invent_on_bits(invention, LESS + random_below(seed, BOTH - LESS),
+                              random_below(seed, 4));
+    size_t index = add_operation(invention, BOTH);
+    invention->expression->nodes[index].operands[0] = invent_clauses(invention, 0);
+    text_add(&invention->expression->text, "&&");
+    invention->expression->nodes[index].operands[1] = invent_clauses(invention, more - 1);
+    return index;
+}
+
+void reference_invent_on_bits(struct reference_expression *expression, bool is_condition,
+                              const reference_events *events, uint64_t *seed) {
+    struct invention invention = {expression, events, seed};
+    if (is_condition)
+        invent_clauses(&invention, random_below(seed, 3));
+    else
+        invent_on_bits(&invention, SHIFT_RIGHT, random_below(seed, 3));
+}
+
 static uint64_t wait_amount(const char *metric, const struct event *event) {
     if (!(event_get(event, COLUMN_FLAGS, 0) & FLAG_WAIT))
         return 0;

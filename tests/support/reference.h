@@ -41,6 +41,9 @@ struct reference_expression { // a zeroed one is empty
 // Its constants are often values that the events have, so that comparisons go both ways.
 void reference_invent(struct reference_expression *expression, int depth, bool is_condition,
                       const reference_events *events, uint64_t *seed);
+// Masks and shifts of one column; as a condition, clauses that mostly compare those with constants.
+void reference_invent_on_bits(struct reference_expression *expression, bool is_condition,
+                              const reference_events *events, uint64_t *seed);
 struct maybe reference_evaluate(const struct reference_expression *expression,
                                 const struct reference_event *event);
 

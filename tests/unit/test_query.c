@@ -367,21 +367,35 @@ TEST(too_many_groups_suggest_a_coarser_object) {
     assert_rows("0x0=261633", BY("Vpage_1G"), .metrics = "samples", .limit = 1);
 }
 
-TEST(a_replaced_file_is_not_misread) {
+// Opens a file under many names, replaces it, and then reads it twice at once.
+static struct error *read_replaced_file(size_t names) {
     struct writer *writer = begin_experiment("server.mobj");
     add_events(writer, 1, KIND_CLOCK, {COLUMN_VADDR, 1});
     add_events(writer, 1, KIND_CLOCK, {COLUMN_VADDR, 2});
     end_experiment(writer);
-    OPEN("server.mobj", NULL);
+    const char *paths[100];
+    for (size_t i = 0; i < names; i++)
+        paths[i] = scratch_path("server.mobj");
+    CLEANUP(analysis_cleanup) struct analysis *analysis = NULL;
+    assert_ok(analysis_open(&(struct analysis_options){paths, names, .skip_startup_files = true},
+                            &analysis));
     write_server();
     struct scan_request request = {NULL, (const char *[]){"VADDR"}, 1};
     CLEANUP(scan_cleanup) struct scan *first = NULL, *second = NULL;
     struct scan_batch batch;
     assert_ok(scan_open(analysis, &request, &first));
     assert_ok(scan_open(analysis, &request, &second));
-    assert_ok(scan_next(first, &batch)); // through the connection that was open already
+    assert_ok(scan_next(first, &batch));
     assert_int_equal(batch.columns[0].values[1], 2);
-    assert_fails(scan_next(second, &batch), "another file has taken its name");
+    TRY(scan_next(second, &batch));
+    assert_int_equal(batch.columns[0].values[1], 2);
+    return NULL;
+}
+
+TEST(a_replaced_file_is_not_misread) {
+    assert_ok(read_replaced_file(1));
+    // So many are read through SQLite, and the second reader needs a new connection.
+    assert_fails(read_replaced_file(100), "another file has taken its name");
 }
 
 static void put(const char *name, const char *text) {

@@ -1,5 +1,6 @@
 // Holds the batch engine equal to the plain model in support/reference.h, on random questions.
 // MOBJ_SEED picks other questions.
+#include "base/simd.h"
 #include "query/query.h"
 #include "query/run/scan.h"
 #include "store/facts.h"
@@ -28,6 +29,7 @@ struct world {
     reference_events events;
     const char *paths[2];
     size_t path_count;
+    bool is_crowded;              // its keys lie close, as addresses do
     struct analysis *analyses[2]; // on one thread, and on many
 };
 
@@ -64,6 +66,22 @@ static uint64_t first_seed(uint64_t usual) {
     return getenv("MOBJ_SEED") && parse_number(getenv("MOBJ_SEED"), &seed) ? seed + usual : usual;
 }
 
+// Each column crowds in its own way: in one stretch, in scattered pages, in a stretch that moves on
+// for ever, and with a few keys that fill their sums. Strays of each find no page.
+static void crowd(struct event *event, uint64_t index, uint64_t *seed) {
+    uint64_t stray = random_below(seed, 50) ? 0 : random_next(seed) >> 20;
+    event_set(event, COLUMN_KIND, random_below(seed, 8) ? KIND_MEMORY : KIND_CLOCK);
+    event_set(event, COLUMN_VADDR, (UINT64_C(1) << 46) + random_below(seed, 20000) + stray);
+    event_set(event, COLUMN_PADDR, random_below(seed, 500) * 1000000 + random_below(seed, 40));
+    event_set(event, COLUMN_TSTAMP, index * (1 + index / 20000 * 1000));
+    event_set(event, COLUMN_PC,
+              random_below(seed, 2) ? random_below(seed, 3)
+                                    : random_below(seed, 30000) << index / 100000 * 20);
+    event_set(event, COLUMN_CPUID, random_below(seed, 20));
+    event_set(event, COLUMN_PERIOD, (UINT64_C(1) << 16) - 1 - random_below(seed, 3));
+    event_set(event, COLUMN_WEIGHT, 1023 - random_below(seed, 3));
+}
+
 // An unfinished file keeps a chunk for each run; a finished one has chunks of the full size.
 static void add_file(struct world *world, const char *name, const size_t *runs, bool is_finished) {
     const char *path = world->paths[world->path_count++] = scratch_path(name);
@@ -81,8 +99,11 @@ static void add_file(struct world *world, const char *name, const size_t *runs, 
         catalog_add_thread(catalog, &(struct thread_row){0, 1, REFERENCE_FIRST_TID + id, id});
     for (; *runs; runs++) {
         reference_add_events(&world->events, *runs, world->path_count, &world->seed);
-        for (size_t i = world->events.count - *runs; i < world->events.count; i++)
+        for (size_t i = world->events.count - *runs; i < world->events.count; i++) {
+            if (world->is_crowded)
+                crowd(&world->events.items[i].event, i, &world->seed);
             assert_ok(writer_add(writer, &world->events.items[i].event));
+        }
         assert_ok(writer_commit(writer));
     }
     if (is_finished)
@@ -98,18 +119,29 @@ static void open_world(struct world *world) {
                                 &world->analyses[i]));
 }
 
+static void invent_expression(struct world *world, bool is_condition,
+                              struct reference_expression *expression) {
+    uint64_t *seed = &world->seed;
+    int depth = is_condition        ? 1 + (int)random_below(seed, 3)
+                : world->is_crowded ? 0
+                                    : (int)random_below(seed, 4);
+    if (random_below(seed, 3))
+        reference_invent(expression, depth, is_condition, &world->events, seed);
+    else
+        reference_invent_on_bits(expression, is_condition, &world->events, seed);
+}
+
 static void invent_question(struct world *world, struct question *question) {
     uint64_t *seed = &world->seed;
     struct query *query = &question->query;
-    if (random_below(seed, 4)) {
-        reference_invent(&question->filter, 1 + (int)random_below(seed, 3), true, &world->events,
-                         seed);
+    if (random_below(seed, world->is_crowded ? 2 : 4)) {
+        invent_expression(world, true, &question->filter);
         query->filter = text_string(&question->filter.text);
     }
-    query->by_count = (size_t[]){1, 1, 1, 2, 2, KEYS}[random_below(seed, 6)];
+    query->by_count =
+        (size_t[]){1, 1, 1, 2, 2, KEYS}[random_below(seed, world->is_crowded ? 4 : 6)];
     for (size_t i = 0; i < query->by_count; i++) {
-        reference_invent(&question->keys[i], (int)random_below(seed, 4), false, &world->events,
-                         seed);
+        invent_expression(world, false, &question->keys[i]);
         query->by[i] = text_string(&question->keys[i].text);
     }
     question->metric_count = 1 + random_below(seed, METRICS);
@@ -294,6 +326,7 @@ static size_t ask_questions(struct world *world, size_t count) {
     size_t most_groups = 0;
     open_world(world);
     while (count--) {
+        simd_limit((const char *[]){"portable", "avx2", "", ""}[count % 4]);
         CLEANUP(question_deinit) struct question question = {0};
         invent_question(world, &question);
         AUTO_ARRAY answer_rows rows = {0}, groups = {0};
@@ -323,10 +356,17 @@ TEST(full_chunks_and_many_groups) {
     assert_true(ask_questions(&world, case_count(50)) > 20000);
 }
 
+TEST(crowded_keys_in_pages_of_slots) {
+    CLEANUP(world_deinit) struct world world = {.seed = first_seed(11), .is_crowded = true};
+    add_file(&world, "d.mobj", (size_t[]){30000, 9000, 20000, 3000, 40000, 10000, 0}, false);
+    assert_true(ask_questions(&world, case_count(60)) > 15000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_chunks_of_two_files),
         cmocka_unit_test(full_chunks_and_many_groups),
+        cmocka_unit_test(crowded_keys_in_pages_of_slots),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,12 +1,16 @@
 #include "support/unit.h"
 
 #include "base/clock.h"
+#include "base/map.h"
+#include "base/simd.h"
 #include "store/database.h"
 #include "store/experiment.h"
 #include "store/facts.h"
+#include "store/file_pages.h"
 #include "store/schema.h"
 #include "store/writer.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -82,7 +86,10 @@ TEST(events_come_back_and_the_file_is_private) {
     add_rows(writer, 0, CHUNK_ROWS_LIMIT + 9);
     finish(writer);
     CLEANUP(experiment_cleanup) struct experiment *experiment = open_one(path);
-    assert_int_equal(check_rows(experiment, 0), CHUNK_ROWS_LIMIT + 9);
+    for (size_t i = 0; i < 3; i++) {
+        simd_limit((const char *[]){"portable", "avx2", ""}[i]);
+        assert_int_equal(check_rows(experiment, 0), CHUNK_ROWS_LIMIT + 9);
+    }
     struct stat status;
     assert_int_equal(stat(path, &status), 0);
     assert_int_equal(status.st_mode & 0777, 0600);
@@ -210,6 +217,93 @@ TEST(damage_is_an_error) {
     assert_fails(read_after("PRAGMA application_id = 5"), "not a mobj experiment");
 }
 
+// Rows of many sizes. Some fill the holes that others left, so their pages are out of order.
+static const char *write_scattered_columns(int page_size) {
+    const char *path = scratch_path("pages.mobj");
+    finish(create(path, WRITER_WHOLE));
+    AUTO_DATABASE sqlite3 *database = NULL;
+    assert_int_equal(sqlite3_open(path, &database), SQLITE_OK);
+    AUTO_FREE char *sql = format_string(
+        "PRAGMA synchronous = OFF; PRAGMA page_size = %d; VACUUM;"
+        "WITH ids(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < 400)"
+        " INSERT INTO event_columns SELECT id * id, randomblob(1 + id * id * 7 %% 20000) FROM ids;"
+        "DELETE FROM event_columns WHERE id %% 3 = 0;"
+        "INSERT INTO event_columns SELECT id + 1, randomblob(id * 3) FROM event_columns WHERE id "
+        "%% 97 = 1",
+        page_size);
+    assert_ok(database_run(database, sql));
+    return path;
+}
+
+// Returns how many rows were read differently past SQLite, or not at all.
+static size_t compare_direct_reads(const char *path, void (*harm)(const char *path)) {
+    AUTO_DATABASE sqlite3 *database = NULL;
+    assert_ok(database_open_experiment(path, &database));
+    struct stat identity;
+    assert_int_equal(stat(path, &identity), 0);
+    CLEANUP(file_pages_cleanup)
+    struct file_pages *pages = file_pages_open(path, &identity, database);
+    assert_non_null(pages);
+    AUTO_STATEMENT sqlite3_stmt *select = NULL;
+    assert_ok(database_prepare(database, "SELECT id, bytes FROM event_columns", &select));
+    AUTO_ARRAY number_list rows = {0};
+    while (sqlite3_step(select) == SQLITE_ROW) {
+        const void *bytes = sqlite3_column_blob(select, 1);
+        ARRAY_PUSH(&rows, sqlite3_column_int64(select, 0));
+        ARRAY_PUSH(&rows, sqlite3_column_bytes(select, 1));
+        ARRAY_PUSH(&rows, hash_bytes(bytes, sqlite3_column_bytes(select, 1)));
+    }
+    assert_true(rows.count > 600);
+    if (harm)
+        harm(path);
+    CLEANUP(page_path_deinit) struct page_path way = {0};
+    size_t failures = 0;
+    for (size_t i = 0; i < rows.count; i += 3) {
+        size_t size = rows.items[i + 1];
+        AUTO_FREE uint8_t *bytes = allocate(size, 1);
+        failures += !file_pages_read(pages, &way, (int64_t)rows.items[i], bytes, size) ||
+                    hash_bytes(bytes, size) != rows.items[i + 2];
+    }
+    assert_false(file_pages_read(pages, &way, 3, (uint8_t[1]){0}, 1));
+    return failures;
+}
+
+static void cut_short(const char *path) {
+    assert_int_equal(truncate(path, 1000001), 0);
+}
+
+// Each page starts with its kind, its links and the places of its cells.
+static void garble_pages(const char *path) {
+    AUTO_CLOSE int file = open(path, O_WRONLY);
+    static uint64_t seed;
+    for (off_t at = lseek(file, 0, SEEK_END) - 512; at > 0; at -= 512)
+        if (!random_below(&seed, 8))
+            assert_int_equal(pwrite(file, &(uint64_t){random_next(&seed)}, 1,
+                                    at + (off_t)random_below(&seed, 1 + random_below(&seed, 512))),
+                             1);
+}
+
+TEST(columns_are_read_past_sqlite_whatever_their_pages) {
+    for (int page_size = 512; page_size <= 65536; page_size *= page_size == 512 ? 32 : 4)
+        assert_int_equal(compare_direct_reads(write_scattered_columns(page_size), NULL), 0);
+    assert_true(compare_direct_reads(write_scattered_columns(16384), cut_short) > 0);
+    for (int round = 0; round < 5; round++)
+        assert_true(compare_direct_reads(write_scattered_columns(512), garble_pages) > 0);
+}
+
+TEST(a_file_that_is_cut_short_while_open_is_an_error) {
+    const char *path = scratch_path("cut.mobj");
+    struct writer *writer = create(path, WRITER_WHOLE);
+    add_rows(writer, 0, CHUNK_ROWS_LIMIT);
+    finish(writer);
+    CLEANUP(experiment_cleanup) struct experiment *experiment = open_one(path);
+    CLEANUP(chunk_reader_cleanup) struct chunk_reader *reader = chunk_reader_create(experiment);
+    cut_short(path);
+    chunk_reader_seek(reader, 0);
+    assert_fails(chunk_reader_read(reader, COLUMN_WAIT_TIME, 0, 1, &(uint64_t){0}, NULL),
+                 "damaged");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_row_struct_matches_its_schema),
@@ -220,6 +314,8 @@ int main(void) {
         cmocka_unit_test(files_share_names_but_not_threads),
         cmocka_unit_test(a_recording_that_never_starts_puts_the_old_file_back),
         cmocka_unit_test(damage_is_an_error),
+        cmocka_unit_test(columns_are_read_past_sqlite_whatever_their_pages),
+        cmocka_unit_test(a_file_that_is_cut_short_while_open_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

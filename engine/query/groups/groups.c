@@ -12,8 +12,8 @@ enum {
     ARRAY_BYTES = 8 << 20, // for each worker, as are the next
     PAGED_BYTES = 72 << 20,
     ALL_PAGED_BYTES = 512 << 20,
-    SHARE_OF_BUDGET = 3,     // pages take at most one part in so many
-    SLOTS_A_TUPLE = 2,       // more would mostly stay empty
+    SHARE_OF_BUDGET = 3,      // pages take at most one part in so many
+    SLOTS_A_TUPLE = 2,        // more would mostly stay empty
     SKIPPED_TUPLES = 1 << 20, // before a table that most keys missed is tried again
 };
 
@@ -44,7 +44,8 @@ static bool lay_out(const struct groups_options *options, struct lean_layout *la
 
 static bool suits_arrays(const struct groups_options *options, const struct lean_layout *layout) {
     uint64_t worthwhile = max_u64(options->most_tuples / options->workers, SEGMENT_SLOTS);
-    return options->largest_key < min_u64(ARRAY_BYTES / sizeof(uint64_t) / layout->stride, worthwhile);
+    return options->largest_key <
+           min_u64(ARRAY_BYTES / sizeof(uint64_t) / layout->stride, worthwhile);
 }
 
 bool groups_suit_arrays(const struct groups_options *options) {
@@ -171,7 +172,8 @@ struct error *groups_finish(struct groups *groups, uint64_t *count) {
     TRY(workers_run(workers, lean_union_tasks(&groups->pages), merge_pages, groups));
     TRY(hashed_groups_finish(groups->hashed, count));
     if (groups->lean_count)
-        TRY(workers_run(workers, hashed_groups_table_count(groups->hashed), take_from_pages, groups));
+        TRY(workers_run(workers, hashed_groups_table_count(groups->hashed), take_from_pages,
+                        groups));
     *count += groups->lean_count;
     return NULL;
 }

@@ -11,10 +11,10 @@
 struct groups_options {
     struct tuple_shape shape;
     const uint8_t *value_bits; // for each word of the tuple, the most that its values use
-    bool keeps_zeros; // so that a tuple of zeros makes a group
-    bool is_scattered; // keys that lie close are known to be rare
-    uint64_t largest_key; // of the first word
-    uint64_t most_tuples; // an estimate, to choose the method
+    bool keeps_zeros;          // so that a tuple of zeros makes a group
+    bool is_scattered;         // keys that lie close are known to be rare
+    uint64_t largest_key;      // of the first word
+    uint64_t most_tuples;      // an estimate, to choose the method
     unsigned workers;
     struct arena *arena; // outlives the groups
 };

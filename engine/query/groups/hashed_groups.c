@@ -31,7 +31,7 @@ struct hashed_groups {
     struct tuple_shape shape;
     const struct tuple_loops *loops;
     unsigned workers;
-    size_t own_keys;     // that a worker's own table takes before it is passed on
+    size_t own_keys; // that a worker's own table takes before it is passed on
     struct gatherer *gatherers;
     struct partition partitions[PARTITIONS];
     const struct slots *only; // at the end, where the partitions were not needed
@@ -45,7 +45,8 @@ static size_t own_keys_for(struct tuple_shape shape) {
     return slots_capacity(bits) - SEGMENT_SLOTS;
 }
 
-struct hashed_groups *hashed_groups_create(struct tuple_shape shape, unsigned workers, struct arena *arena) {
+struct hashed_groups *hashed_groups_create(struct tuple_shape shape, unsigned workers,
+                                           struct arena *arena) {
     struct hashed_groups *groups = NEW(struct hashed_groups);
     groups->shape = shape;
     groups->loops = tuple_loops_for(shape);
@@ -75,8 +76,8 @@ void hashed_groups_destroy(struct hashed_groups *groups) {
 }
 
 // Moves a spill's tuples to their partition, with segments from `store`.
-static struct error *drain(struct hashed_groups *groups, struct partition *partition, struct spill *spill,
-                           struct segment_store *store) {
+static struct error *drain(struct hashed_groups *groups, struct partition *partition,
+                           struct spill *spill, struct segment_store *store) {
     size_t words = tuple_words(groups->shape);
     uint64_t *start = spill->end - SEGMENT_SLOTS * words;
     size_t count = (spill->next - start) / words;

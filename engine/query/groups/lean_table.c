@@ -93,7 +93,7 @@ VECTORIZED static void spread_out(const uint64_t *slots, uint32_t stride, uint64
         places[i] = (uint64_t)(uint32_t)slots[i] * stride;
 }
 
-struct joining { // of one lean word of each tuple of a batch
+struct joining {     // of one lean word of each tuple of a batch
     uint64_t *slots; // that word of the first
     const uint64_t *places, *values;
     size_t count;
@@ -103,7 +103,8 @@ struct joining { // of one lean word of each tuple of a batch
 // Returns the union of what it stored.
 ALWAYS_INLINE uint64_t join_rows(struct joining joining, struct lean_word word) {
     uint64_t any = 0;
-    size_t row = 0, far = joining.is_far && joining.count > LOOKAHEAD ? joining.count - LOOKAHEAD : 0;
+    size_t row = 0,
+           far = joining.is_far && joining.count > LOOKAHEAD ? joining.count - LOOKAHEAD : 0;
     for (size_t ahead = 0; far && ahead < LOOKAHEAD; ahead++)
         __builtin_prefetch(&joining.slots[joining.places[ahead]], 1, 2);
 #pragma GCC unroll 4
@@ -134,7 +135,8 @@ static bool join_batch(struct joining joining, struct lean_word word) {
 }
 
 static struct error *pass_on_full_sums(const struct lean_table *table, struct joining joining,
-                                       size_t word, const uint64_t *keys, struct overflow overflow) {
+                                       size_t word, const uint64_t *keys,
+                                       struct overflow overflow) {
     for (size_t row = 0; row < joining.count; row++) {
         uint64_t *slot = &joining.slots[joining.places[row]];
         if (!(*slot & table->layout->words[word].guards))

@@ -1,7 +1,7 @@
 // A tuple without its key, and with each value in no more bits than it needs. Most take one word.
 //
-// The top bit of a sum's field is its guard. Whoever finds it set after a batch must move the word's contents to
-// a full tuple, so a sum never runs into its neighbour.
+// The top bit of a sum's field is its guard. Whoever finds it set after a batch must move the
+// word's contents to a full tuple, so a sum never runs into its neighbour.
 #pragma once
 
 #include "query/groups/tuple.h"
@@ -29,8 +29,8 @@ struct lean_layout {
     size_t stride; // in words, so that a short tuple lies in one cache line
 };
 
-// `value_bits` has the most bits that each word of a tuple may use. Unless `keeps_zeros`, a tuple of
-// zeros leaves no trace. False for a shape that has no lean form.
+// `value_bits` has the most bits that each word of a tuple may use. Unless `keeps_zeros`, a tuple
+// of zeros leaves no trace. False for a shape that has no lean form.
 bool lean_layout_init(struct lean_layout *layout, struct tuple_shape shape,
                       const uint8_t *value_bits, bool keeps_zeros);
 

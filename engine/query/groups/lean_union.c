@@ -40,7 +40,7 @@ size_t lean_union_tasks(const struct lean_union *all) {
 }
 
 #define EACH_PAGE_OF_TASK(number, all, task)                                                       \
-    for (size_t number = (task) * pages_a_task(all) + 1;                                           \
+    for (size_t number = (task)*pages_a_task(all) + 1;                                             \
          number <= min_u64(((task) + 1) * pages_a_task(all), (all)->pages.count); number++)
 
 ALWAYS_INLINE uint64_t join_slots(struct lean_word word, uint64_t *restrict slots,
@@ -54,8 +54,9 @@ ALWAYS_INLINE uint64_t join_slots(struct lean_word word, uint64_t *restrict slot
 // Returns whether a sum is now full.
 VECTORIZED static bool join_page(struct lean_word word, uint64_t *restrict slots,
                                  const uint64_t *more, size_t stride, size_t count) {
-    return word.guards & (stride == 1 && !word.is_maximum ? join_slots(word, slots, more, 1, count)
-                                                          : join_slots(word, slots, more, stride, count));
+    return word.guards &
+           (stride == 1 && !word.is_maximum ? join_slots(word, slots, more, 1, count)
+                                            : join_slots(word, slots, more, stride, count));
 }
 
 static struct error *merge_copy(const struct lean_union *all, size_t number, const uint64_t *copy,
@@ -69,8 +70,8 @@ static struct error *merge_copy(const struct lean_union *all, size_t number, con
         for (size_t at = 0; at < count; at++) {
             if (!(slot[at * layout->stride] & layout->words[word].guards))
                 continue;
-            TRY(overflow_word(overflow, layout, all->pages.keys[number] << all->page_bits | at, word,
-                              slot[at * layout->stride]));
+            TRY(overflow_word(overflow, layout, all->pages.keys[number] << all->page_bits | at,
+                              word, slot[at * layout->stride]));
             slot[at * layout->stride] = 0;
         }
     }
@@ -141,7 +142,8 @@ struct error *lean_union_visit(const struct lean_union *all, size_t task,
         for (size_t first = 0; first < page_slots; first += step) {
             mark_wanted(layout, slots + first * layout->stride, step,
                         layout->fields[visitor->screened_word],
-                        visitor->screened_word ? visitor->least(visitor->context, worker) : 0, marks);
+                        visitor->screened_word ? visitor->least(visitor->context, worker) : 0,
+                        marks);
             size_t wanted = rows_of_values(marks, step, first, rows);
             EACH(at, rows, wanted) {
                 lean_unpack(layout, all->pages.keys[number] << all->page_bits | *at,

@@ -38,10 +38,12 @@ static double estimate_pages(const struct key_index *sample, unsigned bits) {
 struct lean_paging paging_from_sample(const struct key_index *sample, size_t most_slots) {
     unsigned best = 0;
     double fewest_slots = INFINITY;
-    for (unsigned bits = PAGE_BITS_STEP; most_slots && bits <= LARGEST_PAGE_BITS; bits += PAGE_BITS_STEP) {
+    for (unsigned bits = PAGE_BITS_STEP; most_slots && bits <= LARGEST_PAGE_BITS;
+         bits += PAGE_BITS_STEP) {
         double pages = estimate_pages(sample, bits), slots = ldexp(pages, (int)bits);
         fewest_slots = fmin(fewest_slots, slots);
-        if (pages <= MOST_PAGES && slots <= fmin((double)most_slots, TOLERATED_WASTE * fewest_slots))
+        if (pages <= MOST_PAGES &&
+            slots <= fmin((double)most_slots, TOLERATED_WASTE * fewest_slots))
             best = bits;
     }
     return (struct lean_paging){best, best ? min_u64(most_slots >> best, MOST_PAGES) : MOST_PAGES};

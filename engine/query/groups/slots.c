@@ -119,8 +119,8 @@ ALWAYS_INLINE struct spill *scatter(struct tuple_shape shape, struct spill *spil
                                         size_t *first, size_t count) {                             \
         return scatter(shape, spills, columns, first, count);                                      \
     }                                                                                              \
-    static const struct tuple_loops loops_##name = {add_columns_##name,         \
-                                                    add_rows_##name, scatter_##name};
+    static const struct tuple_loops loops_##name = {add_columns_##name, add_rows_##name,           \
+                                                    scatter_##name};
 
 #define DEFINE_COMMON_LOOPS(keys, sums, maxima, bitmaps)                                           \
     DEFINE_LOOPS(keys##sums##maxima##bitmaps, ((struct tuple_shape){keys, sums, maxima, bitmaps}))

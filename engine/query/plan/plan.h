@@ -42,7 +42,7 @@ struct plan {
 
     struct packing packing;
     struct tuple_shape shape;
-    size_t words[QUANTITIES_LIMIT]; // where the tuple has each quantity
+    size_t words[QUANTITIES_LIMIT];        // where the tuple has each quantity
     uint8_t value_bits[TUPLE_WORDS_LIMIT]; // the most that one event's tuple uses of each word
     // Where it has its highest address space, and next the negation of its lowest; or 0.
     size_t spaces_word;

@@ -111,7 +111,8 @@ static void plan_value_bits(struct plan *plan) {
         uint64_t largest = 0;
         ARRAY_EACH(chunk, &plan->selection.chunks)
             if (quantity->recorded && quantity->form != METRIC_DISTINCT)
-                largest |= largest_amount(quantity->kind, experiment_chunk(plan->selection.experiment, *chunk));
+                largest |= largest_amount(quantity->kind,
+                                          experiment_chunk(plan->selection.experiment, *chunk));
         plan->value_bits[plan->words[i]] = bits_of(largest);
     }
     EACH(distinct, plan->distincts, plan->distinct_count)

@@ -14,7 +14,8 @@ enum {
 
 struct sieve;
 
-// For a plan with one word of key and an additive lead metric whose total is below 2^63. Every cell starts closed.
+// For a plan with one word of key and an additive lead metric whose total is below 2^63. Every cell
+// starts closed.
 struct sieve *sieve_create(const struct plan *plan, unsigned workers);
 void sieve_destroy(struct sieve *sieve);
 DEFINE_CLEANUP(sieve)

@@ -56,12 +56,14 @@ static void set_up(struct gathering *gathering, const struct plan *plan) {
     for (size_t i = 0; i < plan->inclusive_count; i++)
         inclusive_bits[i] = plan->value_bits[plan->words[plan->inclusive[i]]];
     if (plan->inclusive_count)
-        gathering->by_stack = create_apart(options, &plan->stack_packing,
-                                           (struct tuple_shape){.sums = plan->inclusive_count}, inclusive_bits);
+        gathering->by_stack =
+            create_apart(options, &plan->stack_packing,
+                         (struct tuple_shape){.sums = plan->inclusive_count}, inclusive_bits);
     for (size_t i = 0; i < plan->distinct_count; i++)
         if (plan->distincts[i].is_apart)
-            gathering->by_run[i] = create_apart(options, &plan->distincts[i].packing,
-                                                (struct tuple_shape){.bitmaps = 1}, (uint8_t[]){BITMAP_BITS});
+            gathering->by_run[i] =
+                create_apart(options, &plan->distincts[i].packing,
+                             (struct tuple_shape){.bitmaps = 1}, (uint8_t[]){BITMAP_BITS});
     gathering->passes = allocate(gathering->workers, sizeof *gathering->passes);
     for (unsigned i = 0; i < gathering->workers; i++)
         gathering->passes[i] = (struct pass){gathering, plan, i, .least_bucket = UINT64_MAX};
@@ -128,7 +130,8 @@ static struct error *count_distinct_apart(struct gathering *gathering, size_t wh
     TRY(groups_finish(gathering->by_run[which], &count));
     AUTO_FREE struct map *seen = allocate(gathering->workers, sizeof *seen);
     struct run_counting counting = {gathering, &gathering->plan->distincts[which], seen};
-    struct error *error = groups_visit(gathering->by_run[which], (struct tuple_visitor){count_runs, &counting});
+    struct error *error =
+        groups_visit(gathering->by_run[which], (struct tuple_visitor){count_runs, &counting});
     uint64_t *total = &gathering->totals[gathering->plan->words[counting.distinct->quantity]];
     CLEANUP(map_deinit) struct map all = {0};
     for (unsigned i = 0; i < gathering->workers; i++) {

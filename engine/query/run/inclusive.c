@@ -114,7 +114,8 @@ struct error *spread_over_callers(const struct gathering *gathering) {
     AUTO_FREE struct walk *walks = allocate(gathering->workers, sizeof *walks);
     for (unsigned i = 0; i < gathering->workers; i++)
         walks[i] = (struct walk){gathering, i};
-    struct error *error = groups_visit(gathering->by_stack, (struct tuple_visitor){walk_stacks, walks});
+    struct error *error =
+        groups_visit(gathering->by_stack, (struct tuple_visitor){walk_stacks, walks});
     for (unsigned i = 0; i < gathering->workers; i++)
         free(walks[i].visited);
     return error;

@@ -32,7 +32,7 @@ struct measurer {
     struct output outputs[QUANTITIES_LIMIT];
     uint64_t *ones, *later_term;
     uint64_t read_inputs; // a bit for each that has this batch's values
-    bool keeps_all; // in this chunk
+    bool keeps_all;       // in this chunk
     uint16_t kept[BATCH_ROWS];
 };
 
@@ -158,8 +158,8 @@ static bool is_always_positive(const struct chunk_summary *chunk, enum column co
 }
 
 // Returns false when a product overflows.
-static bool scale(const struct measurer *measurer, const struct quantity_kind *kind, uint64_t *values,
-                  size_t count) {
+static bool scale(const struct measurer *measurer, const struct quantity_kind *kind,
+                  uint64_t *values, size_t count) {
     const struct input *period = &measurer->inputs[COLUMN_PERIOD];
     if (period->is_uniform && period->values[0] == 1)
         return true;

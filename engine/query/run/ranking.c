@@ -12,8 +12,8 @@ enum {
 struct shortlist { // one worker's
     ranking candidates;
     struct ranked bar; // what a group must beat, once `wanted` others are known
-    uint64_t *room; // for copies of the candidates' tuples
-    size_t room_left; // in tuples
+    uint64_t *room;    // for copies of the candidates' tuples
+    size_t room_left;  // in tuples
     char apart[64];
 };
 
@@ -195,7 +195,9 @@ struct error *rank_groups(const struct gathering *gathering, struct labeler *con
     for (size_t i = 0; i < plan->key_count && plan->order == ORDER_NAME; i++)
         if (key_style_of(&plan->shapes[i]) == KEY_NAMED)
             place_names(&contest, i, labelers[i]);
-    struct error *error = groups_visit(gathering->groups, (struct tuple_visitor){consider, &contest, screening_word(plan), least_of_interest});
+    struct error *error = groups_visit(
+        gathering->groups,
+        (struct tuple_visitor){consider, &contest, screening_word(plan), least_of_interest});
     for (unsigned i = 0; i < gathering->workers; i++) {
         ARRAY_EACH(candidate, &shortlists[i].candidates)
             ARRAY_PUSH(out, *candidate);

@@ -3,6 +3,8 @@
 #include "query/run/pass.h"
 #include "query/run/ranking.h"
 
+#include <errno.h>
+
 enum {
     LEAST_EVENTS = 1 << 20,
     MOST_ROWS = 2048,
@@ -27,7 +29,8 @@ static bool may_use_sieve(const struct plan *plan) {
            plan->order == ORDER_METRIC && !plan->reverse &&
            metric_form_of(&plan->metrics, plan->lead_metric) == METRIC_ADDITIVE &&
            !plan->inclusive_count && !plan_fills_buckets(plan) && plan->shape.keys == 1 &&
-           plan->most_events >= LEAST_EVENTS && plan_sum_is_small(plan, plan_lead_word(plan)) && !groups_suit_arrays(&options);
+           plan->most_events >= LEAST_EVENTS && plan_sum_is_small(plan, plan_lead_word(plan)) &&
+           !groups_suit_arrays(&options);
 }
 
 // The greatest sum that `place` cells reach, found bit by bit.
@@ -56,13 +59,19 @@ static bool open_likely_cells(const struct plan *plan, struct sieve *sieve) {
     return sum_at(sums, rows) - bar > bar / 2 && sieve_open(sieve, bar + 1);
 }
 
-static struct error *preview(const struct plan *plan, struct sieve *sieve, bool *pays) {
+struct outlook {
+    bool has_many_events, suits_pages;
+};
+
+static struct error *preview(const struct plan *plan, struct sieve *sieve,
+                             struct outlook *outlook) {
     CLEANUP(gathering_deinit) struct gathering some = {.sieve = sieve, .stride = PREVIEW_STRIDE};
     TRY(gather(&some, plan));
     struct groups_options options = gathering_options(plan);
     options.arena = some.arena;
-    *pays = some.tallies.events >= LEAST_BUSY_CELLS && !groups_suit_pages(&options, sieve_sample(sieve)) &&
-            open_likely_cells(plan, sieve);
+    outlook->has_many_events = some.tallies.events >= LEAST_BUSY_CELLS;
+    outlook->suits_pages =
+        outlook->has_many_events && groups_suit_pages(&options, sieve_sample(sieve));
     return NULL;
 }
 
@@ -102,12 +111,19 @@ static struct error *gather_sieved(struct gathering *gathering, const struct pla
 }
 
 struct error *gather_top_rows(struct gathering *gathering, const struct plan *plan) {
-    if (may_use_sieve(plan)) {
-        CLEANUP(sieve_cleanup) struct sieve *sieve = sieve_create(plan, gathering_workers(plan));
-        bool pays;
-        TRY(preview(plan, sieve, &pays));
-        if (pays)
-            return gather_sieved(gathering, plan, sieve);
-    }
-    return gather(gathering, plan);
+    if (!may_use_sieve(plan))
+        return gather(gathering, plan);
+    CLEANUP(sieve_cleanup) struct sieve *sieve = sieve_create(plan, gathering_workers(plan));
+    struct outlook outlook;
+    TRY(preview(plan, sieve, &outlook));
+    if (!outlook.suits_pages)
+        return outlook.has_many_events && open_likely_cells(plan, sieve)
+                   ? gather_sieved(gathering, plan, sieve)
+                   : gather(gathering, plan);
+    // Pages of slots are the quicker way, but the sieve takes less memory.
+    struct error *error = gather(gathering, plan);
+    if (!error || error->system_code != ENOMEM || !open_likely_cells(plan, sieve))
+        return error;
+    error_destroy(error);
+    return gather_sieved(gathering, plan, sieve);
 }
