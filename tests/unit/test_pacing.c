@@ -201,7 +201,7 @@ static void sample_at_a_high_price(bool is_per_cpu) {
             pacer_review(pacer, record.time + 1, &notices);
     }
     assert_near(weighed, 40 * SECOND, 0.03);
-    assert_near(samples, 5000 + 35000 / 3.0, 0.15);
+    assert_near(samples, 2000 + 38000 / 3.0, 0.1);
     assert_near(pacer_busy_cpus(pacer), 1, 0.1);
     pacer_destroy(pacer);
     sources_deinit(&sampler.sources);

@@ -4,16 +4,17 @@
 
 #include <math.h>
 
-#define SAVED (500.0 * MILLISECOND)        // enough to read symbols, or for another burst
+#define FIRST_SAVED (50.0 * MILLISECOND)
+#define MOST_SAVED (500.0 * MILLISECOND)   // enough to read a library's symbols
 #define DEBT_PER_STEP (25.0 * MILLISECOND) // for each busy CPU
 
 enum {
-    WHOLE_SAMPLES = 2000, // a short recording needs all that it can get
+    WHOLE_SAMPLES = 2000, // are not charged for: a short recording needs all that it can get
     THINNEST = 4,
 };
 
 struct overdraft overdraft_of(double fraction, const struct running_totals *totals) {
-    return (struct overdraft){fraction, SAVED, *totals, .one_in = 1};
+    return (struct overdraft){fraction, FIRST_SAVED, *totals, .one_in = 1};
 }
 
 // The thinning follows the debt, so it settles where the cost is what is allowed.
@@ -29,8 +30,8 @@ void overdraft_review(struct overdraft *overdraft, const struct running_totals *
                   crowding * (double)time_since(before->recorder, totals->recorder);
     double step = DEBT_PER_STEP * cpus;
     double balance = overdraft->balance + overdraft->fraction * cpus * elapsed - cost;
-    overdraft->balance = fmin(fmax(balance, -(THINNEST - 1) * step), SAVED);
+    balance = fmin(fmax(balance, -(THINNEST - 1) * step), MOST_SAVED);
+    overdraft->balance = totals->samples < WHOLE_SAMPLES ? FIRST_SAVED : balance;
+    overdraft->one_in = 1 + (uint64_t)fmin(fmax(ceil(-overdraft->balance / step), 0), THINNEST - 1);
     overdraft->reviewed = *totals;
-    double steps = fmin(ceil(-overdraft->balance / step), THINNEST - 1);
-    overdraft->one_in = totals->samples < WHOLE_SAMPLES || steps < 0 ? 1 : 1 + (uint64_t)steps;
 }
