@@ -51,12 +51,12 @@ def test_a_rate_that_the_machine_cannot_keep_loses_no_time(way):
 @pytest.mark.parametrize("way", WAYS)
 def test_a_small_budget_thins_switches_and_keeps_their_totals(way):
     def off_cpu_is_right():
-        done = record_in(way, program("switch_storm.c"), "--seconds", 1, options=("--overhead", 1))
+        done = record_in(way, program("switch_storm.c"), "--seconds", 1.5, options=("--overhead", 1))
         measured = json.loads(done.stdout)
         least, most = measured["off_cpu"], measured["off_cpu"] + measured["cpu_in_waits"]
         off_cpu = sum(rows("Thread", metric).get("player", 0)
                       for metric in ("blocked", "preempted"))
-        if measured["sleeps"] > 20000:
+        if measured["sleeps"] > 60000:  # fewer are paid for from what the budget starts with
             assert any("--overhead 1" in note and "context switches" in note
                        for note in info()["notes"])
         return 0.75 * least < off_cpu / 1e9 < 1.25 * most
