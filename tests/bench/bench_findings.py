@@ -1,73 +1,109 @@
-"""How often each sample gets its finding first, its fixed version none of that kind, and how much
-faster following the advice makes it."""
+"""How often diagnose puts the right finding first, and how often it gives a false one.
+
+MOBJ_PART=1/2 takes a balanced half of the settings, and 3/4 a quarter. MOBJ_KEEP=FOLDER keeps the
+recordings, and records only those that it lacks, for MOBJ_SECONDS at most.
+"""
 import json
 import os
 import re
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from measure import BUILD, MOBJ, Run, Skip, compare, peer, print_table, timed
-
-RUNS = 20
-SOURCES = Path(__file__).resolve().parents[2] / "samples"
-SAMPLES = {
-    "false_sharing": "false-sharing",
-    "spin_counter": "spin",
-    "global_lock": "lock-contention",
-    "hidden_lock": "lock-contention",
-    "stall": "stall",
-    "slow_holder": "lock-contention",
-    "serial_stage": "serial",
-    "wake_storm": "wake-storm",
-    "hot_row": "blocked",
-    "column_walk": "stride",
-    "scattered_list": "pointer-chase",
-    "wide_struct": "layout",
-    "table_lookup": "random-access",
-}
+from measure import MOBJ, ROOT, Skip, compare, peer, print_table, timed
+from scoreboard.recordings import FACTORS, Trial, plan, prepare, record_missing, recording
+from scoreboard.verdicts import Verdict, judge, printed_rate
 
 
-def command(name: str, *options: str) -> list[Path | str]:
-    return [BUILD / "samples" / name, "--seconds", "1", *options]
+def chosen_trials() -> list[Trial]:
+    part = re.fullmatch(r"([1-4])/([124])", os.environ.get("MOBJ_PART", "1/1"))
+    if not part or part[1] > part[2]:
+        sys.exit("MOBJ_PART must be a half or a quarter, such as 1/2 or 3/4")
+    trials = plan(int(part[1]) - 1, int(part[2]))
+    if os.geteuid() != 0:
+        print("Only root can record in the settings for root, so they are left out.")
+        trials = [trial for trial in trials if trial.user != "root"]
+    return trials
 
 
-def findings(name: str, *options: str) -> list[dict]:
-    timed(MOBJ, "record", "-o", "sample.mobj", "--force", *command(name, *options))
-    return json.loads(timed(MOBJ, "diagnose", "sample.mobj", "--format", "json").output)["findings"]
+def out_of(verdicts: list[Verdict], counts: Callable[[Verdict], bool]) -> str:
+    count = sum(map(counts, verdicts))
+    return f"{count}/{len(verdicts)} {count / len(verdicts):6.1%}" if verdicts else ""
 
 
-def kinds(name: str, *options: str) -> list[str]:
-    return [finding["kind"] for finding in findings(name, *options)]
+def score(name: str, verdicts: list[Verdict]) -> tuple[str, ...]:
+    faulty = [verdict for verdict in verdicts if verdict.trial.case.kind]
+    healthy = [verdict for verdict in verdicts if not verdict.trial.case.kind]
+    return (name, out_of(faulty, lambda verdict: verdict.is_right),
+            *(out_of(runs, lambda verdict: verdict.is_false)
+              for runs in (faulty, healthy, verdicts)))
 
 
-def rate(run: Run) -> float:
-    """The work a second that a sample prints. One that prints none does a fixed amount."""
-    printed = re.search(r"^([\d.]+) .* a second", run.output, re.M)
-    return float(printed[1]) if printed else 1 / run.seconds
+def print_scores(verdicts: list[Verdict]) -> None:
+    def where(test: Callable[[Trial], bool]) -> list[Verdict]:
+        return [verdict for verdict in verdicts if test(verdict.trial)]
+
+    kinds = sorted({verdict.trial.case.kind or "" for verdict in verdicts} - {""})
+    print_table(
+        ("", "right first", "false, faulty", "false, healthy", "false, all"),
+        *(score(kind, where(lambda trial: trial.case.kind == kind)) for kind in kinds),
+        *(score(group, where(lambda trial: trial.case.group == group))
+          for group in ("fresh", "known", "real")),
+        *(score(choice, where(lambda trial: choice in (trial.compiler, trial.level, trial.user)))
+          for factor in FACTORS for choice in factor),
+        score("all", verdicts))
 
 
-def speedup(before: list[Path | str], after: list[Path | str]) -> str:
-    slow, fast = map(rate, compare(before, after, runs=3, key=rate))
-    return f"{fast / slow:.1f}x"
+def print_gains(verdicts: list[Verdict]) -> None:
+    rates = {verdict.trial.name: verdict.rate for verdict in verdicts}
+    gains: dict[str, list[float]] = {}
+    for verdict in verdicts:
+        name = verdict.trial.case.name
+        fixed = rates.get(verdict.trial.name.replace(name, f"{name}.fixed", 1))
+        if verdict.rate and fixed and verdict.trial.level == "-O2":
+            gains.setdefault(name, []).append(fixed / verdict.rate)
+    print_table(("at -O2, while recorded", "the fix gains"),
+                *((name, f"{statistics.median(gains[name]):.1f}x") for name in sorted(gains)))
 
 
-def with_printed_struct() -> str:
+def print_gain_of_printed_struct() -> None:
     """Builds wide_struct.c as it is, and with its struct replaced by the one that mobj prints."""
-    printed = findings("wide_struct")[0]["evidence"]["proposed_layout"]
-    source = (SOURCES / "wide_struct.c").read_text()
-    versions = {"as_it_is": source,
-                "as_printed": re.sub(r"struct account \{.*?\};\n", printed, source, 1, re.S)}
-    for name, text in versions.items():
-        Path(f"{name}.c").write_text(text)
-        timed(peer("cc"), "-O2", "-D_GNU_SOURCE", "-I", SOURCES, f"{name}.c", "-o", name)
-    return speedup(["./as_it_is", "--seconds", "1"], ["./as_printed", "--seconds", "1"])
+    def build(name: str, source: str) -> list[str]:
+        Path(f"{name}.c").write_text(source)
+        timed(peer("cc"), "-O2", "-g", "-I", ROOT / "samples", f"{name}.c", "-o", name)
+        return [f"./{name}", "--seconds", "1"]
+
+    source = (ROOT / "samples/wide_struct.c").read_text()
+    before = build("as_it_is", source)
+    timed(MOBJ, "record", "-o", "sample.mobj", "--force", *before)
+    diagnosis = json.loads(timed(MOBJ, "diagnose", "sample.mobj", "--format", "json").output)
+    printed = diagnosis["findings"][0]["evidence"]["proposed_layout"]
+    after = build("as_printed", re.sub(r"struct account \{.*?\};\n", printed, source, 1, re.S))
+    slow, fast = (printed_rate(run.output) for run in
+                  compare(before, after, runs=3, key=lambda run: printed_rate(run.output)))
+    print(f"wide_struct, rebuilt with the struct that diagnose prints: {fast / slow:.1f}x")
+
+
+def score_in(folder: Path) -> None:
+    trials = chosen_trials()
+    prepare(trials, folder)
+    left = record_missing(trials, folder, float(os.environ.get("MOBJ_SECONDS", "inf")))
+    verdicts = [judge(trial, folder) for trial in trials if recording(trial, folder).exists()]
+    print(*sorted(str(verdict) for verdict in verdicts if verdict.is_flawed), "", sep="\n")
+    print_gains(verdicts)
+    print_scores(verdicts)
+    if left:
+        print(f"{left} of {len(trials)} are not recorded yet; run this again to go on.")
 
 
 def run() -> None:
     if len(os.sched_getaffinity(0)) < 2:
         raise Skip("needs two CPUs")
-    print_table((f"of {RUNS} runs", "kind", "found first", "gone when fixed", "the fix gains"),
-                *((name, kind, sum(kinds(name)[:1] == [kind] for _ in range(RUNS)),
-                   sum(kind not in kinds(name, "--fixed") for _ in range(RUNS)),
-                   speedup(command(name), command(name, "--fixed")))
-                  for name, kind in SAMPLES.items()))
-    print(f"wide_struct, rebuilt with the struct that diagnose prints: {with_printed_struct()}")
+    if "MOBJ_KEEP" in os.environ:
+        score_in(ROOT / os.environ["MOBJ_KEEP"])
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        score_in(Path(folder))
+    print_gain_of_printed_struct()
