@@ -45,7 +45,8 @@ static enum fit member_fit(const struct member *member, struct access_span span,
     span = inside(member, span);
     for (; type->element && type->element->size; type = type->element)
         span.offset %= type->element->size;
-    if (type->kind == TYPE_STRUCT && !type->members.count && type->size <= 1)
+    if (type->kind == TYPE_STRUCT && !type->members.count && type->size <= 1 &&
+        (type->size || !member->bit_size))
         return FIT_NONE;
     if (!type_has_fields(type))
         return !span.offset && span.size == type->size ? FIT_EXACT : FIT_LOOSE;

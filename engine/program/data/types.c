@@ -159,6 +159,21 @@ static void read_members(struct type_set *set, Dwarf_Die *die, struct type *type
     }
 }
 
+// clang only declares a library's class, such as std::string. A member of it reaches to the next.
+static void size_declared_members(struct type *type) {
+    ARRAY_EACH(member, &type->members) {
+        if (member->type->kind != TYPE_STRUCT || member->type->size ||
+            !dwarf_hasattr(&member->type->entry, DW_AT_declaration))
+            continue;
+        uint64_t end = max_u64(min_u64(type->size, TYPE_SIZE_LIMIT) * 8, member->bit_offset);
+        ARRAY_EACH(other, &type->members)
+            if (type->kind == TYPE_STRUCT && other != member &&
+                other->bit_offset >= member->bit_offset)
+                end = min_u64(end, other->bit_offset);
+        member->bit_size = end - member->bit_offset;
+    }
+}
+
 static struct type *read_stored(struct type_set *set, Dwarf_Die *die, unsigned depth) {
     if (!(type_traits(set->runtimes, dwarf_diename(die) ?: "") & TYPE_STORAGE))
         return NULL;
@@ -185,6 +200,7 @@ static struct type *read_record(struct type_set *set, Dwarf_Die die, Dwarf_Die *
         new_type(set, kind, name ?: copy_string("{unnamed}"), die_number(&die, DW_AT_byte_size, 0));
     type->entry = die;
     read_members(set, &die, type, depth);
+    size_declared_members(type);
     return type;
 }
 

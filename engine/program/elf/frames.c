@@ -59,6 +59,28 @@ static uint64_t line_at(struct module *module, struct debug_info *info, uint64_t
     return line_row(module, &unit, dwarf_linesrc(line, NULL, NULL), (uint64_t)number);
 }
 
+static bool is_directly_in(struct debug_info *info, uint64_t address, const die_list *scopes) {
+    AUTO_ARRAY die_list others = {0};
+    debug_info_scopes(info, address, &others);
+    return others.count &&
+           others.items[others.count - 1].addr == scopes->items[scopes->count - 1].addr;
+}
+
+// A compiler gives line 0 to an instruction that it has made of several lines. The nearest
+// instruction of the same scope that has a line then stands in.
+static uint64_t line_near(struct module *module, struct debug_info *info, uint64_t address,
+                          const die_list *scopes) {
+    enum {
+        REACH = 32
+    }; // bytes
+    uint64_t line = line_at(module, info, address);
+    for (uint64_t step = 2; !line && scopes->count && step < 2 * REACH; step++) {
+        uint64_t near = step % 2 ? address - step / 2 : address + step / 2;
+        line = is_directly_in(info, near, scopes) ? line_at(module, info, near) : 0;
+    }
+    return line;
+}
+
 static char *function_name(struct debug_info *info, Dwarf_Die *die) {
     const char *linked =
         die_string(die, DW_AT_linkage_name) ?: die_string(die, DW_AT_MIPS_linkage_name);
@@ -126,7 +148,7 @@ static uint64_t innermost_frame(struct module *module, const struct symbol *symb
         frame.inlined_into = catalog_intern_frame(catalog, &frame);
         frame.function = function_row(module, scope, NULL);
     }
-    frame.line = info ? line_at(module, info, address) : 0;
+    frame.line = info ? line_near(module, info, address, &scopes) : 0;
     return catalog_intern_frame(catalog, &frame);
 }
 

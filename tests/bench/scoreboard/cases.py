@@ -10,6 +10,21 @@ from .fresh import ANSWERS
 
 SECONDS = "0.7"
 
+# What a program really has besides. Such a finding is not false, nor does it count as right.
+OTHER_FAULTS = {
+    # The kernel's tracepoint counts their threads' contentions for the address space's locks.
+    "arena_reset": ["kernel-lock"],
+    "page_churn": ["kernel-lock"],
+    "kernel_cases.give_back": ["kernel-lock"],
+    # They do little but make small calls, and would without the lock too.
+    "shared_descriptor": ["system-call"],
+    "kernel_cases.one_pipe": ["system-call"],
+    # It searches a binary tree of its dictionary.
+    "xz": ["pointer-chase"],
+    # One thread reads all input first, and a merge holds the mutex of its node in the merge tree.
+    "sort": ["serial", "lock-contention"],
+}
+
 
 @dataclass(frozen=True)
 class Case:
@@ -19,11 +34,14 @@ class Case:
     arguments: tuple[str, ...] = ()
     kind: str | None = None  # of the first finding; None if there must be no finding
     names: str = ""  # a pattern for the function or data that it must name
-    also: tuple[str, ...] = ()  # other faults that the program really has
+
+    @property
+    def faults(self) -> set[str | None]:
+        return {self.kind, *OTHER_FAULTS.get(self.name, ())}
 
 
 def with_fix(case: Case, argument: str) -> list[Case]:
-    return [case, replace(case, name=f"{case.name}.fixed", kind=None, also=(),
+    return [case, replace(case, name=f"{case.name}.fixed", kind=None,
                           arguments=(*case.arguments, argument))]
 
 
@@ -85,7 +103,7 @@ FAMILIES = [
     sample("hot_row", "blocked", "lock_row"),
     tested("cause_cases.c", "lock-one-file", "blocked", "lock_one_file"),
     sample("column_walk", "stride", "sum_by_columns"),
-    sample("scattered_list", "pointer-chase", "next"),
+    sample("scattered_list", "pointer-chase", "order.next"),
     sample("wide_struct", "layout", "account"),
     sample("table_lookup", "random-access", "look_up"),
     sample("page_churn", "page-churn", "evaluate"),

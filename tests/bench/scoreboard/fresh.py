@@ -3,7 +3,8 @@
 # Each source in programs/, the kind that must come first, and a pattern for what it must name.
 ANSWERS = [
     ("grade_counts.c", "false-sharing", "counts"),
-    ("link_statistics.c", "false-sharing", "bytes_received|bytes_sent|receive_packets|send_packets"),
+    ("link_statistics.c", "false-sharing",
+     "bytes_received|bytes_sent|receive_packets|send_packets"),
     ("request_ids.c", "true-sharing", "next_request_id"),
     ("shared_tariff.cc", "true-sharing", "bill_items|price_by_value|tariff"),
     ("session_table.c", "lock-contention", "table_lock"),

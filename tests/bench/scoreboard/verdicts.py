@@ -27,7 +27,7 @@ class Verdict:
     @property
     def is_false(self) -> bool:
         """Whether any finding, first or not, is of a kind that the program does not have."""
-        return bool(set(self.found) - {self.trial.case.kind, *self.trial.case.also})
+        return bool(set(self.found) - self.trial.case.faults)
 
     @property
     def is_flawed(self) -> bool:
