@@ -12,6 +12,7 @@ foreach name : [
   'causes',
   'drain',
   'expr',
+  'findings',
   'hardware_plan',
   'heatmap',
   'intervals',

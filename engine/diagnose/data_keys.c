@@ -4,6 +4,10 @@
 
 #include <inttypes.h>
 
+enum {
+    SMALL_VARIABLE = 1 << 20
+};
+
 static const struct {
     const char *token;
     enum catalog_table table;
@@ -21,6 +25,13 @@ bool data_is_nameless(uint64_t key) {
 
 bool data_is_variable(uint64_t key) {
     return key && sources[key % COUNT_OF(sources)].table == TABLE_VARIABLES;
+}
+
+bool data_is_small(const struct catalog *catalog, uint64_t key) {
+    uint64_t id = key / COUNT_OF(sources);
+    return data_is_variable(key)
+               ? catalog_variable(catalog, id)->size < SMALL_VARIABLE
+               : data_is_nameless(key) && catalog_region(catalog, id)->kind == REGION_STACK;
 }
 
 char *data_name(const struct catalog *catalog, uint64_t key) {

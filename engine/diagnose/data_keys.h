@@ -15,3 +15,5 @@ char *data_clause(uint64_t key, bool has_fields);
 // Whether the key only says in which region the data lies.
 bool data_is_nameless(uint64_t key);
 bool data_is_variable(uint64_t key);
+// Whether it is a stack, or a variable that any cache holds.
+bool data_is_small(const struct catalog *catalog, uint64_t key);

@@ -2,6 +2,7 @@
 
 #include "diagnose/excerpt.h"
 #include "diagnose/heap_words.h"
+#include "diagnose/kernel/unseen_locks.h"
 #include "diagnose/openmp/openmp.h"
 #include "diagnose/overview/blind_spots.h"
 #include "diagnose/overview/breakdown.h"
@@ -76,7 +77,9 @@ struct error *diagnose(struct analysis *analysis, const struct diagnose_request 
     const char *command = fact_text(analysis_catalog(analysis), request->experiment, FACT_COMMAND);
     bool was_started = command && *command != '(' &&
                        fact_number(analysis_catalog(analysis), request->experiment, FACT_RATE, 0);
-    diagnosis->command = printable_copy(was_started ? command : "COMMAND");
+    AUTO_FREE char *shown = printable_copy(command ?: "");
+    // A command that had to be made printable could not be pasted.
+    diagnosis->command = copy_string(was_started && !strcmp(shown, command) ? command : "COMMAND");
     for (size_t i = 0; i < request->balance_count; i++)
         TRY(analysis_check(analysis, request->balance[i]));
     CLEANUP(survey_deinit) struct survey survey = {0};
@@ -86,6 +89,7 @@ struct error *diagnose(struct analysis *analysis, const struct diagnose_request 
     note_sample_counts(&survey);
     TRY(judge_openmp(&survey));
     TRY(report_deadlocks(&survey));
+    TRY(infer_kernel_lock(&survey));
     TRY(run_rules(&survey));
     free(TAKE(survey.left_to_judge));
     ARRAY_EACH(finding, &diagnosis->findings)

@@ -45,7 +45,7 @@ enum {
 };
 
 struct exhibit {
-    const char *name, *title;
+    const char *name, *title;   // without a title, only JSON has it
     const char *const *columns; // ends with NULL
     size_t column_count;
     ARRAY(struct value) cells; // row by row

@@ -38,4 +38,11 @@ void attach_proposal(struct finding *finding, const struct proposal *proposal) {
     finding_add_value(finding, "instances", COUNT_VALUE(proposal->instances));
     finding_add_value(finding, "lines_before", COUNT_VALUE(proposal->lines_before));
     finding_add_value(finding, "lines_after", COUNT_VALUE(proposal->lines_after));
+    finding_add_value(finding, "size_before", COUNT_VALUE(proposal->size_before));
+    finding_add_value(finding, "size_after", COUNT_VALUE(proposal->size_after));
+    static const char *const columns[] = {"field", "size", "old_offset", "offset", NULL};
+    finding_begin_exhibit(finding, "proposed_fields", NULL, columns);
+    ARRAY_EACH(member, &proposal->hot)
+        FINDING_ADD_ROW(finding, text_value(printable_copy(member->name)), ID_VALUE(member->size),
+                        ID_VALUE(member->old_offset), ID_VALUE(member->offset));
 }

@@ -2,6 +2,7 @@
 
 #include "expr/tokens.h"
 #include "query/filter.h"
+#include "store/clip.h"
 #include "store/facts.h"
 #include "store/geometry.h"
 
@@ -35,7 +36,12 @@ uint64_t survey_sum_of_facts(const struct survey *survey, const char *name) {
 // Time without samples has no place in the run, so a filter gets the part that its samples have.
 static struct error *add_up_unsampled(struct survey *survey) {
     survey->unsampled = (double)survey_sum_of_facts(survey, FACT_MISSED_CPU);
-    if (!survey->unsampled || !*survey->diagnosis->filter)
+    struct clip clip = experiment_clip(analysis_experiment(survey->analysis));
+    uint64_t duration = fact_number(survey->catalog, survey->request->experiment, FACT_DURATION, 0);
+    if (clip.to && duration)
+        survey->unsampled *= fraction(
+            (double)(min_u64(clip.to, duration) - min_u64(clip.from, duration)), (double)duration);
+    if (!survey->unsampled || !survey_is_filtered(survey))
         return NULL;
     AUTO_TABLE struct table all = {0};
     TRY(survey_ask(
@@ -151,6 +157,7 @@ void survey_deinit(struct survey *survey) {
     free(survey->excerpt);
     map_deinit(&survey->thread_rows);
     ARRAY_FREE(&survey->claims);
+    ARRAY_FREE(&survey->storm_calls);
     free(survey->own_waits);
     free(survey->left_to_judge);
 }
@@ -279,5 +286,5 @@ struct value memory_cost_value(const struct survey *survey, uint64_t mem) {
 bool wait_matters(const struct survey *survey, uint64_t time, double least_share) {
     double length = (double)(survey->range.to - survey->range.from);
     return time && (double)time >= least_share * (survey->busy + survey->waiting) &&
-           (*survey->diagnosis->filter || (double)time >= LEAST_SHARE_OF_RUN * length);
+           (survey_is_filtered(survey) || (double)time >= LEAST_SHARE_OF_RUN * length);
 }

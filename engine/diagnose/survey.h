@@ -70,6 +70,8 @@ struct survey {
     struct map thread_rows; // by THREAD_UID
     ARRAY(struct claim) claims;
     uint64_t found_kernel_locks; // a bit for each enum kernel_lock that has a finding
+    uint64_t locked_call;        // the SYSCALL_ID in which a kernel lock was inferred, or 0
+    number_list storm_calls;     // those in which a wake-up storm's threads sleep, and wake others
     uint64_t serial_thread;      // the THREAD_UID of a serial stage that has a finding, or 0
 };
 
@@ -96,6 +98,11 @@ char *filter_in_file(const struct diagnose_request *request, const char *filter)
 
 static inline bool survey_covers(const struct survey *survey, uint64_t experiment) {
     return !survey->request->experiment || survey->request->experiment == experiment;
+}
+
+// Whether the user gave a filter.
+static inline bool survey_is_filtered(const struct survey *survey) {
+    return survey->request->filter && *survey->request->filter;
 }
 
 bool survey_has(const struct survey *survey, enum column column);

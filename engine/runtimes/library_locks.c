@@ -124,3 +124,12 @@ bool only_takes_lock(const char *function) {
     return has_verb ||
            (has_weak_verb && (has_noun || has_any(stripped, NAMES("mutex", "cond", "semaphore"))));
 }
+
+enum condition_call condition_call_of(const char *function) {
+    const char *call = strstr(function, "pthread_cond_");
+    return !call                       ? NO_CONDITION_CALL
+           : strstr(call, "wait")      ? CONDITION_WAIT
+           : strstr(call, "signal")    ? CONDITION_SIGNAL
+           : strstr(call, "broadcast") ? CONDITION_BROADCAST
+                                       : NO_CONDITION_CALL;
+}

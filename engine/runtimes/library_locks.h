@@ -21,3 +21,14 @@ const char *public_name_of(const char *function);
 // Whether a function's name says that it takes or releases a lock and no more, as
 // port::Mutex::Lock, MutexLock::MutexLock and uv_mutex_lock do, and lock_accounts does not.
 bool only_takes_lock(const char *function);
+
+enum condition_call {
+    NO_CONDITION_CALL,
+    CONDITION_WAIT,
+    CONDITION_SIGNAL,
+    CONDITION_BROADCAST,
+    CONDITION_CALL_COUNT
+};
+
+// What a function of pthreads does with a condition.
+enum condition_call condition_call_of(const char *function);

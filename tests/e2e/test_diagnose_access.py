@@ -27,6 +27,10 @@ def anywhere(size):
     return lambda n: 8 * chance.randrange(size // 8)
 
 
+def any_line(size):
+    return lambda n: 64 * chance.randrange(size // 64)
+
+
 def far():
     return chance.randrange(20 * MIB)
 
@@ -49,6 +53,10 @@ SLOW = {
     "a table": ("random-access", lambda: walk("GATHERED", anywhere(64 * MIB), loop_stride=far)),
     "lookups by a call": ("random-access", lambda: walk("NO_LOOP", anywhere(128 * MIB))),
     "a hash table": ("random-access", lambda: walk("HASHED", anywhere(32 * MIB))),
+    "lookups by a call, in less": ("random-access", lambda: walk("NO_LOOP", anywhere(32 * MIB))),
+    "lookups that seem fixed": ("random-access", lambda: walk("FIXED", anywhere(128 * MIB))),
+    "the leaves of a tree": ("pointer-chase", lambda: walk(
+        "CHASE", anywhere(32 * MIB), loop_stride=lambda: 32 << int(chance.expovariate(0.5)))),
     "a binary search": ("random-access", lambda: walk(
         "GATHERED", anywhere(64 * MIB), loop_stride=lambda: 4 << chance.randrange(14))),
 }
@@ -70,7 +78,7 @@ HARMLESS = {
                                    loop_stride=lambda: chance.randrange(400)),
     "small tables, far apart": lambda: walk(
         "GATHERED", lambda n: n % 4 * 512 * MIB + anywhere(MIB)(n), loop_stride=far),
-    "a sweep by calls, too quick to follow": lambda: walk("NO_LOOP", anywhere(32 * MIB)),
+    "a sweep by calls, too quick to follow": lambda: walk("NO_LOOP", any_line(32 * MIB)),
     "a sweep by calls that wraps round": lambda: walk(
         "SHORT_RUN", lambda n: (n * 97 * MIB + anywhere(9 * MIB)(n)) % (256 * MIB)),
     "a table on huge pages": lambda: walk("GATHERED", anywhere(64 * MIB), loop_stride=far,
@@ -194,5 +202,5 @@ def test_the_printed_struct_compiles_to_the_size_that_it_claims():
 
 
 def test_a_walk_whose_order_cannot_be_told_gets_a_note():
-    result = diagnosis(walk("NO_LOOP", anywhere(60 * MIB)))
+    result = diagnosis(walk("NO_LOOP", any_line(60 * MIB)))
     assert not result["findings"] and "could not be measured" in " ".join(result["notes"])

@@ -319,12 +319,24 @@ TEST(blame_never_exceeds_the_waiting) {
     assert_true(sum("blame", "") > sum("sync", "") / 2);
 }
 
+TEST(a_thread_that_slept_before_the_lock_was_free_does_not_sleep_under_it) {
+    run(BOB, 0, 10, COMPUTE);
+    sleep_in(CAT, 2, 29.9, OTHER);
+    wake(BOB, DAN, 10, 1);
+    wait_for(DAN, 1, 10.1, FIRST);
+    wake(CAT, ANN, 30, 1);
+    wait_for(ANN, 1, 30.1, FIRST);
+    assert_blame("THRID == 3 && BLAME_STATE == BLAME_SLEEPING", 0);
+    assert_time("blame", "THRID == 3 && BLAME_STATE == BLAME_QUEUING", 20, 0.3);
+}
+
 #define SCENE(name) cmocka_unit_test_setup_teardown(name, begin, end)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE(a_wait_is_charged_to_what_its_holder_did_on_and_off_the_cpu),
         SCENE(a_queue_is_charged_to_each_holder_in_turn),
+        SCENE(a_thread_that_slept_before_the_lock_was_free_does_not_sleep_under_it),
         SCENE(a_chain_of_waits_is_followed_to_its_end),
         SCENE(a_deadlock_is_charged_to_its_owners_and_ends),
         SCENE(holds_without_a_sample_are_like_those_with_one),

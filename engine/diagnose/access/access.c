@@ -45,7 +45,8 @@ struct error *find_slow_access(struct survey *survey) {
         if (!subject.neighbours.count)
             subject.neighbours =
                 (struct isa_neighbours){{{0, (unsigned)min_u64(walk->size ?: 8, UINT16_MAX)}}, 1};
-        TRY(walk->is_even                    ? judge_strided(&subject)
+        TRY(walk->is_even_by_samples         ? judge_layout(&subject)
+            : walk->is_even                  ? judge_strided(&subject)
             : walk->pattern == PATTERN_CHASE ? judge_chase(&subject)
                                              : judge_random_access(&subject));
     }

@@ -58,8 +58,10 @@ struct error *begin_walk_finding(const struct walk_case *subject, const struct f
     AUTO_FREE char *place = code_phrase(survey->catalog, stack);
     AUTO_CODE_PLACE struct code_place parts = code_place_of(survey->catalog, stack);
     text_format(&finding->summary, "%s%s%s",
-                walk->pattern == PATTERN_NO_LOOP || walk->pattern == PATTERN_HASHED ? "The code"
-                                                                                    : "The loop",
+                walk->pattern == PATTERN_NO_LOOP || walk->pattern == PATTERN_HASHED ||
+                        walk->pattern == PATTERN_FIXED
+                    ? "The code"
+                    : "The loop",
                 place ? " in " : "", place ?: "");
     uint64_t instruction = catalog_stack(survey->catalog, stack)->instruction;
     AUTO_FREE char *outer =
@@ -107,14 +109,36 @@ void advise_huge_pages(const struct walk_case *subject, struct finding *finding)
 #define LONG_LEAP (UINT64_C(24) << 20)
 #define OUT_OF_ORDER 1024 // bytes: the last steps of a binary search are short, yet they miss
 
+#define QUICKEST_STEP 1.0 // ns, of a pass in order
+#define MOSTLY 0.4        // of CPU time: a pass in order does not wait so much at one place
+
+// A pass in order that is slower than the samples come shows as a sweep.
+static bool would_show_as_sweep(const struct walk *walk) {
+    return walk->pattern != PATTERN_CHASE && walk->grain &&
+           QUICKEST_STEP * (double)walk->footprint / (double)walk->grain >= (double)walk->gap;
+}
+
+// The last hops down a tree are short, yet each lookup starts anew, and misses. A list that lies
+// in order has no such spread of hops.
+static bool has_uneven_hops(const struct walk_case *subject) {
+    const struct walk *walk = subject->walk;
+    return walk->pattern == PATTERN_CHASE &&
+           walk->rare_stride >= 4 * max_u64(walk->short_stride, subject->survey->line_size);
+}
+
 bool is_scattered(const struct walk_case *subject) {
     const struct walk *walk = subject->walk;
     uint64_t own = subject->caches->second.size;
     uint64_t all = max_u64(4 * own, min_u64(subject->caches->last.size / 2, MOST_OF_LAST_CACHE));
-    bool leaps = !walk->is_sweep && walk->leap > own;
+    bool waits_mostly = walk->time >= MOSTLY * subject->survey->busy;
+    bool leaps = !walk->is_sweep && walk->leap > own &&
+                 (waits_mostly || !walk->is_resampled || walk->pattern != PATTERN_CHASE);
     if (!walk->has_stride)
         return leaps && walk->footprint > all &&
-               (walk->pattern == PATTERN_HASHED || walk->leap > LONG_LEAP);
+               (walk->pattern == PATTERN_HASHED || walk->leap > LONG_LEAP ||
+                (would_show_as_sweep(walk) && waits_mostly));
+    if (leaps && walk->footprint > all && has_uneven_hops(subject))
+        return true;
     // A chain of loads cannot overlap its misses, so it suffers from the shared cache already.
     return walk->footprint > (walk->pattern == PATTERN_CHASE ? 4 * own : all) &&
            (walk->long_stride > own / 4 || (walk->long_stride >= OUT_OF_ORDER && leaps));

@@ -66,7 +66,7 @@ struct error *judge_chase(const struct walk_case *subject) {
     text_format(summary, link ? " follows `%s` through " : " follows %s through ", link ?: "links");
     add_data_phrase(summary, subject);
     add_cache_sizes(summary, subject->caches);
-    if (walk->has_stride)
+    if (walk->long_stride >= SMALL_PAGE)
         text_format(summary, ", and the next node is often %s away",
                     show_rough_bytes(min_u64(walk->long_stride, walk->footprint)).text);
     text_add(summary, ". Each address comes from the load before it, so the CPU can neither "

@@ -14,6 +14,7 @@ enum {
     LEAST_SAMPLES = 30,
     SAMPLES_KEPT = 4096,
     RUN = 64, // samples that are kept or dropped together, so that they keep their neighbours
+    MOST_REACH = 1 << 20, // bytes that a few successive hops of a chase are taken to cover
     FEW_COLUMNS = 3,
     STEPS_TRIED = 512,
     SPEEDS = 32, // tried in each direction, up to one round between two samples
@@ -171,7 +172,24 @@ static void measure_order(struct walk *walk, const sample_list *samples,
         last_place = place;
     }
     walk->leap = quantile(&leaps, 0.5);
+    walk->gap = quantile(&times, 0.5);
     walk->is_sweep = has_steady_speed(&steps, (double)max_u64(quantile(&times, 0.25), 1));
+}
+
+static uint64_t grain_of(const struct walk *walk, const sample_list *samples) {
+    uint64_t grain = 0, first = 0;
+    ARRAY_EACH(sample, samples) {
+        if (sample->of[INSTRUCTION] != walk->instruction)
+            continue;
+        first = first ?: sample->of[ADDRESS];
+        uint64_t rest = max_u64(first, sample->of[ADDRESS]) - min_u64(first, sample->of[ADDRESS]);
+        while (rest) {
+            uint64_t next = grain % rest;
+            grain = rest;
+            rest = next;
+        }
+    }
+    return grain;
 }
 
 static bool has_one_column(const struct walk *walk, const sample_list *samples) {
@@ -182,16 +200,22 @@ static bool has_one_column(const struct walk *walk, const sample_list *samples) 
     return offsets.count <= FEW_COLUMNS;
 }
 
-// Samples that were resampled together have one address, or those of successive turns.
-static void keep_independent(const struct walk *walk, sample_list *samples) {
+// Samples that were resampled together have one address, or those of successive turns. Where they
+// are the most, the repeats among the few others do not speak for the whole.
+static void keep_independent(const struct walk *walk, uint64_t line_size, sample_list *samples) {
     CLEANUP(map_deinit) struct map seen = {0};
-    uint64_t reach = walk->is_even ? RUN * min_u64(walk->stride, UINT32_MAX) : 0, last = 0;
+    uint64_t step = walk->is_even                    ? walk->stride
+                    : walk->pattern == PATTERN_CHASE ? walk->long_stride
+                                                     : 0;
+    uint64_t reach =
+        min_u64(RUN * min_u64(step, UINT32_MAX), walk->is_even ? UINT64_MAX : MOST_REACH);
+    uint64_t last = 0;
     size_t kept = 0;
     ARRAY_EACH(sample, samples) {
         uint64_t address = sample->of[ADDRESS];
         bool is_new;
-        map_insert(&seen, address, 0, &is_new);
-        if (!kept || !sample->of[IS_RESAMPLED] ||
+        map_insert(&seen, address / line_size, 0, &is_new);
+        if (!kept || (!sample->of[IS_RESAMPLED] && (is_new || !walk->is_resampled)) ||
             (is_new && max_u64(address, last) - min_u64(address, last) > reach))
             samples->items[kept++] = *sample;
         last = address;
@@ -210,24 +234,35 @@ static void measure(const struct survey *survey, struct walk *walk, sample_list 
     walk->has_stride = stride;
     walk->stride = stride - walk->has_stride;
     walk->long_stride = stride ? quantile_of(samples, STRIDE, 0.75) - 1 : 0;
+    walk->short_stride = stride ? quantile_of(samples, STRIDE, 0.25) - 1 : 0;
+    walk->rare_stride = stride ? quantile_of(samples, STRIDE, 15.0 / 16) - 1 : 0;
+    walk->grain = grain_of(walk, samples);
     walk->is_even = walk->pattern == PATTERN_STRIDED ||
                     (walk->pattern == PATTERN_GATHERED && walk->stride >= survey->line_size &&
-                     quantile_of(samples, STRIDE, 0.25) - 1 == walk->long_stride);
+                     walk->short_stride == walk->long_stride);
     walk->turns = quantile_of(samples, TURNS, 0.98); // of the turns left, which run down to none
     walk->has_one_column = walk->stride && has_one_column(walk, samples);
-    size_t loads = 0;
-    ARRAY_EACH(sample, samples)
+    size_t loads = 0, resampled = 0;
+    ARRAY_EACH(sample, samples) {
         loads += sample->of[IS_LOAD];
+        resampled += sample->of[IS_RESAMPLED];
+    }
     walk->only_stores = loads < samples->count / 16;
-    keep_independent(walk, samples);
+    walk->is_resampled = 2 * resampled > samples->count;
+    keep_independent(walk, survey->line_size, samples);
     AUTO_ARRAY number_list addresses = {0};
     ARRAY_EACH(sample, samples)
         ARRAY_PUSH(&addresses, sample->of[ADDRESS]);
     ARRAY_SORT(&addresses, compare_numbers);
     measure_order(walk, samples, &addresses);
     walk->start = addresses.items[0];
-    walk->footprint =
-        walk->is_even ? extent_of(&addresses) : footprint_of(&addresses, survey->line_size);
+    walk->is_even_by_samples = !walk->has_stride && walk->pattern != PATTERN_CHASE &&
+                               walk->is_sweep && walk->grain >= survey->line_size;
+    if (walk->is_even_by_samples)
+        walk->stride = walk->grain;
+    walk->footprint = walk->is_even || walk->is_even_by_samples
+                          ? extent_of(&addresses)
+                          : footprint_of(&addresses, survey->line_size);
 }
 
 enum {
@@ -259,7 +294,7 @@ struct error *walks_gather(const struct survey *survey, walk_list *walks) {
     AUTO_FREE char *key = format_string("LOOP_PATTERN == PATTERN_STRIDED && %s", far_steps);
     AUTO_TABLE struct table table = {0};
     TRY(excerpt_ask(survey,
-                    (struct question){"!(LOOP_PATTERN IN (PATTERN_FIXED,PATTERN_SEQUENTIAL))",
+                    (struct question){"LOOP_PATTERN != PATTERN_SEQUENTIAL",
                                       {"LOOP_PATTERN", "SYMBOL", WHOLE_DATA_KEY, key},
                                       "mem,samples",
                                       WALKS_READ},
@@ -268,6 +303,10 @@ struct error *walks_gather(const struct survey *survey, walk_list *walks) {
         double time = time_of_memory_cost(survey, cell(&table, row, 0));
         if (time < LEAST_SHARE * (survey->busy + survey->unsampled))
             break;
+        // An address that stays the same in the innermost loop may still jump from call to call.
+        if (key_or_zero(&table, row, BY_PATTERN) == PATTERN_FIXED &&
+            data_is_small(survey->catalog, key_or_zero(&table, row, BY_DATA)))
+            continue;
         ARRAY_PUSH(walks, (struct walk){key_or_zero(&table, row, BY_PATTERN),
                                         key_or_zero(&table, row, BY_DATA),
                                         clause_of_row(&table, row, far_steps), cell(&table, row, 0),

@@ -17,13 +17,18 @@ struct walk {
     uint64_t type;               // of most of the data
     uint64_t start, footprint;   // bytes
     uint64_t page_size;
-    bool is_even; // strided, or gathered in equal steps, as through a table of rows
+    bool is_even;            // strided, or gathered in equal steps, as through a table of rows
+    bool is_even_by_samples; // its code shows no step, but it goes in order from struct to struct
     bool has_stride;
-    uint64_t stride;      // the median
-    uint64_t long_stride; // a quarter are longer, and those are the ones that cost
-    uint64_t turns;       // of the whole loop
-    uint64_t leap;        // the median distance between a thread's samples
-    bool is_sweep;        // each of those says where the next will be
+    uint64_t stride;                    // the median
+    uint64_t long_stride;               // a quarter are longer, and those are the ones that cost
+    uint64_t short_stride, rare_stride; // a quarter are shorter; one in sixteen is longer
+    uint64_t turns;                     // of the whole loop
+    uint64_t leap;                      // the median distance between a thread's samples
+    uint64_t gap;                       // and the median time
+    uint64_t grain;    // the costliest instruction's addresses differ by multiples of this
+    bool is_sweep;     // each of those says where the next will be
+    bool is_resampled; // mostly, so that its addresses have no exact times
     bool only_stores;
     bool has_one_column; // the addresses are few, but for multiples of the stride
 };

@@ -1,6 +1,6 @@
 #include "diagnose/imbalance/barriers.h"
 
-#include "diagnose/code_places.h"
+#include "diagnose/waiting/holders.h"
 #include "diagnose/words.h"
 
 #include <inttypes.h>
@@ -9,7 +9,8 @@
 #define LEAST_EXCESS 1.5 // of the slowest thread's CPU time over the others'
 
 enum {
-    THREADS_READ = 256
+    THREADS_READ = 256,
+    CALLERS_NAMED = 3,
 };
 
 static struct error *read_threads(const struct survey *survey, const char *clause,
@@ -61,10 +62,12 @@ struct error *find_barrier_imbalance(struct survey *survey) {
                         text_value(thread_name(survey, key_or_zero(&threads, row, 0))),
                         TIME_VALUE(cell(&threads, row, 0)), TIME_VALUE(cell(&threads, row, 1)));
     TRY(exhibit_code(survey, finding, "What the slowest thread does", own, "cpu", &stack));
-    text_format(&finding->summary, "%s waited %s at barriers, while %s did %.0f%% of the work.",
+    AUTO_FREE char *place = stack ? callers_phrase(survey->catalog, stack, CALLERS_NAMED) : NULL;
+    text_format(&finding->summary, "%s waited %s at barriers, while %s did %.0f%% of the work%s%s.",
                 show_counted(total(&waits, 1), "thread").text, show_duration(total(&waits, 0)).text,
                 finding->object,
-                100 * fraction((double)cell(&threads, 0, 0), (double)total(&threads, 0)));
+                100 * fraction((double)cell(&threads, 0, 0), (double)total(&threads, 0)),
+                place ? ", most of it in " : "", place ?: "");
     text_add(&finding->advice, "Divide the work between barriers evenly, or hand it out in small "
                                "pieces from a queue, as OpenMP's schedule(dynamic) does.");
     return NULL;

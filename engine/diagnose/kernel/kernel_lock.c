@@ -1,6 +1,7 @@
 // Threads that spin or sleep on a lock in the kernel.
 #include "diagnose/code_places.h"
 #include "diagnose/kernel/calls.h"
+#include "diagnose/waiting/stack_groups.h"
 #include "diagnose/words.h"
 #include "runtimes/kernel/locks.h"
 
@@ -114,19 +115,21 @@ static struct error *judge(struct survey *survey, enum kernel_lock lock, const c
     return NULL;
 }
 
-static bool lacks_kernel_names(const struct catalog *catalog) {
+// A clause for the samples in a kernel whose functions have no names. The caller frees it.
+static char *in_nameless_kernel(const struct catalog *catalog) {
+    AUTO_ARRAY number_list modules = {0};
     for (uint64_t id = 1; id <= catalog_last_id(catalog, TABLE_MODULES); id++)
         if (starts_with(catalog_module(catalog, id)->path, "[kernel") &&
             *catalog_module(catalog, id)->hint)
-            return true;
-    return false;
+            ARRAY_PUSH(&modules, id);
+    return among_clause("MODULE", &modules);
 }
 
 // Where the kernel's time is known only from outside, or its functions have no names.
 static struct error *note_unseen_locks(struct survey *survey) {
     AUTO_TABLE struct table unseen = {0};
-    const char *clause =
-        lacks_kernel_names(survey->catalog) ? "IS_KERNEL" : "IS_KERNEL && !(PC >> 63)";
+    AUTO_FREE char *nameless = in_nameless_kernel(survey->catalog);
+    AUTO_FREE char *clause = format_string("IS_KERNEL && (!(PC >> 63) || %s)", nameless);
     TRY(survey_ask(survey, (struct question){clause, .metrics = "cpu,threads"}, &unseen));
     if (total(&unseen, 1) > 1 && (double)total(&unseen, 0) >= LEAST_UNSEEN_SHARE * survey->busy)
         survey_add_unjudged(

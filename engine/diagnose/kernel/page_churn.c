@@ -1,12 +1,14 @@
 // Time that goes to page faults, and to mapping and unmapping memory.
 #include "diagnose/code_places.h"
 #include "diagnose/kernel/calls.h"
+#include "diagnose/waiting/holders.h"
 #include "diagnose/words.h"
 #include "labels/names.h"
 #include "runtimes/kernel/calls.h"
 #include "store/facts.h"
 #include "store/geometry.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define LEAST_SHARE 0.1             // of CPU time, when memory is given back and taken again
@@ -15,23 +17,28 @@
 #define LEAST_REPEATS 3.0 // faults for each page
 
 enum {
-    DATA_SHOWN = 4
+    DATA_SHOWN = 4,
+    STRETCHES = 10,
+    LEAST_STRETCHES = 9,
 };
 
 struct paging {
     uint64_t time, samples, in_calls, in_shootdowns, faults;
-    bool repeats;
+    bool repeats, lasts;
 };
 
-// Only some faults are sampled, so pages are counted in runs so long that each has a sample.
+// Only some faults are sampled, so pages are counted in runs so long that each has several
+// samples for each time that its pages fault.
 static struct error *count_faults(const struct survey *survey, struct paging *paging) {
     AUTO_TABLE struct table all = {0};
-    TRY(survey_ask(survey, (struct question){"KIND == KIND_FAULT", .metrics = "faults,events"},
-                   &all));
+    TRY(survey_ask(survey, (struct question){"KIND == KIND_FAULT", {"PERIOD"}, "faults"}, &all));
     paging->faults = total(&all, 0);
     if (!paging->faults)
         return NULL;
-    int shift = 64 - __builtin_clzll(paging->faults / total(&all, 1) | 1);
+    uint64_t period = 1;
+    for (size_t row = 0; row < all.row_count; row++)
+        period = max_u64(period, key_or_zero(&all, row, 0));
+    int shift = 64 - __builtin_clzll(period) + (period > 1);
     int page_shift = __builtin_ctzll(catalog_page_size(survey->catalog));
     AUTO_FREE char *run = format_string("VADDR >> %d", (int)min_u64(page_shift + shift, 63));
     AUTO_TABLE struct table runs = {0};
@@ -42,6 +49,21 @@ static struct error *count_faults(const struct survey *survey, struct paging *pa
         if (cell(&runs, row, 0) >> min_u64(shift, 63) >= LEAST_REPEATS)
             repeated += cell(&runs, row, 0);
     paging->repeats = repeated > paging->faults / 2;
+    return NULL;
+}
+
+// Whether there is paging all through the run, and not only as memory is set up.
+static struct error *check_if_lasting(const struct survey *survey, const char *clause,
+                                      struct paging *paging) {
+    AUTO_FREE char *stretch =
+        format_string("(TSTAMP - %" PRIu64 ") / %" PRIu64, survey->range.from,
+                      (survey->range.to - survey->range.from) / STRETCHES + 1);
+    AUTO_TABLE struct table stretches = {0};
+    TRY(survey_ask(survey, (struct question){clause, {stretch}, "cpu"}, &stretches));
+    size_t busy = 0;
+    for (size_t row = 0; row < stretches.row_count; row++)
+        busy += cell(&stretches, row, 0) >= paging->time / STRETCHES / 4;
+    paging->lasts = busy >= LEAST_STRETCHES;
     return NULL;
 }
 
@@ -70,7 +92,7 @@ static struct error *measure(const struct survey *survey, const char *clause,
     TRY(time_shootdowns(survey, clause, &paging->in_shootdowns));
     TRY(count_faults(survey, paging));
     paging->repeats |= paging->in_calls > paging->time / 2;
-    return NULL;
+    return check_if_lasting(survey, clause, paging);
 }
 
 static bool matters(const struct survey *survey, const struct paging *paging) {
@@ -165,11 +187,16 @@ static struct error *tell_of_churn(const struct survey *survey, struct finding *
 static struct error *write_words(const struct survey *survey, struct finding *finding,
                                  const struct paging *paging, struct calling top) {
     AUTO_FREE char *place = calling_phrase(survey->catalog, top);
-    text_format(&finding->summary, "The kernel spends %s on %s, most of all on %s.",
+    // Memory is often allocated a level above the code that first touches it.
+    AUTO_ARRAY frame_list frames = {0};
+    own_frames(survey->catalog, top.stack, &frames);
+    AUTO_FREE char *caller =
+        frames.count > 1 ? frame_phrase(survey->catalog, &frames.items[1]) : NULL;
+    text_format(&finding->summary, "The kernel spends %s on %s, most of all on %s%s%s.",
                 show_duration(paging->time).text,
                 paging->repeats ? "mapping the same memory again and again"
                                 : "giving the program pages that it touches for the first time",
-                place);
+                place, caller ? ", called by " : "", caller ?: "");
     if (paging->faults)
         text_format(&finding->summary, " There are about %s page faults.",
                     show_count(roughly(paging->faults)).text);
@@ -193,6 +220,13 @@ struct error *find_page_churn(struct survey *survey) {
     TRY(measure(survey, clause, &paging));
     if (!matters(survey, &paging))
         return NULL;
+    if (!paging.repeats && !paging.lasts) {
+        survey_note(survey,
+                    "the first touch of its memory cost the program %s in page faults, once. If "
+                    "that matters, `mobj try huge-pages` measures what larger pages would save.",
+                    show_duration(paging.time).text);
+        return NULL;
+    }
     struct finding *finding =
         survey_add_finding(survey, &page_churn_kind, (double)paging.time, clause);
     struct calling top;

@@ -9,11 +9,15 @@
 #define MOST_ON_FOUND_LOCKS 0.05 // of the call's time; with more, the lock is the cause
 
 // A thread that finds a lock taken, or is woken for nothing, calls futex.
-static bool is_explained_by_waits(const struct survey *survey, const char *call) {
+static bool is_explained_by_waits(const struct survey *survey, uint64_t id) {
+    const char *call = catalog_syscall(survey->catalog, id)->name;
+    ARRAY_EACH(other, &survey->storm_calls)
+        if (*other == id)
+            return true;
     ARRAY_EACH(finding, &survey->diagnosis->findings)
         if (finding->kind->calls_futex && starts_with(call, "futex"))
             return true;
-    return false;
+    return id == survey->locked_call;
 }
 
 static struct error *judge(struct survey *survey, const char *call, uint64_t time) {
@@ -56,7 +60,8 @@ struct error *find_system_calls(struct survey *survey) {
     for (size_t row = 0; row < calls.row_count && (double)cell(&calls, row, 0) >= least; row++) {
         const char *call = catalog_syscall(survey->catalog, key_or_zero(&calls, row, 0))->name;
         uint64_t time = cell(&calls, row, 0);
-        if (!keeps_a_cpu_busy(survey, time) || is_explained_by_waits(survey, call))
+        if (!keeps_a_cpu_busy(survey, time) ||
+            is_explained_by_waits(survey, key_or_zero(&calls, row, 0)))
             continue;
         if (!is_plain_call_name(call))
             survey_add_unjudged(survey, "system calls", (double)time,

@@ -52,7 +52,8 @@ void lead_with_holder(const struct survey *survey, struct finding *finding, cons
 bool advise_holder(const struct survey *survey, struct finding *finding,
                    const struct holders *holders, uint64_t waited) {
     const struct holding *lead = holders->lead;
-    if (!lead || lead->state != BLAME_SLEEPING || lead->is_chained ||
+    // A sleep's stack ends in the user's own code only where it waits for a lock.
+    if (!lead || lead->state != BLAME_SLEEPING || lead->is_chained || !lead->callee ||
         share_in_state(holders, BLAME_SLEEPING) * (double)holders->blame <
             MOST / 2 * (double)waited)
         return false;

@@ -2,6 +2,7 @@
 #include "diagnose/code_places.h"
 #include "diagnose/library_advice.h"
 #include "diagnose/locations.h"
+#include "diagnose/locks/evidence.h"
 #include "diagnose/locks/holder_words.h"
 #include "diagnose/waiting/deadlock.h"
 #include "diagnose/words.h"
@@ -208,8 +209,10 @@ static struct error *judge_lock(struct survey *survey, struct location location,
                                 enum wait_kind kind) {
     CLEANUP(lock_deinit) struct lock lock = {location, kind};
     TRY(measure_lock(survey, &lock));
-    bool is_finding = wait_matters(survey, lock.cost.sync,
-                                   lock.cost.waits == 1 ? LEAST_SHARE_OF_ONE_WAIT : LEAST_SHARE);
+    uint64_t telling;
+    TRY(telling_waits(survey, lock.waits, &telling));
+    bool is_finding =
+        wait_matters(survey, telling, lock.cost.waits == 1 ? LEAST_SHARE_OF_ONE_WAIT : LEAST_SHARE);
     if (is_finding && !wait_kind_is(kind, WAITS_ON_LOCK))
         TRY(is_used_as_lock(survey, &lock, &is_finding));
     return is_finding ? add_lock(survey, &lock) : NULL;
@@ -249,6 +252,10 @@ static struct error *find_many_locks(struct survey *survey) {
                                      ? format_string("INSTRUCTION == %" PRIu64 " && %s",
                                                      key_or_zero(&sites, row, 0), others.bytes)
                                      : format_string("!KNOWN(INSTRUCTION) && %s", others.bytes);
+        uint64_t telling;
+        TRY(telling_waits(survey, clause, &telling));
+        if (!wait_matters(survey, telling, LEAST_SHARE_OF_MANY_LOCKS))
+            continue;
         TRY(check_if_polled(survey, clause, &cost));
         AUTO_TABLE struct table locks = {0};
         TRY(survey_ask(survey, (struct question){clause, {"VADDR"}, "sync", 1}, &locks));

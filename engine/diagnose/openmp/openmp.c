@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #define LEAST_SHARE 0.15
 #define LEAST_LOCK_SHARE 0.1
@@ -47,7 +48,12 @@ static char *region_name(const struct catalog *catalog, const struct region *reg
     AUTO_FREE char *pragma =
         name_of_row(catalog, TABLE_LINES, catalog_function(catalog, region->function)->line);
     const char *source = pragma ?: place.source;
-    return format_string("%s%s%s", place.function ?: "?", source ? " at " : "", source ?: "");
+    // gcc names it after the function that has the pragma, which a stack may lack once inlined.
+    const char *own = catalog_function(catalog, region->function)->name;
+    const char *suffix = strstr(own, "._omp_fn");
+    AUTO_FREE char *prefix = suffix ? copy_substring(own, (size_t)(suffix - own)) : NULL;
+    AUTO_FREE char *function = prefix && !starts_with(prefix, "_Z") ? printable_copy(prefix) : NULL;
+    return format_string("%s%s%s", function ?: place.function ?: "?", source ? " at " : "", source ?: "");
 }
 
 static double team_size(const struct region *region) {

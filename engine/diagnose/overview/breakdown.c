@@ -1,9 +1,14 @@
 #include "diagnose/overview/breakdown.h"
 
+#include "diagnose/waiting/sleeps.h"
 #include "diagnose/waits_for_work.h"
 #include "store/facts.h"
 
+#include <math.h>
 #include <string.h>
+
+#define LEAST_UNSEEN 0.25 // of the time spent running and sleeping
+#define LEAST_UNSEEN_TIME MILLISECONDS(500)
 
 static void add_part(struct survey *survey, const char *name, double time, const char *clause) {
     ARRAY_PUSH(&survey->diagnosis->breakdown,
@@ -29,30 +34,58 @@ enum sleep { // the values of a key
     HELD_UP, // on a futex of another sort, by a finding
     FOR_WORK,
     NOT_ON_FUTEX,
+    UNSEEN, // without a stack
     SLEEP_COUNT
 };
 
+struct thread_sleeps {
+    double times[SLEEP_COUNT];
+    double tallied; // what estimates of waits add to the sleeps that were seen
+};
+
+// A thread's sleeps without a stack are taken to be like its others; see sleeps.h.
+static void add_thread(const struct thread_sleeps *thread, double sleeps[SLEEP_COUNT]) {
+    double seen = 0, unseen = fmax(thread->times[UNSEEN] - thread->tallied, 0);
+    for (enum sleep sleep = 0; sleep < UNSEEN; sleep++)
+        seen += thread->times[sleep];
+    for (enum sleep sleep = 0; sleep < UNSEEN; sleep++)
+        sleeps[sleep] += thread->times[sleep] * (1 + fraction(unseen, seen));
+    sleeps[UNSEEN] += seen ? 0 : unseen;
+}
+
 static struct error *add_up_sleeps(const struct survey *survey, const char *key,
-                                   const char *for_work, uint64_t sleeps[SLEEP_COUNT]) {
-    AUTO_FREE char *clause = format_string("KNOWN(WAIT_KIND) || !%s", for_work);
+                                   double sleeps[SLEEP_COUNT]) {
     AUTO_TABLE struct table table = {0};
-    TRY(survey_ask(survey, (struct question){clause, {key}, "blocked,sync,idle"}, &table));
+    TRY(survey_ask(survey, (struct question){NULL, {key, "THREAD_UID"}, "blocked,sync,idle"},
+                   &table));
     bool knows_states = table.metrics[0].recorded;
     bool estimates_waits =
         strcmp(fact_text(survey->catalog, survey->request->experiment, FACT_SYNC) ?: "", "futex") ==
         0;
-    uint64_t tallied = 0;
+    CLEANUP(map_free_pointers) struct map threads = {0};
     for (size_t row = 0; row < table.row_count; row++) {
+        struct map_entry *entry = map_insert(&threads, key_or_zero(&table, row, 1), 0, NULL);
+        struct thread_sleeps *thread = entry->pointer = entry->pointer ?: NEW(struct thread_sleeps);
         uint64_t asleep = cell(&table, row, 0),
                  waited = cell(&table, row, 1) + cell(&table, row, 2);
         // The agent's waits include time on the CPU. Without it, short sleeps are only tallied,
         // with no kind, and estimates of the waits tell whose they are.
         uint64_t time = !knows_states ? waited : estimates_waits ? max_u64(asleep, waited) : asleep;
-        sleeps[key_or_zero(&table, row, 0)] = time;
-        tallied += time - asleep;
+        thread->times[key_or_zero(&table, row, 0)] = (double)time;
+        thread->tallied += (double)(time - asleep);
     }
-    sleeps[NOT_ON_FUTEX] -= min_u64(tallied, sleeps[NOT_ON_FUTEX]);
+    for (struct map_entry *entry = NULL; (entry = map_next(&threads, entry));)
+        add_thread(entry->pointer, sleeps);
     return NULL;
+}
+
+static void judge_unseen_sleeps(struct survey *survey, double unseen, double asleep) {
+    if (unseen >= LEAST_UNSEEN_TIME &&
+        unseen >= LEAST_UNSEEN * (survey->busy + survey->unsampled + asleep))
+        survey_add_unjudged(survey, "sleeps without a stack", unseen,
+                            "These threads were never seen asleep at a known place, so their "
+                            "sleeps, which count as `blocked`, may be waits for locks or for work.",
+                            "Record for longer, with --sync, or with a larger --overhead.");
 }
 
 static struct error *add_sleeps(struct survey *survey) {
@@ -62,21 +95,25 @@ static struct error *add_sleeps(struct survey *survey) {
     AUTO_TEXT struct text held_up = {0};
     text_add(&held_up, "FALSE");
     add_findings(survey, LOSS_SLEEP, &held_up);
-    AUTO_FREE char *key = format_string(
-        "!KNOWN(WAIT_KIND) ? %d : KNOWN(%s) && (%s) ? %d : KNOWN(%s) && (%s) ? %d : %d",
-        NOT_ON_FUTEX, lock.bytes, lock.bytes, ON_LOCK, held_up.bytes, held_up.bytes, HELD_UP,
-        FOR_WORK);
     AUTO_FREE char *in_call = waits_for_work_clause(survey->catalog);
     AUTO_FREE char *for_work =
         format_string("(%s && !(KNOWN(%s) && (%s)))", in_call, held_up.bytes, held_up.bytes);
-    uint64_t sleeps[SLEEP_COUNT] = {0};
+    AUTO_FREE char *key =
+        format_string("%s ? %d : !KNOWN(WAIT_KIND) ? (%s ? %d : %d) : KNOWN(%s) && (%s) ? %d : "
+                      "KNOWN(%s) && (%s) ? %d : %d",
+                      survey_has(survey, COLUMN_STACK) ? LACKS_PLACE : "FALSE", UNSEEN, for_work,
+                      FOR_WORK, NOT_ON_FUTEX, lock.bytes, lock.bytes, ON_LOCK, held_up.bytes,
+                      held_up.bytes, HELD_UP, FOR_WORK);
+    double sleeps[SLEEP_COUNT] = {0};
     if (survey->sync || survey->idle || survey->blocked)
-        TRY(add_up_sleeps(survey, key, for_work, sleeps));
+        TRY(add_up_sleeps(survey, key, sleeps));
+    double otherwise = sleeps[HELD_UP] + sleeps[NOT_ON_FUTEX] + sleeps[UNSEEN];
+    judge_unseen_sleeps(survey, sleeps[UNSEEN], sleeps[ON_LOCK] + otherwise);
     AUTO_FREE char *on_lock = format_string("KNOWN(WAIT_KIND) && (%s)", lock.bytes);
-    add_part(survey, "lock-wait", (double)sleeps[ON_LOCK], on_lock);
+    add_part(survey, "lock-wait", sleeps[ON_LOCK], on_lock);
     AUTO_FREE char *blocked = format_string("KNOWN(WAIT_KIND) ? %s : KIND == KIND_BLOCKED && !%s",
                                             held_up.bytes, for_work);
-    add_part(survey, "blocked", (double)(sleeps[HELD_UP] + sleeps[NOT_ON_FUTEX]), blocked);
+    add_part(survey, "blocked", otherwise, blocked);
     return NULL;
 }
 

@@ -33,6 +33,13 @@ static bool is_library_code(const struct catalog *catalog, const struct stack_fr
                catalog_source(catalog, catalog_line(catalog, frame->line)->source)->path);
 }
 
+bool is_in_librarys_lock(const struct catalog *catalog, uint64_t stack) {
+    AUTO_ARRAY frame_list frames = {0};
+    stack_frames(catalog, stack, &frames);
+    return frames.count && is_library_code(catalog, frames.items) &&
+           is_lock_code(catalog, frames.items);
+}
+
 static void add_call(const struct catalog *catalog, struct critical_sections *sections,
                      const struct stack_frame *frame, uint64_t lock, bool is_direct) {
     const struct line_row *line = catalog_line(catalog, frame->line);

@@ -23,3 +23,5 @@ uint64_t guard_of(const struct survey *survey, const struct critical_sections *s
                   const struct line *line);
 
 bool is_named_as_lock(const char *name); // accepts NULL
+// Whether the sample is in a library's code that takes or releases a lock.
+bool is_in_librarys_lock(const struct catalog *catalog, uint64_t stack);

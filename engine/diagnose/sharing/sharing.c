@@ -5,10 +5,12 @@
 #include "diagnose/sharing/guarded.h"
 #include "diagnose/sharing/watched.h"
 #include "diagnose/words.h"
+#include "runtimes/runtimes.h"
 
 enum {
     LOCK_SIZE = 56, // the largest of pthreads' locks; a smaller one's neighbours are its own data
     BYSTANDER_CONFLICTS = 16,
+    BYSTANDERS_READ = 64,
 };
 
 #define LEAST_SHARE 0.02
@@ -90,6 +92,22 @@ static bool is_used_in_turns(const struct survey *survey, const struct line *lin
            survey->preempted <= survey->cpu / 2;
 }
 
+// Whether the bytes are only read, and by a library's calls that take or release a lock. They are
+// then part of that lock, and cannot be moved away from it.
+static bool are_within_lock(const struct catalog *catalog, const struct line *line,
+                            byte_mask bytes) {
+    size_t uses = 0, within = 0;
+    for (size_t i = 0; i < line->kept && uses < BYSTANDERS_READ; i++) {
+        const struct line_sample *sample = &line->samples[i];
+        if (bytes >> sample->offset & 1) {
+            uses++;
+            within += !sample->is_store && !sample->is_atomic &&
+                      is_in_librarys_lock(catalog, sample->stack);
+        }
+    }
+    return (double)within > NEARLY_ALWAYS * (double)uses;
+}
+
 static void judge_line(const struct survey *survey, const struct lines *lines,
                        const struct line *line, group_list *groups) {
     const struct claim *lock = claim_on(survey, lines, line);
@@ -105,6 +123,10 @@ static void judge_line(const struct survey *survey, const struct lines *lines,
         return;
     byte_mask only_apart = conflicts.apart.bytes & ~conflicts.together.bytes;
     double apart = conflicts.apart.count, together = conflicts.together.count;
+    if (together && are_within_lock(survey->catalog, line, only_apart)) {
+        together += apart;
+        apart = 0;
+    }
     bool has_bystanders = only_apart && apart >= BYSTANDER_CONFLICTS;
     bool is_both = has_bystanders && together >= BYSTANDER_CONFLICTS &&
                    apart >= LESSER_KIND * together && together >= LESSER_KIND * apart;
@@ -146,13 +168,20 @@ static size_t table_for(struct line_bytes *tables, size_t *count, const struct l
     return table;
 }
 
+// A program may have a lock for each element, but a library's state has one for all of it.
+static bool is_librarys_state(const struct catalog *catalog, const struct line *line) {
+    uint64_t variable = catalog_block(catalog, line->samples[line->kept / 2].block)->variable;
+    return is_runtime_library(
+        catalog_module(catalog, catalog_variable(catalog, variable)->module)->path);
+}
+
 static struct error *find_guards(const struct survey *survey, group_list *groups) {
     CLEANUP(critical_sections_deinit) struct critical_sections sections = {0};
     bool has_looked = false;
     ARRAY_EACH(group, groups) {
         const struct line *line = group->head.line;
-        if (group->head.kind != &true_sharing_kind || !matters(survey, group) ||
-            group->head.conflicts.atomics > line->kept / 10)
+        if ((group->head.kind != &true_sharing_kind && !is_librarys_state(survey->catalog, line)) ||
+            !matters(survey, group) || group->head.conflicts.atomics > line->kept / 10)
             continue;
         if (!has_looked)
             TRY(critical_sections_find(survey, &sections));

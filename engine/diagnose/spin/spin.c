@@ -9,7 +9,9 @@
 #include <inttypes.h>
 
 enum {
-    LEAST_SPIN_SAMPLES = 5
+    LEAST_SPIN_SAMPLES = 5,
+    WORDS_READ = 64,
+    LINES_OF_A_LOOP = 3, // on either side of a call
 };
 
 #define LEAST_SHARE 0.03
@@ -150,6 +152,46 @@ static struct error *judge_spin(struct survey *survey, const char *clause,
     return NULL;
 }
 
+// A loop may pause in a function of its own. It then polls what its caller uses round the call.
+static struct error *find_word_of_caller(const struct survey *survey, uint64_t stack,
+                                         struct location *word) {
+    const struct catalog *catalog = survey->catalog;
+    uint64_t call = catalog_stack(catalog, catalog_stack(catalog, stack)->caller)->instruction;
+    const struct frame_row *frame =
+        catalog_frame(catalog, catalog_instruction(catalog, call)->frame);
+    const struct line_row *called_at = catalog_line(catalog, frame->line);
+    *word = (struct location){0};
+    if (!frame->line)
+        return NULL;
+    AUTO_FREE char *clause = format_string("LEAF == %" PRIu64 " && KNOWN(VADDR)", frame->function);
+    AUTO_TABLE struct table words = {0};
+    TRY(survey_ask(survey,
+                   (struct question){clause,
+                                     {survey->memory_key, "BACKING_ADDR", "SOURCE_LINE", "REGION"},
+                                     "samples",
+                                     WORDS_READ},
+                   &words));
+    for (size_t row = 0; row < words.row_count && !word->address; row++) {
+        uint64_t line = catalog_line(catalog, key_or_zero(&words, row, 2))->number;
+        if (cell(&words, row, 0) >= LEAST_SPIN_SAMPLES &&
+            max_u64(line, called_at->number) - min_u64(line, called_at->number) <=
+                LINES_OF_A_LOOP &&
+            catalog_region(catalog, key_or_zero(&words, row, 3))->kind != REGION_STACK)
+            *word = row_location(&words, row);
+    }
+    return NULL;
+}
+
+static struct error *judge_loop(struct survey *survey, const char *loop, uint64_t stack) {
+    struct location word;
+    TRY(find_word_of_caller(survey, stack, &word));
+    if (!word.address || survey_is_claimed(survey, word))
+        return judge_spin(survey, loop, NULL);
+    AUTO_FREE char *at_word = location_clause(survey, word);
+    AUTO_FREE char *both = format_string("%s || KNOWN(VADDR) && %s", loop, at_word);
+    return judge_spin(survey, both, &word);
+}
+
 // `key` stands for the loop.
 static struct error *find_spins_by(struct survey *survey, const char *among, const char *key) {
     AUTO_TABLE struct table loops = {0};
@@ -163,8 +205,9 @@ static struct error *find_spins_by(struct survey *survey, const char *among, con
         AUTO_TABLE struct table stacks = {0};
         TRY(survey_ask(survey, (struct question){clause, {"STACK_ID"}, cost_metric(survey), 1},
                        &stacks));
-        if (!stacks.row_count || !is_in_lock_call(survey->catalog, key_or_zero(&stacks, 0, 0)))
-            TRY(judge_spin(survey, clause, NULL));
+        uint64_t stack = stacks.row_count ? key_or_zero(&stacks, 0, 0) : 0;
+        if (!is_in_lock_call(survey->catalog, stack))
+            TRY(judge_loop(survey, clause, stack));
     }
     return NULL;
 }

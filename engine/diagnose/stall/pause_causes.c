@@ -57,7 +57,11 @@ static void explain_by_interval(struct pause *pause, const struct interval *firs
         uint64_t time = place_of(slept, other->stack, other->thread)->number;
         if (other->kind == KIND_PREEMPTED) {
             preempted = other;
-        } else if (time < least) {
+            continue;
+        }
+        if (other->stack)
+            ARRAY_PUSH(&pause->seen_sleepers, other->thread);
+        if (time < least) {
             sleeper = other;
             least = time;
         }
@@ -101,9 +105,15 @@ static struct error *explain_by_intervals(const struct survey *survey, const cha
     if (!others.count)
         return NULL;
     CLEANUP(map_deinit) struct map slept = {0};
-    ARRAY_EACH(other, &others)
-        if (other->kind == KIND_BLOCKED)
-            place_of(&slept, other->stack, other->thread)->number += other->end - other->start;
+    bool has_stacks = survey_has(survey, COLUMN_STACK);
+    ARRAY_EACH(other, &others) {
+        if (other->kind != KIND_BLOCKED)
+            continue;
+        place_of(&slept, other->stack, other->thread)->number += other->end - other->start;
+        struct pause *pause = has_stacks && !other->stack ? pause_at(pauses, other->end) : NULL;
+        if (pause)
+            pause->unseen_ends++;
+    }
     bool is_polled =
         strcmp(fact_text(survey->catalog, survey->request->experiment, FACT_STATES) ?: "",
                "polling") == 0;

@@ -6,9 +6,14 @@ enum {
     TOGETHER = 8 // threads go on together when the steps between them are so many times shorter
 };
 
+void pause_deinit(struct pause *pause) {
+    ARRAY_FREE(&pause->threads);
+    ARRAY_FREE(&pause->seen_sleepers);
+}
+
 void pause_list_deinit(pause_list *pauses) {
     ARRAY_EACH(pause, pauses)
-        ARRAY_FREE(&pause->threads);
+        pause_deinit(pause);
     ARRAY_FREE(pauses);
 }
 

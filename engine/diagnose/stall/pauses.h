@@ -23,6 +23,10 @@ struct pause {
     uint64_t start, end;
     uint64_t first_wait, last_resumed; // of the threads that it held up
     number_list threads;               // sorted
+    // Sleeps without a stack may be waits on the same thing, so where many of them end during the
+    // pause, it may be none. Only a thread that is seen to sleep elsewhere can then have caused it.
+    size_t unseen_ends;
+    number_list seen_sleepers;
     struct {
         enum cause_kind kind;
         uint64_t thread, stack, start;
@@ -32,6 +36,7 @@ struct pause {
 
 typedef ARRAY(struct pause) pause_list;
 
+void pause_deinit(struct pause *pause);
 void pause_list_deinit(pause_list *pauses);
 
 // `waits` are on one thing, in order of their ends. The pauses come in order of time.

@@ -12,6 +12,7 @@
 enum {
     THINGS_EXAMINED = 6,
     SHORTEST_UNEXPLAINED_MS = 100,
+    MANY_UNSEEN_ENDS = 8,
     SLICE_MS = 100,
     CONDITION_WORDS_BYTES = 8, // glibc's waiters sleep on two neighbouring words in turn
 };
@@ -43,7 +44,7 @@ static struct error *collect_waits(const struct survey *survey, interval_list *w
     size_t kept = 0;
     ARRAY_EACH(wait, waits) {
         bool is_cut_by_filter =
-            *survey->diagnosis->filter && wait->end % MILLISECONDS(SLICE_MS) == 0;
+            survey_is_filtered(survey) && wait->end % MILLISECONDS(SLICE_MS) == 0;
         bool has_lock = wait->wait_kind != WAIT_KIND_COUNT;
         if (is_cut_by_filter || (!has_lock && !sleeps_in_io(survey->catalog, wait->stack)))
             continue;
@@ -60,6 +61,13 @@ static struct error *collect_waits(const struct survey *survey, interval_list *w
     return NULL;
 }
 
+static bool may_be_a_moving_queue(const struct pause *pause) {
+    ARRAY_EACH(sleeper, &pause->seen_sleepers)
+        if (pause->cause.kind == CAUSE_SLEEPER && *sleeper == pause->cause.thread)
+            return false;
+    return pause->unseen_ends >= MANY_UNSEEN_ENDS && pause->cause.kind != CAUSE_RUNNER;
+}
+
 static bool is_stall(const struct survey *survey, const struct stall *stall,
                      const struct pause *pause) {
     bool is_long = pause->end - pause->start >= MILLISECONDS(SHORTEST_UNEXPLAINED_MS);
@@ -67,6 +75,8 @@ static bool is_stall(const struct survey *survey, const struct stall *stall,
         return is_long;
     if (stall->waited_for == FOR_SIGNAL)
         return pause->cause.kind == CAUSE_RUNNER;
+    if (may_be_a_moving_queue(pause))
+        return false;
     if (pause->cause.kind == CAUSE_UNSEEN)
         return is_long && (!survey_is_overloaded(survey) ||
                            pause->end - pause->start >= 10 * MILLISECONDS(SHORTEST_UNEXPLAINED_MS));
@@ -85,7 +95,7 @@ static void keep_stalls(struct survey *survey, struct stall *stall) {
         if (is_stall(survey, stall, pause) && 4 * pause->threads.count >= most_threads)
             stall->pauses.items[kept++] = *pause;
         else
-            ARRAY_FREE(&pause->threads);
+            pause_deinit(pause);
     }
     stall->pauses.count = kept;
     if (preempted > (survey->range.to - survey->range.from) / 20)
@@ -111,6 +121,24 @@ static bool idles_only_in_stalls(const struct survey *survey, const struct stall
                                  uint64_t lost) {
     return stall->pauses.count > 1 && (double)lost >= EXPLAINS_IDLING * (double)stall->waited &&
            paused_time(&stall->pauses) < (survey->range.to - survey->range.from) / 2;
+}
+
+// An unfair lock that is always contended lets one thread keep it for a while now and then. That
+// thread waits for it like the others, and most of the waiting lies outside those times.
+static struct error *is_only_unfair(const struct survey *survey, const struct stall *stall,
+                                    const char *thing, uint64_t lost, bool *is_unfair) {
+    const struct pause *pause = main_cause(&stall->pauses);
+    *is_unfair = false;
+    if (stall->waited_for != FOR_LOCK || pause->cause.kind != CAUSE_RUNNER)
+        return NULL;
+    AUTO_FREE char *is_runner = format_string("THREAD_UID == %" PRIu64, pause->cause.thread);
+    AUTO_TABLE struct table waits = {0};
+    TRY(survey_ask(survey, (struct question){thing, {is_runner}, "sync,threads"}, &waits));
+    uint64_t own = 0, all = total(&waits, 0);
+    for (size_t row = 0; row < waits.row_count; row++)
+        own += key_or_zero(&waits, row, 0) * cell(&waits, row, 0);
+    *is_unfair = lost < all / 2 && own * total(&waits, 1) >= all / 2;
+    return NULL;
 }
 
 static struct error *name_thing(struct survey *survey, struct finding *finding,
@@ -149,7 +177,9 @@ static struct error *report_stall(struct survey *survey, const struct stall *sta
     uint64_t counted = 0, stack; // in the survey's `waiting`
     for (size_t row = 0; row < cost.row_count && stall->waited_for != FOR_IO; row++)
         counted += key_or_zero(&cost, row, 0) * cell(&cost, row, 0);
-    if (!wait_matters(survey, lost, LEAST_SHARE) ||
+    bool is_unfair;
+    TRY(is_only_unfair(survey, stall, thing, lost, &is_unfair));
+    if (is_unfair || !wait_matters(survey, lost, LEAST_SHARE) ||
         (stall->waited_for == FOR_SIGNAL && !idles_only_in_stalls(survey, stall, lost)))
         return NULL;
     survey->waiting += (double)(lost - counted);

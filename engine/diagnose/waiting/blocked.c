@@ -1,10 +1,13 @@
 // Threads with work to do that sleep at one place, on no lock that has an address: a database's row
-// locks, a lock that gives each waiter its own semaphore, a file lock, the disk.
+// locks, a lock that gives each waiter its own semaphore, a file lock, the disk, a reply.
 #include "diagnose/waiting/calls.h"
 #include "diagnose/waiting/holders.h"
+#include "diagnose/waiting/round_trips.h"
+#include "diagnose/waiting/sleeps.h"
 #include "diagnose/waiting/stack_groups.h"
 #include "diagnose/words.h"
 #include "labels/names.h"
+#include "runtimes/kernel/calls.h"
 #include "store/facts.h"
 
 #include <inttypes.h>
@@ -16,6 +19,8 @@ enum {
     THREADS_READ = 4096,
     LEAST_PEERS_UNNAMED = 3,
     LEAST_SLEEPS = 10,
+    LEAST_RECEIPTS = 100,
+    LONGEST_MEAN_RECEIPT_MS = 20,
 };
 
 #define LEAST_SHARE 0.2
@@ -28,6 +33,22 @@ enum {
 enum reason_to_sleep {
     SLEEP_FOR_IO,
     SLEEP_FOR_PEER, // for one of the threads that sleep there too, as at a lock
+    SLEEP_FOR_REPLY,
+};
+
+static const struct {
+    const char *name, *advice;
+} reasons[] = {
+    [SLEEP_FOR_IO] = {"io", "They wait for the disk. Do this I/O less often and in larger pieces, "
+                            "or hand it to a thread of its own so that the others go on."},
+    [SLEEP_FOR_PEER] = {"lock",
+                        "They queue for something that one of them has at a time, such as a row, a "
+                        "file or a lock that the program builds itself. Spread the work over more "
+                        "such things, keep each for less time, or run fewer threads."},
+    [SLEEP_FOR_REPLY] =
+        {"reply",
+         "They send a message, and sleep until its answer comes. Ask for more in each message, "
+         "send several before waiting, or keep the answers; or make the other side faster."},
 };
 
 struct place {
@@ -35,7 +56,7 @@ struct place {
     char *sleeps, *sleepers, *causes; // clauses
     uint64_t threads, processes, count;
     bool has_one_address; // then only a lock that is built on a condition has no other finding
-    bool is_condition;
+    bool is_condition, waits_on_futex;
     uint64_t wakes, wakes_by_peers, blame_on_peers;
     uint64_t awake;
     enum purpose purpose;
@@ -56,6 +77,9 @@ static char *candidates_clause(const struct survey *survey) {
         "KIND == KIND_BLOCKED && !KNOWN(KERNEL_LOCK) && !(KNOWN(WAIT_KIND) && (%s || WAIT_KIND IN "
         "(WAIT_BARRIER,WAIT_JOIN)))",
         wait_kind_filter(WAITS_ON_LOCK));
+    if (survey->locked_call)
+        text_format(&clause, " && !(KNOWN(SYSCALL_ID) && SYSCALL_ID == %" PRIu64 ")",
+                    survey->locked_call);
     ARRAY_EACH(claim, &survey->claims)
         text_format(&clause, " && !(KNOWN(VADDR) && VADDR == 0x%" PRIx64 ")",
                     claim->virtual_address);
@@ -81,16 +105,21 @@ static struct error *survey_sleepers(const struct survey *survey, struct place *
                           1},
         &addresses));
     place->is_condition = key_or_zero(&addresses, 0, 2);
+    place->waits_on_futex = addresses.rows[0].keys[1].known;
     place->count = total(&addresses, 2);
     place->has_one_address =
         addresses.rows[0].keys[1].known && cell(&addresses, 0, 1) > 1 &&
         (double)cell(&addresses, 0, 0) >= ONE_ADDRESS * (double)place->group->cost;
     AUTO_FREE char *by_peer = among_clause("HOLDER_UID", &threads);
-    TRY(survey_ask(survey, (struct question){place->causes, {by_peer}, "wakes,blame"}, &wakes));
+    // A peer that sleeps here too, or has just been woken here, has nothing that the others lack.
+    AUTO_FREE char *here = among_clause("STACK_ID", &place->group->stacks);
+    TRY(survey_ask(survey, (struct question){place->causes, {by_peer, here}, "wakes,blame"},
+                   &wakes));
     place->wakes = total(&wakes, 0);
     for (size_t row = 0; row < wakes.row_count; row++) {
         place->wakes_by_peers += key_or_zero(&wakes, row, 0) * cell(&wakes, row, 0);
-        place->blame_on_peers += key_or_zero(&wakes, row, 0) * cell(&wakes, row, 1);
+        if (!key_or_zero(&wakes, row, 1))
+            place->blame_on_peers += key_or_zero(&wakes, row, 0) * cell(&wakes, row, 1);
     }
     return NULL;
 }
@@ -102,6 +131,7 @@ static bool takes_turns(const struct place *place) {
     bool one_is_awake =
         (double)place->awake >= LEAST_AWAKE * (double)place->group->cost / (double)place->threads;
     if (place->purpose == PURPOSE_IDLING || place->threads < 2 || place->count < LEAST_SLEEPS ||
+        (place->purpose == PURPOSE_TAKING && place->waits_on_futex) ||
         (place->has_one_address && !(is_named_lock && place->is_condition)))
         return false;
     if (!place->wakes) // Python, for one, idles in a function called acquire_lock
@@ -111,6 +141,20 @@ static bool takes_turns(const struct place *place) {
     return is_named_lock ||
            (one_is_awake && place->threads >= LEAST_PEERS_UNNAMED &&
             (double)place->blame_on_peers >= LEAST_BLAME * (double)place->group->cost);
+}
+
+// Whether the sleeps are many and brief, in a call that waits for a message.
+static struct error *receives_often(const struct survey *survey, const struct place *place,
+                                    bool *does) {
+    AUTO_ARRAY number_list calls = {0};
+    struct sleeps sleeps = {0};
+    TRY(costliest_values(survey, place->sleeps, "SYSCALL_ID", "blocked", 1, &calls));
+    if (calls.count &&
+        is_among(catalog_syscall(survey->catalog, calls.items[0])->name, receiving_calls))
+        TRY(estimate_sleeps(survey, place->sleeps, &sleeps));
+    *does = sleeps.count >= LEAST_RECEIPTS &&
+            sleeps.time <= sleeps.count * (double)MILLISECONDS(LONGEST_MEAN_RECEIPT_MS);
+    return NULL;
 }
 
 static bool is_part_of_stall(const struct survey *survey, uint64_t stack) {
@@ -179,21 +223,13 @@ static struct error *report(struct survey *survey, const struct place *place,
     if (place->processes > 1)
         text_format(&finding->summary, " of %" PRIu64 " processes", place->processes);
     text_format(&finding->summary, " slept %s in %s.", show_duration(time).text, where);
-    bool is_lock = reason == SLEEP_FOR_PEER || place->purpose == PURPOSE_LOCK;
-    text_add(
-        &finding->advice,
-        is_lock
-            ? "They queue for something that one of them has at a time, such as a row, a file or a "
-              "lock that the program builds itself. Spread the work over more such things, keep "
-              "each "
-              "for less time, or run fewer threads."
-            : "They wait for the disk. Do this I/O less often and in larger pieces, or hand it to "
-              "a "
-              "thread of its own so that the others go on.");
+    if (reason == SLEEP_FOR_IO && place->purpose == PURPOSE_LOCK)
+        reason = SLEEP_FOR_PEER;
+    text_add(&finding->advice, reasons[reason].advice);
     finding_add_value(finding, "blocked", TIME_VALUE(time));
     finding_add_value(finding, "threads", COUNT_VALUE(place->threads));
     finding_add_value(finding, "processes", COUNT_VALUE(place->processes));
-    finding_add_value(finding, "waits_for", text_value(copy_string(is_lock ? "lock" : "io")));
+    finding_add_value(finding, "waits_for", text_value(copy_string(reasons[reason].name)));
     TRY(exhibit_code(survey, finding, "Where they sleep", place->sleeps, "blocked", &top));
     exhibit_stack(survey, finding, "stack", "Their costliest stack", place->group->stacks.items[0]);
     return describe_wakers(survey, finding, place);
@@ -212,9 +248,16 @@ static struct error *judge_place(struct survey *survey, const char *candidates,
         return report(survey, &place, SLEEP_FOR_PEER);
     if (sleeps_in_io(survey->catalog, stack))
         return is_part_of_stall(survey, stack) ? NULL : report(survey, &place, SLEEP_FOR_IO);
-    if (place.purpose == PURPOSE_LOCK && place.threads > 1 && !place.wakes &&
+    bool receives, awaits_reply = false;
+    TRY(receives_often(survey, &place, &receives));
+    if (receives && place.purpose != PURPOSE_IDLING)
+        TRY(is_round_trip(survey, place.sleepers, stack, &awaits_reply));
+    if (awaits_reply)
+        return report(survey, &place, SLEEP_FOR_REPLY);
+    if ((place.purpose == PURPOSE_LOCK || receives) && place.threads > 1 && !place.wakes &&
         !fact_text(survey->catalog, survey->request->experiment, FACT_WAKERS))
-        survey_add_unjudged(survey, "sleeps at what may be a lock", (double)group->cost,
+        survey_add_unjudged(survey, receives ? "sleeps in reads" : "sleeps at what may be a lock",
+                            (double)group->cost,
                             "Without their wakers, they cannot be told from waits for work.",
                             "Record as root.");
     return NULL;
@@ -226,7 +269,7 @@ struct error *find_blocked(struct survey *survey) {
     AUTO_FREE char *candidates = candidates_clause(survey);
     CLEANUP(stack_groups_deinit) stack_groups places = {0};
     TRY(group_stacks(survey, candidates, "blocked", PLACE_DEPTH, &places));
-    double least = *survey->diagnosis->filter
+    double least = survey_is_filtered(survey)
                        ? 0
                        : LEAST_SHARE_OF_RUN * (double)(survey->range.to - survey->range.from);
     for (size_t i = 0; i < places.count && i < PLACES_EXAMINED; i++)

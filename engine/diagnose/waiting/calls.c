@@ -17,8 +17,8 @@ static const char *const waking_calls[] = {"futex", "sem_post", "lll_lock_wake"}
 
 static const char *const lock_words[] = {"lock",  "lwlock",  "rwlock", "flock",
                                          "mutex", "acquire", "semop",  "semtimedop"};
-static const char *const idle_words[] = {"idle", "park",    "steal", "take",    "recv", "receive",
-                                         "pop",  "dequeue", "join",  "barrier", "rayon"};
+static const char *const idle_words[] = {"idle", "park", "steal", "join", "barrier", "rayon"};
+static const char *const taking_words[] = {"take", "recv", "receive", "pop", "dequeue"};
 
 static bool has_part(const char *name, const char *const *parts, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -85,6 +85,9 @@ static enum purpose purpose_of_name(const char *name) {
             return PURPOSE_IDLING;
         if (is_listed((const char *)word, end - word, lock_words, COUNT_OF(lock_words)))
             purpose = PURPOSE_LOCK;
+        else if (!purpose &&
+                 is_listed((const char *)word, end - word, taking_words, COUNT_OF(taking_words)))
+            purpose = PURPOSE_TAKING;
     }
     return purpose;
 }

@@ -12,6 +12,7 @@ enum purpose {
     PURPOSE_UNSAID,
     PURPOSE_LOCK,
     PURPOSE_IDLING,
+    PURPOSE_TAKING, // mostly of work from a queue, but one also takes a turn, or receives a reply
 };
 
 // Goes by the words in the names of the innermost frames, such as `lock` and `idle`. The outermost

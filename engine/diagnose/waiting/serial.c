@@ -297,8 +297,14 @@ static void report(struct survey *survey, const struct stage *stage, uint64_t cp
 }
 
 static uint64_t count_cpus(const struct survey *survey) {
-    uint64_t rows = catalog_last_id(survey->catalog, TABLE_CPUS);
-    return rows ? rows / experiment_file_count(analysis_experiment(survey->analysis)) : 2;
+    CLEANUP(map_deinit) struct map by_file = {0};
+    uint64_t most = 0;
+    for (uint64_t id = 1; id <= catalog_last_id(survey->catalog, TABLE_CPUS); id++) {
+        uint64_t file = catalog_cpu(survey->catalog, id)->experiment;
+        if (survey_covers(survey, file))
+            most = max_u64(most, ++map_insert(&by_file, file, 0, NULL)->number);
+    }
+    return most ?: 2;
 }
 
 struct error *find_serial_stage(struct survey *survey) {

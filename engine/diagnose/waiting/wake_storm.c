@@ -2,12 +2,11 @@
 #include "base/clock.h"
 #include "diagnose/locations.h"
 #include "diagnose/waiting/calls.h"
+#include "diagnose/waiting/crowd.h"
 #include "diagnose/waiting/holders.h"
 #include "diagnose/waiting/stack_groups.h"
 #include "diagnose/words.h"
 #include "query/run/scan.h"
-
-#include <math.h>
 
 enum {
     CALLS_EXAMINED = 3,
@@ -20,7 +19,7 @@ enum {
 };
 
 #define LEAST_FAN_OUT 2.5 // threads that one call wakes
-#define LEAST_FUTILE 0.3  // of the woken threads' CPU time
+#define LEAST_FUTILE 0.2  // of the CPU time of the woken threads and of the call
 #define LEAST_SHARE 0.15
 #define LEAST_SHARE_OF_RUN 0.05
 
@@ -114,20 +113,6 @@ static struct error *count_bursts(const struct survey *survey, struct storm *sto
     return NULL;
 }
 
-static uint64_t own_call_of(const struct catalog *catalog, uint64_t stack) {
-    AUTO_ARRAY frame_list frames = {0};
-    own_frames(catalog, stack, &frames);
-    return frames.count ? frames.items[0].instruction : 0;
-}
-
-static bool is_at_sleep(const struct catalog *catalog, const struct storm *storm, uint64_t stack) {
-    uint64_t call = own_call_of(catalog, stack);
-    ARRAY_EACH(sleep, &storm->sleep_stacks)
-        if (call && call == own_call_of(catalog, *sleep))
-            return true;
-    return false;
-}
-
 static struct error *measure_cost(const struct survey *survey, struct storm *storm) {
     const struct catalog *catalog = survey->catalog;
     uint64_t call = own_call_of(catalog, storm->call->stacks.items[0]);
@@ -141,31 +126,10 @@ static struct error *measure_cost(const struct survey *survey, struct storm *sto
             storm->waking += time;
         } else if (key_or_zero(&stacks, row, 1)) {
             storm->cpu += time;
-            if (is_in_sync_call(catalog, stack) || is_at_sleep(catalog, storm, stack))
+            if (is_in_sync_call(catalog, stack) ||
+                is_at_one_of(catalog, &storm->sleep_stacks, stack))
                 storm->futile += time;
         }
-    }
-    return NULL;
-}
-
-// The woken threads all rush for the condition's mutex. That is the storm's doing, and as they have
-// no work, it loses no time.
-static struct error *claim_mutex(struct survey *survey, const struct storm *storm) {
-    AUTO_FREE char *clause =
-        format_string("%s && IS_WAIT && %s", storm->threads, wait_kind_filter(WAITS_ON_LOCK));
-    AUTO_TABLE struct table locks = {0};
-    TRY(survey_ask(
-        survey,
-        (struct question){
-            clause, {survey->memory_key, "BACKING_ADDR", "STACK_ID", "VADDR"}, "sync", SLEEPS_READ},
-        &locks));
-    for (size_t row = 0; row < locks.row_count; row++) {
-        if (!is_at_sleep(survey->catalog, storm, key_or_zero(&locks, row, 2)))
-            continue;
-        survey->waiting = fmax(survey->waiting - (double)cell(&locks, row, 0), 0);
-        if (!survey_is_claimed(survey, row_location(&locks, row)))
-            ARRAY_PUSH(&survey->claims,
-                       (struct claim){row_location(&locks, row), key_or_zero(&locks, row, 3)});
     }
     return NULL;
 }
@@ -197,19 +161,16 @@ static void describe(const struct survey *survey, struct finding *finding,
     text_add(
         &finding->advice,
         storm->is_broadcast
-            ? "Wake one thread for each piece of work (pthread_cond_signal, notify_one). If the "
-              "threads wait for different things, give each thing its own condition. If all do "
-              "have "
-              "work, give them more at a time, or use fewer threads."
+            ? ADVICE_FOR_A_BROADCAST
             : "Let one thread wake for each event: use EPOLLEXCLUSIVE or EPOLLONESHOT, block in "
-              "the "
-              "read itself, or give each thread a descriptor of its own.");
+              "the read itself, or give each thread a descriptor of its own.");
     finding_add_value(finding, "wakes", COUNT_VALUE(storm->count));
     finding_add_value(finding, "fan_out", COUNT_VALUE((uint64_t)(storm->fan_out + 0.5)));
     finding_add_value(finding, "threads", COUNT_VALUE(storm->woken));
     finding_add_value(finding, "broadcast", TRUTH_VALUE(storm->is_broadcast));
     finding_add_value(finding, "futile", TIME_VALUE(storm->futile));
     finding_add_value(finding, "waking", TIME_VALUE(storm->waking));
+    finding_add_value(finding, "wakers_recorded", TRUTH_VALUE(true));
 }
 
 static struct error *judge_call(struct survey *survey, const struct stack_group *call) {
@@ -224,7 +185,7 @@ static struct error *judge_call(struct survey *survey, const struct stack_group 
         return NULL;
     TRY(measure_cost(survey, &storm));
     double lost = (double)(storm.futile + storm.waking) * (1 - 1 / storm.fan_out);
-    if ((double)storm.futile < LEAST_FUTILE * (double)storm.cpu ||
+    if ((double)(storm.futile + storm.waking) < LEAST_FUTILE * (double)(storm.cpu + storm.waking) ||
         lost < LEAST_SHARE * survey->busy ||
         lost < LEAST_SHARE_OF_RUN * (double)(survey->range.to - survey->range.from))
         return NULL;
@@ -236,27 +197,14 @@ static struct error *judge_call(struct survey *survey, const struct stack_group 
     uint64_t top;
     TRY(exhibit_code(survey, finding, "Who wakes them", storm.wakes, "wakes", &top));
     exhibit_stack(survey, finding, "sleep_stack", "Where they sleep", storm.sleep_stacks.items[0]);
-    return claim_mutex(survey, &storm);
-}
-
-// Without wakers, a storm shows only as a crowd at the mutex, on its way out of a condition's wait.
-static struct error *look_for_crowd(struct survey *survey) {
-    AUTO_TABLE struct table calls = {0};
-    TRY(survey_ask(survey, (struct question){NULL, {"INSTRUCTION"}, "sync,idle,threads", 1},
-                   &calls));
-    double run = (double)(survey->range.to - survey->range.from);
-    if (calls.row_count && calls.rows[0].keys[0].known && cell(&calls, 0, 1) &&
-        (double)cell(&calls, 0, 0) >= LEAST_FAN_OUT * run)
-        survey_add_unjudged(survey, "wake-ups", (double)cell(&calls, 0, 0),
-                            "Many threads queue for a mutex as they leave a condition's wait, as "
-                            "after a broadcast, but who wakes them was not recorded.",
-                            "Record with --sync, or as root.");
-    return NULL;
+    TRY(costliest_values(survey, storm.sleeps, "SYSCALL_ID", "blocked", 1, &survey->storm_calls));
+    TRY(costliest_values(survey, storm.wakes, "SYSCALL_ID", "wakes", 1, &survey->storm_calls));
+    return claim_mutex_of_crowd(survey, storm.threads, &storm.sleep_stacks);
 }
 
 struct error *find_wake_storms(struct survey *survey) {
     if (!survey_has(survey, COLUMN_WAITER))
-        return survey->sync && survey->idle ? look_for_crowd(survey) : NULL;
+        return look_for_crowd(survey);
     CLEANUP(stack_groups_deinit) stack_groups calls = {0};
     TRY(group_stacks(survey,
                      "KNOWN(WAITER_UID) && !(KNOWN(WAIT_KIND) && WAIT_KIND == WAIT_BARRIER)",

@@ -29,6 +29,7 @@ bool find_hold(const struct history *history, const struct thread_history *waite
         *hold = (struct hold){wait->owner, 0, SEEN_OWNING, from, wait->end, 1};
     else
         return false;
+    hold->freed_at = before ? before->time : 0;
     return hold->thread != waiter->thread;
 }
 
@@ -60,6 +61,15 @@ static uint32_t stack_or_stand_in(struct map *stand_ins, const struct span *wait
     return last->number;
 }
 
+// A thread cannot have a lock while it waits for it, or if it fell asleep while another had it.
+static bool sleeps_without_lock(const struct span *wait, const struct hold *hold,
+                                const struct span *sleep) {
+    const struct awaited *lock = &wait->awaited, *own = &sleep->awaited;
+    return lock->kind < WAIT_KIND_COUNT && wait_kind_is(lock->kind, WAITS_ON_LOCK) &&
+           (sleep->start < hold->freed_at || (own->address && own->address == lock->address) ||
+            (own->kind == WAIT_CONDITION && own->stack && own->stack == lock->stack));
+}
+
 static struct culprit describe_holder(const struct history *history, struct map *stand_ins,
                                       const struct span *wait, const struct hold *hold,
                                       uint64_t time) {
@@ -67,6 +77,9 @@ static struct culprit describe_holder(const struct history *history, struct map 
     const struct thread_history *holder = history_of_thread(history, hold->thread);
     const struct span *off_cpu = holder ? span_at(&holder->off_cpu, time) : NULL;
     uint32_t own_stack = off_cpu && !off_cpu->borrows_stack ? off_cpu->awaited.stack : 0;
+    if (off_cpu && !off_cpu->is_preemption && sleeps_without_lock(wait, hold, off_cpu))
+        return (struct culprit){hold->thread, off_cpu->awaited.stack ?: hold->release_stack,
+                                BLAME_QUEUING};
     if (off_cpu && !off_cpu->is_preemption) {
         bool is_woken = last_wake_up(&holder->woken, off_cpu->start, time);
         culprit.state = is_woken ? BLAME_QUEUING : BLAME_SLEEPING;

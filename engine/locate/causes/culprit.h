@@ -10,6 +10,7 @@ struct hold {
     enum holder_seen seen;
     uint64_t from, to; // it is taken to have held on all this time
     uint64_t weight;   // how many wake-ups the one that showed it stands for
+    uint64_t freed_at; // the last release before it, or 0
 };
 
 // False where nobody is known, and once the waiter has been woken.

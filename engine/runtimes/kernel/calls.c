@@ -89,6 +89,8 @@ bool call_found_nothing(const char *call, int64_t result) {
 }
 
 const char paging_calls[] = " " PAGE_FAULT " mmap munmap mremap mprotect madvise brk ";
+const char sending_calls[] = " write writev sendto sendmsg sendmmsg ";
+const char receiving_calls[] = " read readv recvfrom recvmsg recvmmsg ";
 
 static const struct {
     const char *calls, *advice;

@@ -23,6 +23,8 @@ bool call_yields(const char *call);
 
 // Page faults and the calls that map and unmap memory, as a list for is_among.
 extern const char paging_calls[];
+// Likewise, those that pass a message through a descriptor, and those that wait for one.
+extern const char sending_calls[], receiving_calls[];
 
 // What to do about a program that spends its time in the call.
 const char *advice_for_call(const char *call);

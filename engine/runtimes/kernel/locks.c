@@ -130,6 +130,15 @@ struct kernel_lock_use kernel_lock_use_of(const char *const *functions, size_t c
     return use;
 }
 
+enum kernel_lock lock_slept_on_in(const char *call) {
+    if (is_among(call, " pwrite64 pwritev pwritev2 fallocate ftruncate "))
+        return KERNEL_LOCK_FILE;
+    if (is_among(call, " rename renameat renameat2 link linkat symlink symlinkat unlink unlinkat "
+                       "mkdir mkdirat rmdir creat "))
+        return KERNEL_LOCK_PATH;
+    return KERNEL_LOCK_COUNT;
+}
+
 const struct kernel_lock_words *kernel_lock_words(enum kernel_lock lock) {
     return &locks[lock].words;
 }

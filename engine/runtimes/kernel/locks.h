@@ -19,6 +19,10 @@ struct kernel_lock_use {
 // `functions` are those of the kernel's frames, innermost first.
 struct kernel_lock_use kernel_lock_use_of(const char *const *functions, size_t count);
 
+// The lock that a thread which sleeps in this system call waits for, if not for the disk.
+// KERNEL_LOCK_COUNT for a call in which it may also wait for another thread or program.
+enum kernel_lock lock_slept_on_in(const char *call);
+
 struct kernel_lock_words {
     const char *who_takes, *advice; // sentences
 };
