@@ -51,7 +51,8 @@ def test_a_rate_that_the_machine_cannot_keep_loses_no_time(way):
 @pytest.mark.parametrize("way", WAYS)
 def test_a_small_budget_thins_switches_and_keeps_their_totals(way):
     def off_cpu_is_right():
-        done = record_in(way, program("switch_storm.c"), "--seconds", 1.5, options=("--overhead", 1))
+        done = record_in(way, program("switch_storm.c"), "--seconds", 1.5,
+                         options=("--overhead", 1))
         measured = json.loads(done.stdout)
         least, most = measured["off_cpu"], measured["off_cpu"] + measured["cpu_in_waits"]
         off_cpu = sum(rows("Thread", metric).get("player", 0)
