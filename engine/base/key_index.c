@@ -20,12 +20,21 @@ void key_index_deinit(struct key_index *index) {
     *index = (struct key_index){0};
 }
 
-// A slot holds a number in its low bits. The hash is one to one, and a key's home is its top bits,
-// so the rest of it, kept above the number, tells the key in a single load. Away from home a slot
-// has a flag instead, in the top bit that no number reaches.
+// A slot has a number in its low bits, then two flags, then a tag. The hash is one to one, and a
+// key's home is its top bits, so the rest of it as the tag tells the key in a single load.
 
 ALWAYS_INLINE uint64_t number_mask(const struct key_index *index) {
-    return (UINT64_C(1) << (index->bits - 1)) - 1;
+    return (UINT64_C(1) << (index->bits - 2)) - 1;
+}
+
+// Another key whose home this is lies elsewhere.
+ALWAYS_INLINE uint64_t crowded_flag(const struct key_index *index) {
+    return UINT64_C(1) << (index->bits - 2);
+}
+
+// This key's home is elsewhere. It keeps the slot from matching any tag.
+ALWAYS_INLINE uint64_t guest_flag(const struct key_index *index) {
+    return UINT64_C(1) << (index->bits - 1);
 }
 
 ALWAYS_INLINE size_t home_of(const struct key_index *index, uint64_t key) {
@@ -50,8 +59,10 @@ ALWAYS_INLINE size_t slot_of(const struct key_index *index, uint64_t key) {
 
 static void occupy(struct key_index *index, size_t at, uint64_t number) {
     uint64_t key = index->keys[number];
-    index->slots[at] =
-        number | (at == home_of(index, key) ? tag_of(index, key) : number_mask(index) + 1);
+    size_t home = home_of(index, key);
+    index->slots[at] = number | (at == home ? tag_of(index, key) : guest_flag(index));
+    if (at != home)
+        index->slots[home] |= crowded_flag(index);
 }
 
 static void grow(struct key_index *index) {
@@ -65,7 +76,7 @@ static void grow(struct key_index *index) {
 }
 
 size_t key_index_add(struct key_index *index, uint64_t key) {
-    if (SLOTS_A_KEY * (index->count + 1) > (size_t)1 << index->bits)
+    if (SLOTS_A_KEY * (index->count + 1) >= (size_t)1 << index->bits)
         grow(index);
     size_t at = slot_of(index, key);
     if (!index->slots[at]) {
@@ -85,24 +96,27 @@ FOR_AVX512 static size_t probe_avx512(struct key_index index, const uint64_t *ke
                                       bool *lacks_any) {
     __m512i shifts = _mm512_set1_epi64(shift), bits = _mm512_set1_epi64(index.bits);
     __m512i other_bits = _mm512_set1_epi64(64 - index.bits);
-    __m512i largest = _mm512_set1_epi64((int64_t)number_mask(&index)), least = largest;
+    __m512i mask = _mm512_set1_epi64((int64_t)number_mask(&index));
+    __m512i crowded = _mm512_set1_epi64((int64_t)crowded_flag(&index));
+    __m512i guest = _mm512_set1_epi64((int64_t)guest_flag(&index)), least = mask;
     size_t done = 0;
     for (; done + 8 <= count; done += 8) {
         __m512i hashes = _mm512_srlv_epi64(_mm512_loadu_si512(keys + done), shifts);
         hashes = _mm512_mullo_epi64(hashes, _mm512_set1_epi64((int64_t)GOLDEN_RATIO));
         __m512i slots = GATHER_64(index.slots, _mm512_srlv_epi64(hashes, other_bits));
-        __m512i found = _mm512_maskz_xor_epi64(_mm512_test_epi64_mask(slots, slots), slots,
-                                               _mm512_sllv_epi64(hashes, bits));
+        __mmask8 differs = _mm512_cmpge_epu64_mask(slots ^ _mm512_sllv_epi64(hashes, bits), guest);
+        __mmask8 may_be_elsewhere = _mm512_mask_test_epi64_mask(differs, slots, crowded);
+        __m512i found = _mm512_maskz_and_epi64(_knot_mask8(differs), slots, mask);
         _mm512_storeu_si512(numbers + done, found);
-        ((uint8_t *)unsettled)[done / 8] = _mm512_cmpgt_epu64_mask(found, largest);
-        least = _mm512_min_epu64(least, found);
+        ((uint8_t *)unsettled)[done / 8] = may_be_elsewhere;
+        least = _mm512_mask_min_epu64(least, _knot_mask8(may_be_elsewhere), least, found);
     }
     *lacks_any = _mm512_testn_epi64_mask(least, least);
     return done;
 }
 #endif
 
-// The first probe has no branch, and settles every key but those whose home another key has.
+// The first probe has no branch, and settles every key but some whose home is crowded.
 static bool find_some(struct key_index index, const uint64_t *keys, unsigned shift, size_t count,
                       uint64_t *numbers) {
     uint64_t unsettled[KEYS_AT_ONCE / 64] = {0};
@@ -110,10 +124,11 @@ static bool find_some(struct key_index index, const uint64_t *keys, unsigned shi
     size_t row = IF_AVX512(probe_avx512(index, keys, shift, count, numbers, unsettled, &lacks_any));
     for (; row < count; row++) {
         uint64_t key = keys[row] >> shift, slot = index.slots[home_of(&index, key)];
-        uint64_t found = (slot ^ tag_of(&index, key)) & -(uint64_t)(slot != 0);
-        numbers[row] = found;
-        unsettled[row / 64] |= (uint64_t)(found > number_mask(&index)) << row % 64;
-        lacks_any |= !found;
+        uint64_t differs = (slot ^ tag_of(&index, key)) >= guest_flag(&index);
+        uint64_t may_be_elsewhere = differs & ((slot & crowded_flag(&index)) != 0);
+        numbers[row] = slot & number_mask(&index) & (differs - 1);
+        unsettled[row / 64] |= may_be_elsewhere << row % 64;
+        lacks_any |= !(numbers[row] | may_be_elsewhere);
     }
     uint16_t rows[KEYS_AT_ONCE];
     size_t left = rows_of_bits(unsettled, count, 0, rows);

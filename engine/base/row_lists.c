@@ -11,12 +11,22 @@ enum {
 #ifdef __x86_64__
 FOR_AVX512 static size_t list_words_avx512(const uint64_t *bitmap, size_t words, size_t first,
                                            uint16_t *rows) {
-    __m512i numbers =
-        _mm512_add_epi32(_mm512_set1_epi32((int)first),
-                         _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+    enum {
+        FEW_BITS = 4 // which are quicker listed one by one, needed or not
+    };
+    __m512i steps = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     size_t kept = 0;
-    for (size_t word = 0; word < words; word++) {
+    for (size_t word = 0; word < words; word++, first += WORD_BITS) {
         uint64_t bits = bitmap[word];
+        size_t end = kept + __builtin_popcountll(bits);
+        if (end <= kept + FEW_BITS) {
+#pragma GCC unroll 4
+            for (size_t i = 0; i < FEW_BITS; i++, bits &= bits - 1)
+                rows[kept + i] = first + _tzcnt_u64(bits);
+            kept = end;
+            continue;
+        }
+        __m512i numbers = _mm512_add_epi32(_mm512_set1_epi32((int)first), steps);
 #pragma GCC unroll 4
         for (unsigned part = 0; part < WORD_BITS; part += 16) {
             __mmask16 chosen = bits >> part;
@@ -41,12 +51,13 @@ FOR_AVX512 static size_t mark_words_avx512(const uint64_t *values, size_t words,
 // Eight rows that lie within sixteen are a shuffle of two vectors.
 FOR_AVX512 static size_t pick_avx512(const uint16_t *rows, size_t count, const uint64_t *values,
                                      size_t first, uint64_t *picked) {
+    bool is_dense = count && (size_t)(rows[count - 1] - rows[0]) < count + count / 2;
     size_t done = 0;
     for (; done + 16 <= count; done += 8) {
         const uint64_t *start = values + (rows[done] - first);
         __m512i places = _mm512_cvtepu16_epi64(_mm_sub_epi16(
             _mm_loadu_si128((const __m128i *)(rows + done)), _mm_set1_epi16((short)rows[done])));
-        __m512i eight = rows[done + 7] - rows[done] < 16
+        __m512i eight = is_dense && rows[done + 7] - rows[done] < 16
                             ? _mm512_permutex2var_epi64(_mm512_loadu_si512(start), places,
                                                         _mm512_loadu_si512(start + 8))
                             : GATHER_64(start, places);

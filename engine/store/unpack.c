@@ -171,14 +171,14 @@ static void decode_run(struct packed_column column, struct value_bits bits, size
 // Where rows lie close, decoding all of them in vectors and then picking is the quicker way.
 static void decode_chosen(struct packed_column column, struct value_bits bits,
                           const uint16_t *chosen, size_t count, uint64_t *restrict values) {
-    enum {
-        WIDEST_SPACING = 3
-    };
+    size_t widest_spacing = simd_level() == SIMD_AVX512 ? 6 : 3;
     _Alignas(VECTOR_BYTES) uint64_t run[RUN_ROWS];
     for (size_t step; count; count -= step, chosen += step, values += step) {
-        step = min_u64(count, RUN_ROWS / WIDEST_SPACING);
+        step = min_u64(count, RUN_ROWS / 2);
+        while ((size_t)(chosen[step - 1] - chosen[0]) >= RUN_ROWS && step > RUN_ROWS / 8)
+            step = step / 16 * 8;
         size_t first = chosen[0], span = chosen[step - 1] - first + 1;
-        if (span > WIDEST_SPACING * step) {
+        if (span > min_u64(widest_spacing * step, RUN_ROWS)) {
             decode_rows(column, bits, 0, chosen, step, values);
         } else {
             decode_run(column, bits, first, span, run);

@@ -4,7 +4,7 @@ import json
 import dataset
 from measure import MOBJ, compare, print_table
 
-TARGET_SECONDS = 2
+TARGET_SECONDS = 0.7
 
 
 def run():

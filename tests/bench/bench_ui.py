@@ -6,7 +6,8 @@ import subprocess
 import dataset
 from measure import MOBJ, ROOT, Skip, peer, print_table, timed
 
-TARGET_SECONDS = 0.5
+TARGET_SECONDS = 0.3
+FINDINGS_TARGET_SECONDS = 0.7
 # Each tab, and the report that asks nearly the same. The overview is timed until its findings show.
 TABS = {
     "Overview": None,
@@ -36,9 +37,9 @@ def run():
         opening, filtering = map(statistics.median, zip(*result["rounds"]))
         options = TABS[result["tab"]]
         report = timed(MOBJ, *(["report", *options] if options else ["diagnose"]), file).seconds
+        target = TARGET_SECONDS if options else FINDINGS_TARGET_SECONDS
         rows.append((result["tab"], f"{opening:.3f}", f"{filtering:.3f}", f"{report:.3f}",
                      f"{opening / report:.1f}x",
-                     "yes" if max(opening, filtering) <= TARGET_SECONDS else "NO"))
+                     target, "yes" if max(opening, filtering) <= target else "NO"))
     print(f"Seconds from a click to the painted view, on {dataset.SAMPLES:,} samples")
-    print_table(("tab", "open", "filter", "report", "open/report", f"within {TARGET_SECONDS}"),
-                *rows)
+    print_table(("tab", "open", "filter", "report", "open/report", "target", "met"), *rows)

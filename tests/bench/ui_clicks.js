@@ -1,7 +1,7 @@
 // For bench_ui.py: times tab and filter changes in Chromium, from the click to the painted frame.
 import { Analyzer, launch, noBrowser, serve } from '../browser/harness.js';
 
-const ROUNDS = 5;
+const ROUNDS = Number(process.env.MOBJ_ROUNDS ?? 5);
 // Chromium takes both CPUs for a while to start a page and to clear the last one away.
 const SETTLING_MILLISECONDS = 1500;
 const [file, ...tabs] = process.argv.slice(2);

@@ -2,7 +2,6 @@
 
 #include "base/row_lists.h"
 #include "query/groups/groups.h"
-#include "query/groups/paging.h"
 
 #include <stdatomic.h>
 
@@ -10,7 +9,6 @@
 #define OPEN (UINT64_C(1) << 63)
 
 struct lane { // one worker's
-    struct key_index sample;
     uint64_t sums[SIEVE_CELLS];
     uint64_t passed[][BATCH_ROWS];
 };
@@ -45,10 +43,8 @@ static void drop_runs(struct sieve *sieve) {
 
 void sieve_destroy(struct sieve *sieve) {
     drop_runs(sieve);
-    for (unsigned i = 0; i < sieve->workers; i++) {
-        key_index_deinit(&sieve->lanes[i]->sample);
+    for (unsigned i = 0; i < sieve->workers; i++)
         free(sieve->lanes[i]);
-    }
     free((void *)sieve->lanes);
     free(sieve);
 }
@@ -75,8 +71,6 @@ struct error *sieve_admit(struct sieve *sieve, unsigned worker, const uint64_t *
     size_t all = *count;
     _Alignas(VECTOR_BYTES) uint64_t cells[BATCH_ROWS], bits[BATCH_ROWS];
     uint16_t rows[BATCH_ROWS];
-    for (size_t row = 0; row < all && lane->sample.count < SAMPLE_KEYS; row++)
-        key_index_add(&lane->sample, columns[0][row]);
     find_cells(columns[0], cells, all);
 #pragma GCC unroll 4
     for (size_t row = 0; row < all; row++)
@@ -90,14 +84,6 @@ struct error *sieve_admit(struct sieve *sieve, unsigned worker, const uint64_t *
         return NULL;
     find_runs(columns[0], cells, bits, all);
     return groups_add(sieve->runs, worker, (const uint64_t *[]){cells, bits}, all);
-}
-
-const struct key_index *sieve_sample(const struct sieve *sieve) {
-    const struct key_index *largest = &sieve->lanes[0]->sample;
-    for (unsigned i = 1; i < sieve->workers; i++)
-        if (sieve->lanes[i]->sample.count > largest->count)
-            largest = &sieve->lanes[i]->sample;
-    return largest;
 }
 
 VECTORIZED static void move_sums(uint64_t *restrict all, uint64_t *own) {

@@ -4,7 +4,6 @@
 // so a closed cell that is cheaper than a table's last row holds none of its rows.
 #pragma once
 
-#include "base/key_index.h"
 #include "query/plan/plan.h"
 
 enum {
@@ -28,8 +27,6 @@ MUST_CHECK struct error *sieve_admit(struct sieve *sieve, unsigned worker,
 
 // The rest are for between passes.
 
-// The first keys that one worker met.
-const struct key_index *sieve_sample(const struct sieve *sieve);
 // The SIEVE_CELLS sums of the pass that has just ended. The sieve owns them.
 const uint64_t *sieve_sums(struct sieve *sieve);
 // Opens the cells whose sums reach `least`, for another pass. False when all were open already.

@@ -52,6 +52,7 @@ static void set_up(struct gathering *gathering, const struct plan *plan) {
     options.is_scattered = gathering->sieve;
     options.arena = gathering->arena;
     gathering->groups = groups_create(&options);
+    gathering->has_arrays = groups_suit_arrays(&options);
     uint8_t inclusive_bits[QUANTITIES_LIMIT];
     for (size_t i = 0; i < plan->inclusive_count; i++)
         inclusive_bits[i] = plan->value_bits[plan->words[plan->inclusive[i]]];

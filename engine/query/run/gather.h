@@ -3,7 +3,8 @@
 
 #include "query/run/gathering.h"
 
-// `gathering` must be zeroed but for its sieve and stride, and deinitialised after a failure too.
+// `gathering` must be zeroed but for its first three members, and deinitialised after a failure
+// too.
 MUST_CHECK struct error *gather(struct gathering *gathering, const struct plan *plan);
 void gathering_deinit(struct gathering *gathering);
 

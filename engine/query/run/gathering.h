@@ -11,13 +11,15 @@ struct tallies { // what the notes need, counted in the same pass
 };
 
 struct gathering {
-    struct sieve *sieve; // if any, it picks the tuples that reach the groups
-    size_t stride;       // if not 0, only one chunk in so many is read
+    struct sieve *sieve;      // if any, it picks the tuples that reach the groups
+    struct key_index *sample; // if any, it gets the first keys instead; for one chunk only
+    size_t stride;            // if not 0, only one chunk in so many is read
 
     const struct plan *plan;
     unsigned workers;
     struct arena *arena;
     struct groups *groups;
+    bool has_arrays; // with a slot for every possible key
     uint64_t group_count;
     uint64_t totals[TUPLE_WORDS_LIMIT]; // laid out as a tuple
     struct tallies tallies;

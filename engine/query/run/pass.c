@@ -1,5 +1,7 @@
 #include "query/run/pass.h"
 
+#include "query/groups/paging.h"
+
 struct scratch {
     struct vector keys[QUERY_KEYS_LIMIT + 1]; // and one more, for what is gathered apart
     const uint64_t *columns[TUPLE_WORDS_LIMIT];
@@ -199,6 +201,11 @@ static void note_buckets(struct pass *pass, const uint64_t *words, size_t count)
 }
 
 static struct error *add_tuples(struct pass *pass, const uint64_t *const *columns, size_t count) {
+    struct key_index *sample = pass->gathering->sample;
+    for (size_t row = 0; sample && row < count && sample->count < SAMPLE_KEYS; row++)
+        key_index_add(sample, columns[0][row]);
+    if (sample)
+        return NULL;
     struct sieve *sieve = pass->gathering->sieve;
     const uint64_t *passed[TUPLE_WORDS_LIMIT];
     if (sieve)
@@ -271,6 +278,9 @@ struct error *pass_chunk(struct pass *pass, size_t chunk) {
     pass->has_fixed_keys = true;
     for (size_t i = 0; i < pass->plan->key_count; i++)
         pass->has_fixed_keys &= range_is_fixed(evaluator_range(pass->evaluator, i));
+    // Half batches leave room in the nearest cache for an array of slots.
+    bool is_halved = pass->gathering->has_arrays && !pass->has_fixed_keys;
+    pass->selector.batch_rows = is_halved ? BATCH_ROWS / 2 : BATCH_ROWS;
     for (struct batch batch; selector_next(&pass->selector, &batch);)
         TRY(pass_batch(pass, &batch));
     return NULL;

@@ -19,7 +19,8 @@ void batch_give(const struct batch *batch, struct evaluator *evaluator) {
 }
 
 void selector_init(struct selector *selector, const struct selection *selection) {
-    *selector = (struct selector){selection, chunk_reader_create(selection->experiment)};
+    *selector = (struct selector){selection, chunk_reader_create(selection->experiment),
+                                  .batch_rows = BATCH_ROWS};
     if (selection->conditions) {
         selector->evaluator = evaluator_create(selection->conditions, selector->reader);
         selector->rows = reallocate(NULL, CHUNK_ROWS_LIMIT, sizeof *selector->rows);
@@ -91,7 +92,7 @@ bool selector_next(struct selector *selector, struct batch *batch) {
         .reader = selector->reader,
         .rows = selector->keeps_all ? NULL : selector->rows + selector->position,
         .first = selector->position,
-        .count = min_u64(BATCH_ROWS, selector->count - selector->position),
+        .count = min_u64(selector->batch_rows, selector->count - selector->position),
     };
     selector->position += batch->count;
     return true;

@@ -18,6 +18,7 @@ struct selector { // one thread's
     struct chunk_reader *reader;
     struct evaluator *evaluator;
     uint16_t *rows;
+    size_t batch_rows; // at most; BATCH_ROWS unless its user wants fewer
     bool keeps_all;
     size_t position, count;
 };

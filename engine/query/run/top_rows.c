@@ -7,9 +7,10 @@
 
 enum {
     LEAST_EVENTS = 1 << 20,
+    LEAST_KEPT_EVENTS = LEAST_EVENTS / 2,
     MOST_ROWS = 2048,
     PREVIEW_STRIDE = 32, // in chunks
-    // With fewer keys in the preview, a worker's own table holds them all.
+    // With fewer keys in the preview, all groups stay in a core's cache.
     LEAST_BUSY_CELLS = SIEVE_CELLS / 4,
     LEAST_OPEN_CELLS = 1024,
     OPEN_CELLS_A_ROW = 4,
@@ -31,6 +32,24 @@ static bool may_use_sieve(const struct plan *plan) {
            !plan->inclusive_count && !plan_fills_buckets(plan) && plan->shape.keys == 1 &&
            plan->most_events >= LEAST_EVENTS && plan_sum_is_small(plan, plan_lead_word(plan)) &&
            !groups_suit_arrays(&options);
+}
+
+// Going by the middle chunk: whether the filter keeps few events, or the keys suit pages of slots.
+static struct error *looks_easy(const struct plan *plan, bool *is_easy) {
+    CLEANUP(key_index_deinit) struct key_index sample = {0};
+    size_t chunks = plan->selection.chunks.count;
+    CLEANUP(gathering_deinit) struct gathering one = {.sample = &sample, .stride = chunks};
+    TRY(gather(&one, plan));
+    struct groups_options options = gathering_options(plan);
+    options.arena = one.arena;
+    *is_easy =
+        one.tallies.events * chunks < LEAST_KEPT_EVENTS || groups_suit_pages(&options, &sample);
+    return NULL;
+}
+
+static struct error *preview(const struct plan *plan, struct sieve *sieve) {
+    CLEANUP(gathering_deinit) struct gathering some = {.sieve = sieve, .stride = PREVIEW_STRIDE};
+    return gather(&some, plan);
 }
 
 // The greatest sum that `place` cells reach, found bit by bit.
@@ -57,22 +76,6 @@ static bool open_likely_cells(const struct plan *plan, struct sieve *sieve) {
         return false;
     uint64_t bar = sum_at(sums, max_u64(LEAST_OPEN_CELLS, OPEN_CELLS_A_ROW * rows));
     return sum_at(sums, rows) - bar > bar / 2 && sieve_open(sieve, bar + 1);
-}
-
-struct outlook {
-    bool has_many_events, suits_pages;
-};
-
-static struct error *preview(const struct plan *plan, struct sieve *sieve,
-                             struct outlook *outlook) {
-    CLEANUP(gathering_deinit) struct gathering some = {.sieve = sieve, .stride = PREVIEW_STRIDE};
-    TRY(gather(&some, plan));
-    struct groups_options options = gathering_options(plan);
-    options.arena = some.arena;
-    outlook->has_many_events = some.tallies.events >= LEAST_BUSY_CELLS;
-    outlook->suits_pages =
-        outlook->has_many_events && groups_suit_pages(&options, sieve_sample(sieve));
-    return NULL;
 }
 
 // What the table's last row costs at the least, going by the groups that were gathered.
@@ -113,17 +116,17 @@ static struct error *gather_sieved(struct gathering *gathering, const struct pla
 struct error *gather_top_rows(struct gathering *gathering, const struct plan *plan) {
     if (!may_use_sieve(plan))
         return gather(gathering, plan);
+    bool is_easy;
+    TRY(looks_easy(plan, &is_easy));
+    // The sieve is slower then, but may still fit where all groups do not.
+    CLEANUP(error_cleanup) struct error *error = is_easy ? gather(gathering, plan) : NULL;
+    if (is_easy && (!error || error->system_code != ENOMEM))
+        return TAKE(error);
+    gathering_deinit(gathering);
+    *gathering = (struct gathering){0};
     CLEANUP(sieve_cleanup) struct sieve *sieve = sieve_create(plan, gathering_workers(plan));
-    struct outlook outlook;
-    TRY(preview(plan, sieve, &outlook));
-    if (!outlook.suits_pages)
-        return outlook.has_many_events && open_likely_cells(plan, sieve)
-                   ? gather_sieved(gathering, plan, sieve)
-                   : gather(gathering, plan);
-    // Pages of slots are the quicker way, but the sieve takes less memory.
-    struct error *error = gather(gathering, plan);
-    if (!error || error->system_code != ENOMEM || !open_likely_cells(plan, sieve))
-        return error;
-    error_destroy(error);
-    return gather_sieved(gathering, plan, sieve);
+    TRY(preview(plan, sieve));
+    if (open_likely_cells(plan, sieve))
+        return gather_sieved(gathering, plan, sieve);
+    return TAKE(error) ?: gather(gathering, plan);
 }
