@@ -173,7 +173,7 @@ TEST(the_recorder_is_free_on_an_idle_cpu) {
 TEST(a_short_recording_is_whole_and_a_long_one_keeps_a_quarter) {
     OVERDRAFT;
     struct server dear = {1, 0, 0.5, 0.5};
-    assert_near(record_server(&overdraft, dear, 2), 1, 0.001);
+    assert_near(record_server(&overdraft, dear, 1.5), 1, 0.001);
     assert_near(record_server(&overdraft, dear, 20), 0.25, 0.001);
 }
 
@@ -201,7 +201,7 @@ static void sample_at_a_high_price(bool is_per_cpu) {
             pacer_review(pacer, record.time + 1, &notices);
     }
     assert_near(weighed, 40 * SECOND, 0.03);
-    assert_near(samples, 2000 + 38000 / 3.0, 0.1);
+    assert_near(samples, 1500 + 38500 / 3.0, 0.1);
     assert_near(pacer_busy_cpus(pacer), 1, 0.1);
     pacer_destroy(pacer);
     sources_deinit(&sampler.sources);

@@ -8,13 +8,16 @@
 #define MOST_SAVED (500.0 * MILLISECOND)   // enough to read a library's symbols
 #define DEBT_PER_STEP (25.0 * MILLISECOND) // for each busy CPU
 
+// A short recording needs all that it can get, so nothing is charged until either is reached.
+#define FREE_SAMPLES 2000
+#define FREE_TIME (1500 * MILLISECOND)
+
 enum {
-    WHOLE_SAMPLES = 2000, // are not charged for: a short recording needs all that it can get
-    THINNEST = 4,
+    THINNEST = 4
 };
 
 struct overdraft overdraft_of(double fraction, const struct running_totals *totals) {
-    return (struct overdraft){fraction, FIRST_SAVED, *totals, .one_in = 1};
+    return (struct overdraft){fraction, FIRST_SAVED, totals->time, *totals, .one_in = 1};
 }
 
 // The thinning follows the debt, so it settles where the cost is what is allowed.
@@ -31,7 +34,8 @@ void overdraft_review(struct overdraft *overdraft, const struct running_totals *
     double step = DEBT_PER_STEP * cpus;
     double balance = overdraft->balance + overdraft->fraction * cpus * elapsed - cost;
     balance = fmin(fmax(balance, -(THINNEST - 1) * step), MOST_SAVED);
-    overdraft->balance = totals->samples < WHOLE_SAMPLES ? FIRST_SAVED : balance;
+    if (totals->samples >= FREE_SAMPLES || totals->time - overdraft->began >= FREE_TIME)
+        overdraft->balance = balance;
     overdraft->one_in = 1 + (uint64_t)fmin(fmax(ceil(-overdraft->balance / step), 0), THINNEST - 1);
     overdraft->reviewed = *totals;
 }

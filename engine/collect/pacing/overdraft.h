@@ -17,6 +17,7 @@ struct running_totals { // since the start; all but the last in ns
 struct overdraft {
     double fraction; // of the program's CPU time, which the recording may cost
     double balance;  // ns
+    uint64_t began;
     struct running_totals reviewed;
     uint64_t one_in;
 };
