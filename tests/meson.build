@@ -56,9 +56,9 @@ endforeach
 
 # Without libFuzzer, a fuzz target replays the files that it is given.
 outside_the_engine = {'seccomp': '../engine/agent/seccomp.c', 'times': '../cli/times.c'}
-foreach name : ['csv', 'debug_package', 'elf', 'experiment', 'expression', 'go_program', 'go_table',
-                'isa', 'jitdump', 'jvm', 'perf_data', 'rc', 'seccomp', 'site_listing', 'spe',
-                'times', 'tracepoint', 'work_rate']
+foreach name : ['csv', 'debug_package', 'elf', 'experiment', 'expression', 'file_pages',
+                'go_program', 'go_table', 'isa', 'jitdump', 'jvm', 'perf_data', 'rc', 'seccomp',
+                'site_listing', 'spe', 'times', 'tracepoint', 'work_rate']
   executable('fuzz_' + name, 'fuzz/fuzz_' + name + '.c', outside_the_engine.get(name, []),
     get_option('fuzz') ? [] : 'fuzz/replay.c',
     link_args: get_option('fuzz') ? '-fsanitize=fuzzer' : [],
