@@ -39,15 +39,14 @@ static enum value_form form_of_column(const struct exhibit *exhibit, size_t colu
     return AS_NOTHING;
 }
 
-static void print_exhibit(FILE *out, const struct exhibit *exhibit) {
-    size_t rows = exhibit->cells.count / exhibit->column_count,
-           shown = min_u64(rows, EXHIBIT_LEADING_ROWS);
+void exhibit_print(FILE *out, const struct exhibit *exhibit, int indent, size_t limit) {
+    size_t rows = exhibit->cells.count / exhibit->column_count, shown = min_u64(rows, limit);
     if (!rows || !exhibit->title)
         return;
     AUTO_TEXT struct text alignment = {0};
     AUTO_GRID struct grid grid = {0};
     for (size_t row = 0; row <= shown; row++) {
-        grid_add(&grid, "%*s", INDENT, ""); // with the gap after it, a step further in
+        grid_add(&grid, "%*s", indent, ""); // with the gap after it, a step further in
         text_add(&alignment, row ? "" : "l");
         for (size_t column = 0; column < exhibit->column_count; column++) {
             enum value_form form = form_of_column(exhibit, column);
@@ -62,15 +61,14 @@ static void print_exhibit(FILE *out, const struct exhibit *exhibit) {
         }
     }
     grid.alignment = alignment.bytes;
-    fprintf(out, "\n%*s%s:\n", INDENT, "", exhibit->title);
+    fprintf(out, "\n%*s%s:\n", indent, "", exhibit->title);
     grid_print(out, &grid, FORMAT_TEXT);
     if (shown < rows)
-        fprintf(out, "%*s(%zu more; see --format json)\n", INDENT + 2, "", rows - shown);
+        fprintf(out, "%*s(%zu more; see --format json)\n", indent + 2, "", rows - shown);
 }
 
-json_t *exhibit_as_shown(const struct exhibit *exhibit) {
-    size_t count = exhibit->cells.count / exhibit->column_count,
-           shown = min_u64(count, EXHIBIT_LEADING_ROWS);
+json_t *exhibit_as_shown(const struct exhibit *exhibit, size_t limit) {
+    size_t count = exhibit->cells.count / exhibit->column_count, shown = min_u64(count, limit);
     json_t *columns = json_array(), *rows = json_array();
     for (size_t row = 0; row < shown; row++)
         json_array_append_new(rows, json_array());
@@ -132,7 +130,7 @@ static void print_finding(FILE *out, const struct diagnosis *diagnosis, size_t i
             diagnosis->basis, INDENT, "");
     print_wrapped(out, summary, INDENT, width);
     ARRAY_EACH(exhibit, &finding->exhibits)
-        print_exhibit(out, exhibit);
+        exhibit_print(out, exhibit, INDENT, EXHIBIT_LEADING_ROWS);
     fprintf(out, "\n%*sFix: ", INDENT, "");
     print_wrapped(out, text_string(&finding->advice), INDENT + strlen("Fix: "), width);
     ARRAY_EACH(named, &finding->values)
@@ -146,13 +144,11 @@ static void print_finding(FILE *out, const struct diagnosis *diagnosis, size_t i
     fprintf(out, " -- %s\n", diagnosis->command);
 }
 
-static void print_text(FILE *out, const struct diagnosis *diagnosis, size_t count,
-                       const string_list *report) {
-    if (*diagnosis->filter)
-        print_filter(out, diagnosis->filter);
+void findings_print(FILE *out, const struct diagnosis *diagnosis, struct findings_style style) {
+    size_t count = min_u64(diagnosis->findings.count, style.limit ?: SIZE_MAX);
     print_overview(out, diagnosis);
     for (size_t i = 0; i < count; i++)
-        print_finding(out, diagnosis, i, report);
+        print_finding(out, diagnosis, i, style.report);
     if (count < diagnosis->findings.count)
         fprintf(out, "\n(%zu of %zu findings; --limit 0 shows all)\n", count,
                 diagnosis->findings.count);
@@ -164,46 +160,31 @@ static void print_text(FILE *out, const struct diagnosis *diagnosis, size_t coun
     print_unjudged(out, diagnosis);
     if ((count || diagnosis->unjudged.count) && diagnosis->notes.count)
         fputc('\n', out);
+    print_notes(out, &diagnosis->notes, FORMAT_TEXT);
 }
 
-static void print_csv(FILE *out, const struct diagnosis *diagnosis, size_t count) {
+void findings_begin_csv(struct grid *grid, bool names_files) {
     static const char *const headings[] = {"kind",   "share",   "address", "object",
-                                           "filter", "summary", "advice"};
-    AUTO_GRID struct grid grid = {.alignment = "lrlllll"};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        grid_add(&grid, "%s", headings[i]);
-    for (size_t i = 0; i < count; i++) {
+                                           "filter", "summary", "advice",  "file"};
+    grid->alignment = names_files ? "lrllllll" : "lrlllll";
+    for (size_t i = 0; grid->alignment[i]; i++)
+        grid_add(grid, "%s", headings[i]);
+}
+
+void findings_add_csv(struct grid *grid, const struct diagnosis *diagnosis, size_t limit,
+                      const char *file) {
+    for (size_t i = 0; i < min_u64(diagnosis->findings.count, limit); i++) {
         const struct finding *finding = &diagnosis->findings.items[i];
-        grid_add(&grid, "%s", finding->kind->name);
-        grid_add(&grid, "%.6f", finding->share);
-        add_cell(&grid, &finding->address);
-        grid_add(&grid, "%s", finding->object ?: "");
-        grid_add(&grid, "%s", finding->filter);
-        grid_add(&grid, "%s", text_string(&finding->summary));
-        grid_add(&grid, "%s", text_string(&finding->advice));
+        grid_add(grid, "%s", finding->kind->name);
+        grid_add(grid, "%.6f", finding->share);
+        add_cell(grid, &finding->address);
+        grid_add(grid, "%s", finding->object ?: "");
+        grid_add(grid, "%s", finding->filter);
+        grid_add(grid, "%s", text_string(&finding->summary));
+        grid_add(grid, "%s", text_string(&finding->advice));
+        if (file)
+            grid_add(grid, "%s", file);
     }
-    grid_print(out, &grid, FORMAT_CSV);
-}
-
-void findings_print(FILE *out, const struct diagnosis *diagnosis, struct findings_style style) {
-    size_t count = min_u64(diagnosis->findings.count, style.limit ?: SIZE_MAX);
-    if (style.format == FORMAT_JSON) {
-        json_print(out, diagnosis_to_json(diagnosis, count));
-        return;
-    }
-    if (style.format == FORMAT_CSV)
-        print_csv(out, diagnosis, count);
-    else
-        print_text(out, diagnosis, count, style.report);
-    print_notes(out, &diagnosis->notes, style.format);
-}
-
-struct error *findings_show(FILE *out, struct analysis *analysis, const struct query *query,
-                            enum output_format format) {
-    AUTO_DIAGNOSIS struct diagnosis diagnosis = {0};
-    TRY(diagnose(analysis, &(struct diagnose_request){query->filter}, &diagnosis));
-    findings_print(out, &diagnosis, (struct findings_style){format, query->limit});
-    return NULL;
 }
 
 struct error *findings_json(struct analysis *analysis, const struct diagnose_request *request,

@@ -1,4 +1,4 @@
-// Findings as text, CSV and JSON.
+// One diagnosis as text, CSV and JSON.
 #pragma once
 
 #include "diagnose/diagnose.h"
@@ -13,15 +13,18 @@ struct findings_style {
     const string_list *report;
 };
 
+// As text, without the filter.
 void findings_print(FILE *out, const struct diagnosis *diagnosis, struct findings_style style);
 
+// A `file` of NULL is for a grid without that column.
+void findings_begin_csv(struct grid *grid, bool names_files);
+void findings_add_csv(struct grid *grid, const struct diagnosis *diagnosis, size_t limit,
+                      const char *file);
+
+void exhibit_print(FILE *out, const struct exhibit *exhibit, int indent, size_t limit);
 // The leading rows in words, for a report to lay out. The caller owns it.
-json_t *exhibit_as_shown(const struct exhibit *exhibit);
+json_t *exhibit_as_shown(const struct exhibit *exhibit, size_t limit);
 
-// Diagnoses the events that query->filter keeps, and prints query->limit findings.
-MUST_CHECK struct error *findings_show(FILE *out, struct analysis *analysis,
-                                       const struct query *query, enum output_format format);
-
-// What `mobj diagnose --format json` prints for that request, notes included. The caller owns it.
+// What `mobj diagnose --together --format json` prints, notes included. The caller owns it.
 MUST_CHECK struct error *findings_json(struct analysis *analysis,
                                        const struct diagnose_request *request, json_t **json);

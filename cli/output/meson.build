@@ -3,6 +3,7 @@ cli_sources += files(
   'calls.c',
   'changes.c',
   'definitions.c',
+  'file_findings.c',
   'findings.c',
   'grid.c',
   'info.c',

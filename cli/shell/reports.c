@@ -2,7 +2,7 @@
 #include "shell/session.h"
 
 #include "grammar/lines.h"
-#include "output/findings.h"
+#include "output/file_findings.h"
 #include "output/info.h"
 #include "output/views.h"
 #include "views/costs.h"

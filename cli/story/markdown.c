@@ -113,6 +113,8 @@ static void print_table(FILE *out, const json_t *table) {
     }
     fprintf(out, number_at(table, "more") > 0 ? "\n(%.0f more)\n\n" : "\n",
             number_at(table, "more"));
+    EACH_IN(note, table, "notes")
+    print_paragraph(out, "Note: ", json_string_value(note) ?: "");
 }
 
 static void print_source(FILE *out, const json_t *source) {
@@ -124,8 +126,10 @@ static void print_source(FILE *out, const json_t *source) {
     AUTO_TEXT struct text block = {0};
     EACH_IN(line, source, "lines") {
         size_t number = (size_t)number_at(source, "first") + line_index;
-        text_format(&block, "%c %4zu  %s\n",
-                    number == (size_t)number_at(source, "line") ? '>' : ' ', number,
+        bool is_marked = false;
+        EACH_IN(marked, source, "marked")
+        is_marked |= (size_t)json_integer_value(marked) == number;
+        text_format(&block, "%c %4zu  %s\n", is_marked ? '>' : ' ', number,
                     json_string_value(line));
     }
     fputs("\n\n", out);
@@ -167,13 +171,13 @@ static void print_breakdown(FILE *out, const json_t *story) {
         return;
     fprintf(out, "Where %s of thread time went, apart from waits for work:\n\n",
             show_duration((uint64_t)number_at(story, "thread_time")).text);
-    fputs("| part | share | |\n|---|--:|---|\n", out);
+    fputs("| part | share | | the threads were |\n|---|--:|---|---|\n", out);
     EACH_IN(part, story, "breakdown") {
         if (number_at(part, "share") < LEAST_PART)
             continue;
         fprintf(out, "| %s | %.1f%% | ", text_at(part, "name"), 100 * number_at(part, "share"));
         print_bar(out, number_at(part, "share"));
-        fputs(" |\n", out);
+        fprintf(out, " | %s |\n", text_at(part, "meaning"));
     }
     fputc('\n', out);
 }
@@ -196,6 +200,10 @@ static void print_story(FILE *out, const json_t *story) {
     fputs("## mobj: ", out);
     print_span(out, text_at(story, "title"), false);
     fputs("\n\n", out);
+    if (strcmp(text_at(story, "command"), "COMMAND") != 0) {
+        print_span(out, text_at(story, "command"), false);
+        fputs("\n\n", out);
+    }
     print_breakdown(out, story);
     EACH_IN(unjudged, story, "unjudged") {
         double share = number_at(unjudged, "share");
@@ -208,10 +216,13 @@ static void print_story(FILE *out, const json_t *story) {
     EACH_IN(finding, story, "findings")
     print_finding(out, finding, finding_index + 1, text_at(story, "share_of"));
     print_verdict(out, story);
-    fputs("<details><summary>Top tables</summary>\n\n", out);
-    EACH_IN(table, story, "tables")
-    print_table(out, table);
-    fputs("</details>\n\n", out);
+    if (json_array_size(json_object_get(story, "tables"))) {
+        fprintf(out, "<details%s><summary>Top tables</summary>\n\n",
+                number_at(story, "all_findings") ? "" : " open");
+        EACH_IN(table, story, "tables")
+        print_table(out, table);
+        fputs("</details>\n\n", out);
+    }
     EACH_IN(note, story, "notes")
     print_paragraph(out, "Note: ", json_string_value(note) ?: "");
 }
@@ -225,7 +236,16 @@ static void print_scaling(FILE *out, const json_t *scaling) {
     EACH_IN(loss, scaling, "lost")
     if (number_at(loss, "speedup") >= LEAST_PART) {
         fprintf(out, "- %.2fx", number_at(loss, "speedup"));
-        print_paragraph(out, " is lost to ", text_at(loss, "name"));
+        AUTO_FREE char *words =
+            format_string("%s (%s)", text_at(loss, "name"), text_at(loss, "meaning"));
+        print_paragraph(out, " is lost to ", words);
+    }
+    EACH_IN(finding, scaling, "findings")
+    if (json_is_number(json_object_get(finding, "gain"))) {
+        print_title(out, finding);
+        fprintf(out, ". Its fix would save %.0f%% of the CPU time (%.0f%% to %.0f%%).\n\n",
+                100 * number_at(finding, "gain"), 100 * number_at(finding, "gain_low"),
+                100 * number_at(finding, "gain_high"));
     }
     if (*text_at(scaling, "why_no_gain"))
         print_paragraph(out, "No gain can be given. ", text_at(scaling, "why_no_gain"));
@@ -237,8 +257,14 @@ void report_print_markdown(FILE *out, const json_t *report) {
         print_span(out, text_at(report, "filter"), false);
         fputs("\n\n", out);
     }
+    if (*text_at(report, "range"))
+        print_paragraph(out, "", text_at(report, "range"));
     if (json_is_object(json_object_get(report, "scaling")))
         print_scaling(out, json_object_get(report, "scaling"));
     EACH_IN(story, report, "runs")
     print_story(out, story);
+    if (json_is_object(json_object_get(report, "index")))
+        print_table(out, json_object_get(report, "index"));
+    if (*text_at(report, "note"))
+        print_paragraph(out, "Note: ", text_at(report, "note"));
 }

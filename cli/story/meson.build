@@ -4,4 +4,5 @@ cli_sources += files(
   'sources.c',
   'story.c',
   'threads.c',
+  'top_tables.c',
 )

@@ -1,8 +1,8 @@
-// Private to story/: what is looked up for the pictures of one finding. Each sets members of
-// `json`.
+// Private to story/: what is looked up for a story and for the pictures of its findings. Each sets
+// members of `json`.
 #pragma once
 
-#include "diagnose/finding.h"
+#include "diagnose/diagnosis.h"
 #include "query/analysis.h"
 
 #include <jansson.h>
@@ -17,6 +17,8 @@ struct illustration {
 
 MUST_CHECK struct error *add_sources(const struct illustration *illustration);
 MUST_CHECK struct error *add_threads(const struct illustration *illustration);
+MUST_CHECK struct error *add_top_tables(struct analysis *analysis,
+                                        const struct diagnosis *diagnosis, json_t *json);
 
 // NULL where the finding has no such value.
 static inline const struct value *value_named(const struct finding *finding, const char *name) {

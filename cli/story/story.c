@@ -1,6 +1,5 @@
 #include "story/story.h"
 
-#include "output/findings.h"
 #include "output/scaling.h"
 #include "query/filter.h"
 #include "store/geometry.h"
@@ -9,9 +8,7 @@
 #include <unistd.h>
 
 enum {
-    TOP_ROWS = 10,
-    ADDRESSES = 400,
-    FILES_TOLD_APART = 4,
+    ADDRESSES = 400
 };
 
 static struct error *add_addresses(const struct illustration *illustration) {
@@ -51,78 +48,47 @@ static struct error *illustrate(const struct illustration *illustration, const c
     json_object_set_new(illustration->json, "tables", tables);
     ARRAY_EACH(exhibit, &finding->exhibits)
         if (exhibit->cells.count && exhibit->title)
-            json_array_append_new(tables, exhibit_as_shown(exhibit));
+            json_array_append_new(tables, exhibit_as_shown(exhibit, EXHIBIT_LEADING_ROWS));
     TRY(add_sources(illustration));
     if (value_named(finding, "footprint"))
         TRY(add_addresses(illustration));
     return is_about_waiting(finding) ? add_threads(illustration) : NULL;
 }
 
-struct top_table {
-    const char *name, *title, *object, *clause;
-    const char *metrics[2]; // the first that was recorded, or else samples
-};
-
-static const struct top_table top_tables[] = {
-    {"levels", "Where the hardware found the data", "Level", "KNOWN(MEM_LEVEL)", {"mem"}},
-    {"functions", "Costliest functions", "Function", "1", {"cpu", "mem"}},
-    {"lines", "Costliest source lines", "SourceLine", "1", {"cpu", "mem"}},
-    {"data", "Costliest data", "DataObject", "KNOWN(VADDR)", {"mem"}},
-};
-
-static const char *metric_for(struct analysis *analysis, const struct top_table *top) {
-    for (size_t i = 0; i < COUNT_OF(top->metrics); i++)
-        if (top->metrics[i] && analysis_has_metric(analysis, top->metrics[i]))
-            return top->metrics[i];
-    return "samples";
-}
-
-static struct error *add_top_table(struct analysis *analysis, const char *run_filter,
-                                   const struct top_table *top, json_t *tables) {
-    const char *metric = metric_for(analysis, top);
-    AUTO_FREE char *filter = filter_compose(run_filter, FILTER_AND, top->clause);
-    AUTO_TABLE struct table table = {0};
-    TRY(query_run(analysis,
-                  &(struct query){filter, .by = {top->object}, .by_count = 1, .metrics = metric,
-                                  .sort = metric, .limit = TOP_ROWS},
-                  &table));
-    const char *const columns[] = {"share", metric, top->object, NULL};
-    CLEANUP(finding_deinit) struct finding holder = {0};
-    finding_begin_exhibit(&holder, top->name, top->title, columns);
-    bool has_known = false;
-    for (size_t i = 0; i < table.row_count && table.rows[i].values[0].count; i++) {
-        const struct table_row *row = &table.rows[i];
-        uint64_t cost = row->values[0].count;
-        const char *label = row->labels ? row->labels[0] : NULL;
-        has_known |= row->keys[0].known;
-        FINDING_ADD_ROW(&holder, SHARE_VALUE((double)cost / (double)table.metrics[0].total.count),
-                        strcmp(table.metrics[0].unit, "ns") ? COUNT_VALUE(cost) : TIME_VALUE(cost),
-                        text_value(copy_string(label ?: table_key_text(&table, i, 0).text)));
+static void explain_parts(json_t *breakdown) {
+    static const char *const meanings[][2] = {
+        {"compute", "in the program, apart from loads and stores"},
+        {"memory", "at loads and stores, cache hits included"},
+        {"kernel", "in system calls and page faults"},
+        {"spin", "waiting in a loop, on a CPU"},
+        {"lock-wait", "asleep on a lock or a barrier"},
+        {"blocked", "asleep for another reason, such as I/O"},
+        {"preempted", "ready to run, but without a CPU"},
+        {"unsampled", "running, but not sampled"},
+    };
+    for (size_t index = 0; index < json_array_size(breakdown); index++) {
+        json_t *part = json_array_get(breakdown, index);
+        for (size_t i = 0; i < COUNT_OF(meanings); i++)
+            if (strcmp(json_string_value(json_object_get(part, "name")), meanings[i][0]) == 0)
+                json_object_set_new(part, "meaning", json_string(meanings[i][1]));
     }
-    if (has_known)
-        json_array_append_new(tables, exhibit_as_shown(holder.exhibits.items));
-    return NULL;
 }
 
-struct error *story_of_run(struct analysis *analysis, const struct diagnose_request *request,
+struct error *story_of_run(struct analysis *analysis, const struct diagnosis *diagnosis,
                            size_t limit, json_t **story) {
-    AUTO_DIAGNOSIS struct diagnosis diagnosis = {0};
-    TRY(diagnose(analysis, request, &diagnosis));
-    size_t count = min_u64(diagnosis.findings.count, limit ?: SIZE_MAX);
-    json_auto_t *json = diagnosis_to_json(&diagnosis, count);
-    json_t *tables = json_array();
-    json_object_update_new(json,
-                           json_pack("{so so so}", "tables", tables, "all_findings",
-                                     json_count(diagnosis.findings.count), "line_size",
-                                     json_count(catalog_line_size(analysis_catalog(analysis)))));
+    size_t count = min_u64(diagnosis->findings.count, limit ?: SIZE_MAX);
+    json_auto_t *json = diagnosis_to_json(diagnosis, count);
+    json_object_update_new(
+        json, json_pack("{so so so}", "command", json_name(diagnosis->command), "all_findings",
+                        json_count(diagnosis->findings.count), "line_size",
+                        json_count(catalog_line_size(analysis_catalog(analysis)))));
+    explain_parts(json_object_get(json, "breakdown"));
     for (size_t i = 0; i < count; i++)
-        TRY(illustrate(&(struct illustration){analysis, diagnosis.filter,
-                                              &diagnosis.findings.items[i],
+        TRY(illustrate(&(struct illustration){analysis, diagnosis->filter,
+                                              &diagnosis->findings.items[i],
                                               json_array_get(json_object_get(json, "findings"), i)},
-                       diagnosis.command));
-    for (size_t i = 0; i < COUNT_OF(top_tables); i++)
-        TRY(add_top_table(analysis, diagnosis.filter, &top_tables[i], tables));
-    json_object_set_new(json, "command", json_name(diagnosis.command));
+                       diagnosis->command));
+    TRY(add_top_tables(analysis, diagnosis, json));
     *story = TAKE(json);
     return NULL;
 }
@@ -159,33 +125,25 @@ struct error *scaling_beside(const string_list *files, json_t **scaling) {
     return NULL;
 }
 
-// An `experiment` of 0 is all of them together.
-static struct error *add_run(struct analysis *analysis, const string_list *files, size_t experiment,
-                             struct diagnose_request request, size_t limit, json_t *runs) {
-    AUTO_FREE char *together = format_string("%zu files together", files->count);
-    request.experiment = files->count > 1 ? experiment : 0;
-    json_t *story = NULL;
-    TRY(story_of_run(analysis, &request, limit, &story));
-    json_object_set_new(story, "title",
-                        json_name(experiment ? files->items[experiment - 1] : together));
-    json_array_append_new(runs, story);
-    return NULL;
+static json_t *index_json(const struct file_findings *found) {
+    CLEANUP(finding_deinit) struct finding holder = {0};
+    file_findings_index(found, &holder);
+    return found->has_index ? exhibit_as_shown(holder.exhibits.items, SIZE_MAX) : json_null();
 }
 
-struct error *story_of_files(struct analysis *analysis, const string_list *files,
-                             const struct diagnose_request *request, size_t limit,
-                             json_t **report) {
-    json_t *scaling;
-    TRY(scaling_beside(files, &scaling));
+struct error *story_of_files(struct analysis *analysis, const struct file_findings *found,
+                             json_t *scaling, size_t limit, json_t **report) {
     json_t *runs = json_array();
-    json_auto_t *json = json_pack("{ss so so so}", "version", MOBJ_VERSION, "filter",
-                                  json_name(request->filter), "scaling", scaling, "runs", runs);
-    size_t typical = (size_t)json_integer_value(json_object_get(scaling, "experiment"));
-    if (typical || files->count > FILES_TOLD_APART)
-        TRY(add_run(analysis, files, typical, *request, limit, runs));
-    else
-        for (size_t experiment = 1; experiment <= files->count; experiment++)
-            TRY(add_run(analysis, files, experiment, *request, limit, runs));
+    json_auto_t *json = json_pack("{ss so so so sO so so}", "version", MOBJ_VERSION, "filter",
+                                  json_name(found->filter), "range", json_name(found->range),
+                                  "note", json_name(found->why_not_together), "scaling", scaling,
+                                  "index", index_json(found), "runs", runs);
+    ARRAY_EACH(judged, &found->shown) {
+        json_t *story = NULL;
+        TRY(story_of_run(analysis, &(*judged)->diagnosis, limit, &story));
+        json_object_set_new(story, "title", json_name((*judged)->title));
+        json_array_append_new(runs, story);
+    }
     *report = TAKE(json);
     return NULL;
 }

@@ -2,19 +2,17 @@
 // the Markdown report are three ways to show it.
 #pragma once
 
-#include "diagnose/diagnosis.h"
-#include "query/analysis.h"
+#include "output/file_findings.h"
 
 #include <jansson.h>
 
 // The caller owns each result. A limit of 0 keeps every finding.
-MUST_CHECK struct error *story_of_run(struct analysis *analysis,
-                                      const struct diagnose_request *request, size_t limit,
-                                      json_t **story);
-// A story for each of a few files, or one for many, and the curve of a `mobj scale` folder.
-MUST_CHECK struct error *story_of_files(struct analysis *analysis, const string_list *files,
-                                        const struct diagnose_request *request, size_t limit,
-                                        json_t **report);
+MUST_CHECK struct error *story_of_run(struct analysis *analysis, const struct diagnosis *diagnosis,
+                                      size_t limit, json_t **story);
+// A story for each diagnosis that is shown. `scaling` is borrowed.
+MUST_CHECK struct error *story_of_files(struct analysis *analysis,
+                                        const struct file_findings *found, json_t *scaling,
+                                        size_t limit, json_t **report);
 // What `mobj scale` left beside these files, if they are its runs; else JSON's null.
 MUST_CHECK struct error *scaling_beside(const string_list *files, json_t **scaling);
 

@@ -3,6 +3,7 @@
 
 #include "output/timeline.h"
 #include "query/filter.h"
+#include "store/clip.h"
 #include "views/json.h"
 
 #include <inttypes.h>
@@ -104,6 +105,14 @@ static struct error *list_wakes(const struct illustration *illustration, const n
                      wakes);
 }
 
+// Wakes may be recorded in bursts, with nothing to see before the first.
+static struct time_range range_around(const struct table *wakes, uint64_t earliest) {
+    uint64_t first = wakes->rows[0].keys[TIME].value,
+             last = wakes->rows[wakes->row_count - 1].keys[TIME].value;
+    return (struct time_range){first - min_u64(first - earliest, (last - first) / WAKES + 1),
+                               last + 1};
+}
+
 static json_t *wakes_json(const struct table *wakes) {
     json_t *list = json_array();
     for (size_t row = 0; row < wakes->row_count; row++) {
@@ -134,10 +143,24 @@ static struct error *add_strips(const struct illustration *illustration, const n
     return NULL;
 }
 
+// A goroutine's wait is no thread's, so a timeline of threads says nothing of it.
+static struct error *check_for_goroutines(const struct illustration *illustration,
+                                          bool *are_waiting) {
+    AUTO_FREE char *filter = filter_compose(illustration->finding->filter, FILTER_AND, "IS_POLLED");
+    AUTO_TABLE struct table polled = {0};
+    TRY(query_run(illustration->analysis,
+                  &(struct query){filter, .metrics = "events", .bare = true}, &polled));
+    *are_waiting = illustration->finding->kind->loss == LOSS_LOCKS && polled.metrics[0].total.count;
+    json_object_set_new(illustration->json, "goroutines_wait", json_boolean(*are_waiting));
+    return NULL;
+}
+
 struct error *add_threads(const struct illustration *illustration) {
     static const char *const culprits[] = {"thread", "holder_thread", "cause_thread"};
     const struct finding *finding = illustration->finding;
-    if (!recorded_time_range(illustration->analysis).to)
+    bool goroutines_wait;
+    TRY(check_for_goroutines(illustration, &goroutines_wait));
+    if (goroutines_wait || !recorded_time_range(illustration->analysis).to)
         return NULL;
     AUTO_ARRAY number_list threads = {0};
     for (size_t i = 0; i < COUNT_OF(culprits); i++)
@@ -147,6 +170,10 @@ struct error *add_threads(const struct illustration *illustration) {
     struct time_range range;
     uint64_t thickest;
     TRY(choose_stretch(illustration, &range, &thickest));
+    struct clip clip = experiment_clip(analysis_experiment(illustration->analysis));
+    range = (struct time_range){max_u64(range.from, clip.from),
+                                min_u64(range.to, clip.to ?: UINT64_MAX)};
+    thickest = max_u64(thickest, range.from);
     if (!threads.count || range.to <= range.from)
         return NULL;
     AUTO_TABLE struct table wakes = {0};
@@ -154,7 +181,7 @@ struct error *add_threads(const struct illustration *illustration) {
     if (wakes.groups > WAKES) // too many to draw, so look closer
         TRY(list_wakes(illustration, &threads, (struct time_range){thickest, range.to}, &wakes));
     if (wakes.groups > WAKES && !value_named(finding, "first"))
-        range = (struct time_range){thickest, wakes.rows[WAKES - 1].keys[TIME].value + 1};
+        range = range_around(&wakes, thickest);
     TRY(list_wakes(illustration, &threads, range, &wakes));
     for (size_t row = 0; row < wakes.row_count; row++) {
         offer(&threads, wakes.rows[row].keys[WAKER].value);

@@ -10,7 +10,7 @@ static const struct route routes[] = {
     {"GET", "api/info", "", answer_info},
     {"GET", "api/findings", "filter experiment pictures", answer_findings},
     {"GET", "api/scaling", "", answer_scaling},
-    {"GET", "api/changes", "before after", answer_changes},
+    {"GET", "api/changes", "before after during", answer_changes},
     {"GET", "api/check", "expression", answer_check},
     {"POST", "api/define", "name expression", answer_define},
     {"POST", "api/undefine", "name", answer_undefine},
@@ -35,8 +35,8 @@ bool route_find(const char *path, struct route *route) {
 }
 
 static bool route_takes(const struct route *route, const char *name) {
-    if (!strcmp(name, "during")) // it goes wherever a filter does
-        name = "filter";
+    if (!strcmp(name, "during") && strstr(route->parameters, "filter")) // it goes with a filter
+        return true;
     for (const char *word = route->parameters; *word; word += strspn(word, " ")) {
         size_t length = strcspn(word, " ");
         if (strlen(name) == length && !strncmp(word, name, length))

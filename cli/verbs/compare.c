@@ -182,6 +182,8 @@ static struct error *run_compare(struct call *call) {
     CLEANUP(comparison_deinit) struct comparison comparison = {0};
     TRY(comparison_init(&comparison, (struct analysis *[]){before.analysis, after.analysis},
                         before.query));
+    ARRAY_EACH(note, &comparison.notes)
+        ARRAY_PUSH(&notes, copy_string(*note));
     for (enum side side = BEFORE; side < SIDE_COUNT; side++)
         ARRAY_EACH(note, &comparison.tables[side].notes)
             ARRAY_PUSH(&notes, format_string("%s: %s", part_names[side], *note));

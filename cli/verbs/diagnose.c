@@ -1,4 +1,4 @@
-#include "output/findings.h"
+#include "output/file_findings.h"
 #include "reading.h"
 #include "story/story.h"
 
@@ -8,6 +8,7 @@ static const struct option_spec diagnose_options[] = {
     {"balance", "OBJECT[,OBJECT...]", "look for a row that takes far more than its share"},
     {"fail-on", "KIND[,KIND...]", "exit with 3 if there is a finding of such a kind, or of `any`"},
     {"strict", NULL, "exit with 4 if part of the run was not judged, or samples are too few"},
+    {"together", NULL, "judge several files only as one run, such as the processes of one job"},
     {"limit", "N", "how many findings to show (20); 0 is all"},
     {"format", "FORMAT", "text, csv, json, markdown, or html: one file with the pictures"},
     {0},
@@ -32,14 +33,6 @@ static struct error *read_failing_kinds(const struct call *call, string_list *na
     return NULL;
 }
 
-static bool has_finding_of(const struct diagnosis *diagnosis, const string_list *kinds) {
-    ARRAY_EACH(finding, &diagnosis->findings)
-        ARRAY_EACH(kind, kinds)
-            if (strcasecmp(*kind, "any") == 0 || strcasecmp(*kind, finding->kind->name) == 0)
-                return true;
-    return false;
-}
-
 static void list_report_words(const struct call *call, const struct reading *reading,
                               string_list *words) {
     ARRAY_EACH(file, &reading->files)
@@ -50,6 +43,10 @@ static void list_report_words(const struct call *call, const struct reading *rea
                 ARRAY_PUSH(words, format_string("--%s", option->name));
                 ARRAY_PUSH(words, copy_string(option->value));
             }
+    if (call_has(call, "during")) {
+        ARRAY_PUSH(words, copy_string("--during"));
+        ARRAY_PUSH(words, copy_string(call_value(call, "during")));
+    }
 }
 
 struct form {
@@ -63,8 +60,8 @@ static struct error *read_form(const struct call *call, struct form *form) {
         {"text", FORMAT_TEXT},
         {"csv", FORMAT_CSV},
         {"json", FORMAT_JSON},
-        {"markdown", .print_report = report_print_markdown},
-        {"html", .print_report = report_print_html},
+        {"markdown", FORMAT_TEXT, .print_report = report_print_markdown},
+        {"html", FORMAT_TEXT, .print_report = report_print_html},
     };
     const char *names[COUNT_OF(forms) + 1] = {0};
     for (size_t i = 0; i < COUNT_OF(forms); i++)
@@ -84,29 +81,30 @@ static struct error *diagnose_files(struct call *call) {
     TRY(read_form(call, &form));
     AUTO_READING struct reading reading = {.has_own_formats = true};
     TRY(reading_open(call, call->operands, call->operand_count, &reading));
-    AUTO_DIAGNOSIS struct diagnosis diagnosis = {0};
-    struct diagnose_request request = {reading.filter, (const char *const *)balance.items,
-                                       balance.count};
+    json_auto_t *scaling = NULL;
+    if (form.format == FORMAT_TEXT)
+        TRY(scaling_beside(&reading.files, &scaling));
+    struct judging judging = {{reading.filter, (const char *const *)balance.items, balance.count},
+                              call_has(call, "together"),
+                              (uint64_t)json_integer_value(json_object_get(scaling, "experiment"))};
+    AUTO_FILE_FINDINGS struct file_findings found = {0};
+    TRY(file_findings_init(&found, reading.analysis, &judging));
+    say_warnings(reading.analysis);
     if (form.print_report) {
         json_auto_t *story = NULL;
-        TRY(story_of_files(reading.analysis, &reading.files, &request, reading.query.limit,
-                           &story));
+        TRY(story_of_files(reading.analysis, &found, scaling, reading.query.limit, &story));
         form.print_report(stdout, story);
-        if (!failing_kinds.count && !call_has(call, "strict"))
-            return NULL;
+    } else {
+        CLEANUP(string_list_deinit) string_list report = {0};
+        list_report_words(call, &reading, &report);
+        file_findings_print(stdout, &found,
+                            (struct findings_style){form.format, reading.query.limit, &report});
     }
-    TRY(diagnose(reading.analysis, &request, &diagnosis));
-    say_warnings(reading.analysis);
-    CLEANUP(string_list_deinit) string_list report = {0};
-    list_report_words(call, &reading, &report);
-    if (!form.print_report)
-        findings_print(stdout, &diagnosis,
-                       (struct findings_style){form.format, reading.query.limit, &report});
-    if (has_finding_of(&diagnosis, &failing_kinds))
-        call->exit_status = EXIT_FINDINGS;
-    else if (call_has(call, "strict") &&
-             (diagnosis.unjudged.count || !diagnosis.has_enough_samples))
+    if (call_has(call, "strict") && file_findings_leave_doubt(&found))
         call->exit_status = EXIT_UNJUDGED;
+    ARRAY_EACH(kind, &failing_kinds)
+        if (file_findings_have(&found, *kind))
+            call->exit_status = EXIT_FINDINGS;
     return NULL;
 }
 
@@ -114,8 +112,10 @@ const struct verb diagnose_verb = {
     .name = "diagnose",
     .synopsis = "[FILE...] [options]",
     .summary = "say where the time went and what is wrong, with the evidence and a fix",
-    .description = "Each finding comes with a filter that selects its evidence in any other verb. "
-                   "The kinds, for --fail-on, are " FINDING_KINDS(KIND_IN_A_LIST) "and any.",
+    .description =
+        "Each finding comes with a filter that selects its evidence in any other verb. "
+        "Several files are judged one by one. The kinds, for --fail-on, are " FINDING_KINDS(
+            KIND_IN_A_LIST) "and any.",
     .example = "mobj diagnose run.1.mobj\n"
                "mobj diagnose --balance L1_Set,Thread\n"
                "mobj diagnose --format html > report.html\n"

@@ -3,7 +3,9 @@
 #include "diagnose/diagnose.h"
 #include "diagnose/survey.h"
 #include "measure/questions.h"
+#include "store/clip.h"
 #include "store/facts.h"
+#include "views/clip_words.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -26,7 +28,12 @@ static struct error *add_up(struct analysis *analysis, const char *filter, struc
     const struct catalog *catalog = analysis_catalog(analysis);
     struct time_range range = recorded_time_range(analysis);
     uint64_t elapsed = fact_number(catalog, 0, FACT_DURATION, range.to - range.from);
-    uint64_t missed = *filter ? 0 : fact_number(catalog, 0, FACT_MISSED_CPU, 0);
+    struct clip clip = experiment_clip(analysis_experiment(analysis));
+    if (clip.to) {
+        uint64_t end = min_u64(clip.to, range.to);
+        elapsed = end - min_u64(end, max_u64(clip.from, range.from));
+    }
+    uint64_t missed = *filter || clip.to ? 0 : fact_number(catalog, 0, FACT_MISSED_CPU, 0);
     *totals = (struct totals){
         .elapsed = elapsed ? (double)elapsed : NAN,
         .cpu = table.metrics[0].recorded ? (double)(total(&table, 0) + missed) : NAN,
@@ -177,6 +184,9 @@ static void note_blind_spots(struct changes *changes, enum side side) {
 struct error *changes_init(struct changes *changes, struct analysis *const analyses[SIDE_COUNT],
                            const char *filter) {
     struct totals totals[SIDE_COUNT];
+    char *range = clip_sentence(analyses[BEFORE]);
+    if (range)
+        ARRAY_PUSH(&changes->notes, range);
     for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
         TRY(diagnose(analyses[side], &(struct diagnose_request){filter},
                      &changes->diagnoses[side]));

@@ -9,21 +9,48 @@ static struct error *run_both(struct comparison *comparison,
                               struct analysis *const analyses[SIDE_COUNT], struct query query) {
     query.limit = 0;
     TRY(query_run(analyses[BEFORE], &query, &comparison->tables[BEFORE]));
-    const struct table *before = &comparison->tables[BEFORE], *after = &comparison->tables[AFTER];
+    const struct table *before = &comparison->tables[BEFORE];
     AUTO_TEXT struct text metrics = {0};
     for (size_t i = 0; i < before->metric_count; i++)
         text_format(&metrics, "%s%s", i ? "," : "", before->metrics[i].name);
     query.metrics = text_string(&metrics);
-    TRY(error_prefix(query_run(analyses[AFTER], &query, &comparison->tables[AFTER]), "%s",
-                     experiment_path(analysis_experiment(analyses[AFTER]), 1)));
+    return error_prefix(query_run(analyses[AFTER], &query, &comparison->tables[AFTER]), "%s",
+                        experiment_path(analysis_experiment(analyses[AFTER]), 1));
+}
+
+// Why a metric cannot be compared, or NULL. `others` gets those that can.
+static char *find_unlike_units(const struct comparison *comparison, struct text *others) {
+    const struct table *before = &comparison->tables[BEFORE], *after = &comparison->tables[AFTER];
+    char *why = NULL;
     for (size_t i = 0; i < before->metric_count; i++) {
         const struct table_metric *old = &before->metrics[i], *new = &after->metrics[i];
-        if (old->recorded && new->recorded && strcmp(old->unit, new->unit) != 0)
-            return error_new("%s is in %s before and in %s after, which cannot be compared; record "
-                             "both from one source, or use --metrics samples",
-                             old->name, old->unit, new->unit);
+        if (!old->recorded || !new->recorded)
+            continue;
+        if (strcmp(old->unit, new->unit) == 0)
+            text_format(others, "%s%s", others->length ? "," : "", old->name);
+        else if (!why)
+            why = format_string("%s is in %s before and in %s after, which cannot be compared",
+                                old->name, old->unit, new->unit);
     }
-    return NULL;
+    return why;
+}
+
+// A metric whose units differ is an error where it was asked for, and else is left out.
+static struct error *run_in_like_units(struct comparison *comparison,
+                                       struct analysis *const analyses[SIDE_COUNT],
+                                       struct query query) {
+    TRY(run_both(comparison, analyses, query));
+    AUTO_TEXT struct text others = {0};
+    AUTO_FREE char *why = find_unlike_units(comparison, &others);
+    if (!why)
+        return NULL;
+    if (query.metrics || (query.sort && strcasecmp(query.sort, "name") != 0))
+        return error_new("%s; record both from one source, or use --metrics samples", why);
+    comparison_deinit(comparison);
+    *comparison = (struct comparison){0};
+    ARRAY_PUSH(&comparison->notes, format_string("%s, so it is left out.", why));
+    query.metrics = others.length ? others.bytes : "samples";
+    return run_both(comparison, analyses, query);
 }
 
 static int compare_names(const string_list *left, const string_list *right) {
@@ -124,7 +151,7 @@ static int compare_rows(const void *left, const void *right, void *context) {
 
 struct error *comparison_init(struct comparison *comparison,
                               struct analysis *const analyses[SIDE_COUNT], struct query query) {
-    TRY(run_both(comparison, analyses, query));
+    TRY(run_in_like_units(comparison, analyses, query));
     CLEANUP(map_deinit) struct map positions = {0};
     for (enum side side = BEFORE; side < SIDE_COUNT; side++)
         if (add_rows(comparison, &positions, side))
@@ -147,4 +174,5 @@ void comparison_deinit(struct comparison *comparison) {
         free(row->values[BEFORE]);
     }
     ARRAY_FREE(&comparison->rows);
+    string_list_deinit(&comparison->notes);
 }

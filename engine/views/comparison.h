@@ -19,6 +19,7 @@ struct compared_row {
 struct comparison {
     struct table tables[SIDE_COUNT]; // with the same objects and metrics
     ARRAY(struct compared_row) rows; // by the size of the lead metric's change, or by name
+    string_list notes;               // about both; each table has its own
 };
 
 // Ignores the query's limit. Deinitialise the zeroed result after a failure too.

@@ -5,14 +5,21 @@
 
 #include <string.h>
 
+// It is recorded, and in one unit in every file.
+static bool is_usable(struct analysis *analysis, const char *metric) {
+    AUTO_FREE char *expression = NULL;
+    CLEANUP(error_cleanup) struct error *error = metric_expression(analysis, metric, &expression);
+    return !error && analysis_has_metric(analysis, metric);
+}
+
 // A view shows both the exclusive and the inclusive cost, so i.cpu asks for the same as cpu.
-static void list_metrics(struct analysis *analysis, const char *list, bool recorded_only,
+static void list_metrics(struct analysis *analysis, const char *list, bool usable_only,
                          struct text *names) {
     AUTO_FREE char *copy = copy_string(list);
     for (char *rest = copy, *name; (name = strsep(&rest, ",: "));) {
         name += starts_with(name, "i.") || starts_with(name, "e.") ? 2 : 0;
         AUTO_FREE char *item = format_string(",%s,", name);
-        if (*name && (!recorded_only || analysis_has_metric(analysis, name)) &&
+        if (*name && (!usable_only || is_usable(analysis, name)) &&
             !strstr(text_string(names), item))
             text_add(names, item + (names->length > 0));
     }

@@ -1,6 +1,7 @@
 engine_sources += files(
   'callers.c',
   'calltree.c',
+  'clip_words.c',
   'code.c',
   'code_reader.c',
   'code_targets.c',

@@ -1,9 +1,16 @@
 // The drill from the hottest cache line to its threads, on a real recording of false sharing.
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { jsonOf, record, reported, sessionOn, unpack } from './harness.js';
+import { jsonOf, record, reported, unpack } from './harness.js';
+import { sessionOn } from './session.js';
 
 const REPORT = 'mobj report false_sharing.mobj --limit 100';
+
+/** @param {string} token @param {unknown} key of a line */
+function lineClause(token, key) {
+  const start = 64n * BigInt(String(key));
+  return `${token} IN (0x${start.toString(16)}..0x${(start + 63n).toString(16)})`;
+}
 
 describe('the false-sharing sample', { skip: record('false_sharing', 1.2) }, () => {
   const session = sessionOn('false_sharing.mobj');
@@ -29,12 +36,12 @@ describe('the false-sharing sample', { skip: record('false_sharing', 1.2) }, () 
     const first = jsonOf('mobj info false_sharing.mobj').with_paddr ? 'PA_Line' : 'VA_Line';
     const [hot] = await look(first);
     await analyzer.rows().first().click();
-    await apply('SET', `${first} == ${hot.key}`);
+    await apply('SET', lineClause(`${first[0]}ADDR`, hot.key));
 
     const lines = await look('VA_Line');
     assert.equal(lines.length, 1);
     await analyzer.rows().first().click();
-    await apply('AND', `VA_Line == ${lines[0].key}`);
+    await apply('AND', lineClause('VADDR', lines[0].key));
 
     const addresses = await look('Vaddr');
     assert.equal(addresses.length, 6);

@@ -6,7 +6,6 @@ import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
-import { after, before } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import playwright, { chromium } from 'playwright-core';
 
@@ -291,6 +290,18 @@ export class Analyzer {
     return this.copied('Copy as command');
   }
 
+  /** The text of those that reach past the window's sides, or are cut short. @param {string} selector */
+  cut(selector) {
+    return this.page.locator(selector).evaluateAll((all) =>
+      all
+        .filter((each) => {
+          const { left, right } = each.getBoundingClientRect();
+          return left < 0 || right > innerWidth || each.scrollWidth > each.clientWidth + 1;
+        })
+        .map((each) => each.textContent),
+    );
+  }
+
   /** A point of the picture. @param {number} across @param {number} down fractions */
   async spot(across, down) {
     const box = await this.page.locator('.plot').boundingBox();
@@ -311,30 +322,6 @@ export class Analyzer {
     await this.page.context().close();
     assert.deepEqual(this.errors, []);
   }
-}
-
-/** One server and one browser for the tests of a suite. @param {...string} words for mobj ui */
-export function sessionOn(...words) {
-  /** @type {Browser} */
-  let browser;
-  /** @type {Awaited<ReturnType<typeof serve>>} */
-  let server;
-  before(async () => {
-    server = await serve(...words);
-    browser = await launch();
-  });
-  after(async () => {
-    await browser?.close();
-    await server?.stop();
-  });
-  return {
-    /** A page whose console is checked when the test ends. @param {import('node:test').TestContext} test */
-    async open(test, fragment = '', url = server.url) {
-      const analyzer = await Analyzer.open(browser, fragment ? `${url}#${fragment}` : url);
-      test.after(() => analyzer.close());
-      return analyzer;
-    },
-  };
 }
 
 /** The rows of a report, in the form of Analyzer.numbers. @param {string} line */

@@ -1,7 +1,8 @@
 // From the waiting function to its source line and the timeline, on a real recording.
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { jsonOf, record, reported, sessionOn } from './harness.js';
+import { jsonOf, record, reported } from './harness.js';
+import { sessionOn } from './session.js';
 
 /** @typedef {import('./harness.js').Analyzer} Analyzer */
 

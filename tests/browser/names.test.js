@@ -1,7 +1,8 @@
 // Names from the profiled program stay text.
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { recordProgram, sessionOn } from './harness.js';
+import { recordProgram } from './harness.js';
+import { sessionOn } from './session.js';
 
 describe('names like HTML tags', { skip: recordProgram('markup_names') }, () => {
   const session = sessionOn('markup_names.mobj');

@@ -1,7 +1,8 @@
 // Code and data that are awkward to show, on the stored recording of shapes.c.
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { jsonOf, sessionOn, unpack } from './harness.js';
+import { jsonOf, unpack } from './harness.js';
+import { sessionOn } from './session.js';
 
 /** @typedef {import('./harness.js').Analyzer} Analyzer */
 
@@ -9,18 +10,6 @@ import { jsonOf, sessionOn, unpack } from './harness.js';
 async function choose(analyzer, list, hasText) {
   await analyzer.rows(list).filter({ hasText }).first().click();
   await analyzer.drawn();
-}
-
-/** The text of those that reach past the window's sides, or are cut short. @param {Analyzer} analyzer @param {string} selector */
-function cut({ page }, selector) {
-  return page.locator(selector).evaluateAll((all) =>
-    all
-      .filter((each) => {
-        const { left, right } = each.getBoundingClientRect();
-        return left < 0 || right > innerWidth || each.scrollWidth > each.clientWidth + 1;
-      })
-      .map((each) => each.textContent),
-  );
 }
 
 describe('awkward shapes', { skip: unpack('shapes') }, () => {
@@ -117,7 +106,7 @@ describe('awkward shapes', { skip: unpack('shapes') }, () => {
         await analyzer.tab(tab);
         const whole =
           '.code, .layout .name div, .bytes, .plot, .chip, #filter button, .head button';
-        assert.deepEqual(await cut(analyzer, whole), [], `${tab} at ${width}`);
+        assert.deepEqual(await analyzer.cut(whole), [], `${tab} at ${width}`);
       }
     }
   });

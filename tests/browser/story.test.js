@@ -1,89 +1,120 @@
 // The pictures of findings, the HTML report and the comparison, on stored recordings.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { after, before, describe, it } from 'node:test';
-import { fileURLToPath, pathToFileURL } from 'node:url';
-import {
-  Analyzer,
-  folder,
-  jsonOf,
-  launch,
-  mobj,
-  noBrowser,
-  recordProgram,
-  serve,
-  sessionOn,
-  unpack,
-} from './harness.js';
+import { before, describe, it } from 'node:test';
+import { Analyzer, folder, importCsv, jsonOf, noBrowser, recordProgram, serve } from './harness.js';
+import { sessionOn, sharedBrowser } from './session.js';
+import { checkOverviewAndCompare, openReport as openIn, picturesIn, SAMPLES } from './stored.js';
 
-/** Each sample's finding, and the pictures that it must have. @type {[string, string, ...string[]][]} */
-const SAMPLES = [
-  ['six_counters', 'false-sharing', 'line'],
-  ['spin_counter', 'spin', 'spinners', 'timeline'],
-  ['stall', 'stall', 'timeline'],
-  ['slow_holder', 'lock-contention', 'blockers', 'timeline'],
-  ['serial_stage', 'serial', 'timeline'],
-  ['wake_storm', 'wake-storm', 'storm', 'timeline'],
-  ['column_walk', 'stride', 'stride', 'footprint'],
-  ['scattered_list', 'pointer-chase', 'chain', 'addresses'],
-  ['table_lookup', 'random-access', 'addresses', 'footprint'],
-  ['wide_struct', 'layout', 'struct', 'proposal'],
-  ['page_churn', 'page-churn', 'kernel'],
-  ['page_churn', 'kernel-lock', 'kernel', 'times'],
-  ['shared_descriptor', 'system-call', 'kernel'],
-  ['hot_row', 'blocked', 'blockers', 'timeline'],
-];
-
-const stored = fileURLToPath(new URL('samples.tar.xz', import.meta.url));
-execFileSync('tar', ['-xJf', stored, '--no-same-owner', '-C', folder]);
-unpack('six_counters');
+/** Where the first box of each lane lies, in parts of the lane. @param {import('playwright-core').Locator} within @param {string} picture */
+function boxes(within, picture) {
+  return within
+    .locator(`[data-picture="${picture}"] .picture-lane i:first-child`)
+    .evaluateAll((all) =>
+      all.map(({ style }) => [style.left, style.width].map((part) => parseFloat(part) / 100)),
+    );
+}
 
 describe('the HTML report', { skip: noBrowser }, () => {
-  /** @type {import('playwright-core').Browser} */
-  let browser;
   /** @type {Analyzer} */
   let analyzer;
   before(async () => {
-    browser = await launch();
+    const browser = await sharedBrowser();
     analyzer = new Analyzer(await browser.newPage({ viewport: { width: 640, height: 720 } }));
     analyzer.page.on('request', (request) => {
       if (!request.isNavigationRequest() && !request.url().startsWith('data:'))
         analyzer.errors.push(`it asked for ${request.url()}`);
     });
   });
-  after(() => browser?.close());
 
-  /** @param {...string} files */
-  async function openReport(...files) {
-    const html = mobj('diagnose', ...files, '--format', 'html');
-    assert.ok(Buffer.byteLength(html) < 2e6);
-    const path = join(folder, `${files[0]}.html`);
-    writeFileSync(path, html);
-    await analyzer.page.goto(pathToFileURL(path).href);
-    assert.deepEqual(analyzer.errors, []);
-    const report = analyzer.page.locator('#report');
-    assert.doesNotMatch(await report.innerText(), /undefined|NaN|null\b|JavaScript/);
-    assert.ok(await analyzer.page.evaluate(() => document.body.scrollWidth <= window.innerWidth));
-    return report;
-  }
+  /** @param {...string} words */
+  const openReport = (...words) => openIn(analyzer, ...words);
+
+  /** What else to expect of a sample's finding. @type {Record<string, (finding: import('playwright-core').Locator) => Promise<void>>} */
+  const checks = {
+    async true_sharing(finding) {
+      const [field, ...threads] = await boxes(finding, 'line');
+      assert.deepEqual(threads, [field, field]);
+    },
+    async shared_memory(finding) {
+      const [one, other] = (await boxes(finding, 'line')).slice(-2);
+      assert.equal(Math.abs(one[0] - other[0]), 8 / 64);
+    },
+    async shared_fields(finding) {
+      /** @param {string} picture */
+      const bytes = async (picture) =>
+        (await boxes(finding, picture)).slice(0, 2).map(([left]) => 128 * left);
+      assert.deepEqual(
+        [await bytes('struct'), await bytes('proposal')],
+        [
+          [0, 8],
+          [0, 64],
+        ],
+      );
+    },
+    async wide_struct(finding) {
+      /** @param {string} picture */
+      const elements = (picture) =>
+        finding.locator(`[data-picture="${picture}"] i[title^="overdraft"]`).count();
+      assert.deepEqual([await elements('struct'), await elements('proposal')], [1, 16]);
+    },
+    async uneven_loop(finding) {
+      assert.match(await finding.locator('mark').first().innerText(), /#pragma omp/);
+    },
+    async slow_holder(finding) {
+      const blockers = await finding.locator('[data-picture="blockers"]').innerText();
+      assert.match(blockers, /look_up[^]*journal\.guard[^]*held by[^]*append_entry/);
+      assert.ok(await finding.locator('.picture-arrows i').count());
+    },
+    async deadlock(finding) {
+      assert.match(
+        await finding.locator('.picture-flow').first().innerText(),
+        /held by\s+\d+ worker/,
+      );
+    },
+    async wake_storm(finding) {
+      const first = await finding
+        .locator('.picture-arrows i')
+        .first()
+        .evaluate(({ style }) => style.left);
+      assert.ok(parseFloat(first) < 20, first);
+    },
+  };
 
   for (const [sample, kind, ...pictures] of SAMPLES) {
     it(`draws the ${kind} of ${sample}, from disk`, async () => {
       const finding = (await openReport(`${sample}.mobj`))
         .locator(`article[data-kind="${kind}"]`)
         .first();
-      for (const picture of [...pictures, 'source'])
-        assert.ok(await finding.locator(`[data-picture="${picture}"]`).count(), picture);
+      const drawn = await picturesIn(finding);
+      for (const picture of [...pictures, 'source']) assert.ok(drawn.includes(picture), picture);
+      await checks[sample]?.(finding);
     });
   }
 
-  it('draws arrows from the holder of a lock to its waiter', async () => {
-    const report = await openReport('slow_holder.mobj');
-    const blockers = await report.locator('[data-picture="blockers"]').first().innerText();
-    assert.match(blockers, /look_up[^]*journal\.guard[^]*held by[^]*append_entry/);
-    assert.ok(await report.locator('.picture-arrows i').count());
+  it('shows neighbouring lines in one piece of source', async () => {
+    const places = (await openReport('page_churn.mobj')).locator(
+      '[data-picture="source"] figcaption',
+    );
+    assert.match(String(await places.allInnerTexts()), /page_churn\.c:2\d, 2\d, 2\d/);
+  });
+
+  it('says that goroutines wait, and not threads', async () => {
+    const blockers = (await openReport('go_mutex.mobj')).locator('[data-picture="blockers"]');
+    assert.match(await blockers.locator('.picture-flow').first().innerText(), /^goroutines\s/);
+  });
+
+  it('keeps to a range of time, and says so', async () => {
+    const report = await openReport('stall.mobj', '--during', '0.55..0.7');
+    assert.match(
+      await report.innerText(),
+      /only the time from 0\.55 s to 0\.7 s[^]*once, for 150 ms/,
+    );
+    assert.deepEqual(
+      await report.locator('[data-picture="timeline"] .picture-ends span').allInnerTexts(),
+      ['at 550 ms', '+150 ms'],
+    );
   });
 
   it('draws a load that is out of balance', async () => {
@@ -112,6 +143,51 @@ describe('several files', { skip: noBrowser }, () => {
         .first();
       assert.equal(await first.getAttribute('data-kind'), kind);
       assert.equal(await first.locator('.share').innerText(), `${(100 * share).toFixed(1)}%`);
+    }
+  });
+
+  it('fit the overview and the comparison in windows from 640 px', async (t) => {
+    const analyzer = await session.open(t);
+    for (const width of [640, 800, 1280]) {
+      await analyzer.resize(width);
+      await checkOverviewAndCompare(analyzer);
+    }
+  });
+
+  it('keep to a range of time in the overview and the comparison', async (t) => {
+    const server = await serve('stall.mobj', 'slow_holder.mobj', '--during', '0.55..0.7');
+    t.after(server.stop);
+    const analyzer = await session.open(t, '', server.url);
+    const stall = analyzer.page.locator('.finding').first();
+    assert.match(await stall.innerText(), /once, for 150 ms/);
+    assert.match(await analyzer.command(), /^mobj diagnose .* --during 0\.55s\.\.0\.7s$/);
+    await stall.click();
+    await analyzer.page.locator('.plot').waitFor();
+    assert.deepEqual(await analyzer.chips(), ['Stall: table_lock', 'Time: 0.55 to 0.7 s']);
+    await analyzer.tab('Compare');
+    assert.match(await analyzer.text('[data-picture="table times"]'), /elapsed time\s+150 ms/);
+  });
+
+  it('are shown and compared though their units of mem differ', async (t) => {
+    const server = await serve(
+      'six_counters.mobj',
+      importCsv('cycles', ['VADDR,WEIGHT,TID', '64,10,1']),
+    );
+    t.after(server.stop);
+    const analyzer = await session.open(t, 'tab=compare&metric=mem', server.url);
+    assert.match(
+      await analyzer.text('.comparison'),
+      /mem is in ns before and in cycles after[^]*run after did not record cpu[^]*samples by /,
+    );
+    await analyzer.tab('Overview');
+    assert.match(await analyzer.page.locator('.finding').first().innerText(), /False sharing/);
+    for (const tab of await analyzer.page.locator('#tabs a').allTextContents()) {
+      assert.deepEqual(
+        await analyzer.page.locator('#view [role="alert"]').allTextContents(),
+        [],
+        tab,
+      );
+      await analyzer.keys(']');
     }
   });
 
@@ -149,30 +225,50 @@ describe('several files', { skip: noBrowser }, () => {
       ],
       lost: [{ name: 'sharing', meaning: 'lines move', speedup: 2.5 }],
       file: 'moved/cpus4.run1.mobj',
-      findings: [],
+      findings: [
+        { heading: 'False sharing', object: 'array', gain: 0.25, gain_low: 0.2, gain_high: 0.3 },
+      ],
     };
     writeFileSync(join(folder, 'runs', 'scale.json'), JSON.stringify(scaling));
     const server = await serve('runs');
     t.after(server.stop);
     const { page } = await session.open(t, '', server.url);
     const speedup = String(await page.getByRole('region', { name: 'Speedup' }).textContent());
-    assert.match(speedup, /ideal 4\.00×.*1\.50×.*sharing2\.50×/);
+    assert.match(speedup, /ideal 4\.00×.*1\.50×.*sharing2\.50×.*20\.0% to 30\.0%/);
+    assert.deepEqual(await boxes(page.locator('#view'), 'losses'), [
+      [0, 1.5 / 4],
+      [0, 2.5 / 4],
+    ]);
+    assert.deepEqual(await boxes(page.locator('#view'), 'gains'), [[0, 0.25]]);
     assert.equal(await page.getByRole('region', { name: 'Findings in runs/cpus4' }).count(), 1);
     assert.equal(await page.getByRole('region', { name: 'Findings in runs/cpus1' }).count(), 0);
   });
+});
 
-  it('show the cache levels of a hardware recording', async (t) => {
-    writeFileSync(
-      join(folder, 'levels.csv'),
-      'VADDR,WEIGHT,MEM_LEVEL\n64,10,LEVEL_L1\n128,90,LEVEL_L3\n',
-    );
-    mobj('import', 'levels.csv', '-o', 'levels.mobj');
-    const server = await serve('levels.mobj');
+describe('one file', { skip: noBrowser }, () => {
+  const session = sessionOn('wide_struct.mobj');
+
+  it('has a better layout under the fields', async (t) => {
+    const { page } = await session.open(t, 'tab=layout');
+    assert.deepEqual(await picturesIn(page.locator('.advice')), ['struct', 'proposal', 'lines']);
+  });
+
+  it("takes the kernel's clock page for no lock", async (t) => {
+    const server = await serve('spin_counter.mobj');
     t.after(server.stop);
-    const { page } = await session.open(t, '', server.url);
+    const locks = await (await session.open(t, 'tab=locks', server.url)).rows().allInnerTexts();
+    assert.match(locks[0], /^counter_lock/);
+    assert.doesNotMatch(String(locks), /vvar/);
+  });
+
+  it('shows the cache levels of a hardware recording, from the nearest', async (t) => {
+    const rows = ['64,10,LEVEL_L1', '128,50,LEVEL_L3', '192,40,LEVEL_L3'];
+    const server = await serve(importCsv('levels', ['VADDR,WEIGHT,MEM_LEVEL', ...rows]));
+    t.after(server.stop);
+    const analyzer = await session.open(t, '', server.url);
     assert.match(
-      await page.locator('[data-picture="table levels"]').innerText(),
-      /90\.0%\s+90\s+L3/,
+      await analyzer.text('[data-picture="table levels"]'),
+      /10\.0%\s+10\s+1\s+10\s+L1\s+90\.0%\s+90\s+2\s+45\s+L3/,
     );
   });
 });

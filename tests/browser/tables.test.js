@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
-import { folder, importCsv, noBrowser, reported, serve, sessionOn } from './harness.js';
+import { folder, importCsv, noBrowser, reported, serve } from './harness.js';
+import { sessionOn } from './session.js';
 
 const LINES = 5000;
 const BASE = 0xffff888000000000n; // past 2^53, where a JavaScript number would round it
@@ -189,9 +190,11 @@ describe('imported samples', { skip: importSamples() }, () => {
     await analyzer.press('SET');
     assert.deepEqual(await analyzer.chips(), [`line at ${start}`]);
     await analyzer.tab('VA_Line');
-    assert.deepEqual(await analyzer.rows().locator('td:nth-child(2)').allTextContents(), [
-      `at ${start} [kernel]`,
-    ]);
+    const [{ key }] = await analyzer.numbers();
+    assert.match(await analyzer.rows().innerText(), RegExp(`^${start}\\s+\\[kernel\\]`));
+    await analyzer.rows().click();
+    assert.match(await analyzer.clause().inputValue(), RegExp(`^VADDR IN \\(${start}\\.\\.`));
+    assert.ok(!(await analyzer.text('body')).includes(String(key)));
   });
 
   it('selects addresses by a vertical drag, and shows pages when asked', async (t) => {

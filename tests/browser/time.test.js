@@ -1,7 +1,8 @@
 // Ranges of time, zooms and locks, on written events.
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { importCsv, noBrowser, reported, sessionOn } from './harness.js';
+import { importCsv, noBrowser, reported } from './harness.js';
+import { sessionOn } from './session.js';
 
 const THREADS = 100;
 const MS = 1e6;
@@ -63,6 +64,12 @@ describe('a stall', { skip: importStall() }, () => {
       () => analyzer.reload(),
       () => analyzer.press('Zoom in'),
       () => analyzer.resize(1300),
+      () =>
+        analyzer
+          .clause()
+          .fill('TID > 1')
+          .then(() => analyzer.press('AND'))
+          .then(() => analyzer.press('Undo')),
       () =>
         analyzer
           .tab('Thread')

@@ -5,7 +5,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { fileURLToPath } from 'node:url';
-import { folder, mobj, noBrowser, sessionOn } from './harness.js';
+import { folder, mobj, noBrowser } from './harness.js';
+import { sessionOn } from './session.js';
 
 const EDITOR = fileURLToPath(new URL('../e2e/other_machine.py', import.meta.url));
 

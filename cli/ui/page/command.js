@@ -5,7 +5,7 @@ import { summary } from './recording.js';
 
 let shown = { verb: 'report', options: [''], filtered: true };
 
-/** A view says which command matches it. @param {string[]} options */
+/** A view says which command matches it. A range of time applies even unfiltered. @param {string[]} options */
 export function matchCommand(options, verb = 'report', filtered = true) {
   shown = { verb, options, filtered };
 }
@@ -16,10 +16,8 @@ function quote(word) {
 }
 
 export function copyCommand() {
-  const filter = (shown.filtered ? clausesInForce() : []).flatMap(({ how, text }) => [
-    `--${how}`,
-    text,
-  ]);
+  const clauses = clausesInForce().filter(({ how }) => shown.filtered || how === 'during');
+  const filter = clauses.flatMap(({ how, text }) => [`--${how}`, text]);
   const words = ['mobj', shown.verb, ...summary.arguments, ...filter, ...shown.options];
   return copy(words.map(quote).join(' '));
 }

@@ -1,8 +1,7 @@
 // The overview's findings, each a link to its filter, and each file's apart.
 import { ask } from './api.js';
-import { linkTo } from './state.js';
+import { linkTo, state } from './state.js';
 import { storyOf } from './story/story.js';
-import { prose } from './widgets.js';
 
 const LISTED_FINDINGS = 4;
 
@@ -24,12 +23,15 @@ function linkOf({ kind, filter }, title) {
   return linkTo({
     tab,
     options: tab === 'line' ? { overlay: filter } : {},
-    clauses: [{ how: 'set', text: filter, label: title }],
+    clauses: [
+      { how: 'set', text: filter, label: title },
+      ...state.clauses.filter(({ how }) => how === 'during'),
+    ],
   });
 }
 
-/** @param {AbortSignal} signal @param {number} experiment counted from 1; 0 for all together */
-export async function findingsList(signal, experiment) {
-  const story = await ask('findings', { experiment, pictures: true }, signal);
-  return storyOf(story, { prose, linkOf, unfolded: 1, listed: LISTED_FINDINGS });
+/** @param {import('./types.js').Context} context @param {number} experiment counted from 1; 0 for all together */
+export async function findingsList({ signal, during }, experiment) {
+  const story = await ask('findings', { experiment, during, pictures: true }, signal);
+  return storyOf(story, { linkOf, unfolded: 1, listed: LISTED_FINDINGS });
 }

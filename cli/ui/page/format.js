@@ -53,9 +53,25 @@ export function hex(value) {
  * The first address of a row of an object such as VADDR>>6, whose keys are no addresses; else null.
  * @param {import('./types.js').Table} table @param {import('./types.js').Row} row
  */
-export function rowAddress({ objects: [{ expression }] }, { keys: [key] }) {
-  const shift = /^\s*[VP]ADDR\s*>>\s*(\d\d?)\s*$/i.exec(expression)?.[1];
-  return shift && key !== null ? hex(BigInt(key) << BigInt(shift)) : null;
+export function rowAddress(table, row) {
+  return rowStretch(table, row)?.first ?? null;
+}
+
+/** @param {import('./types.js').Table} table @param {import('./types.js').Row} row */
+function rowStretch({ objects: [{ expression }] }, { keys: [key] }) {
+  const [, token, shift] = /^\s*([VP]ADDR)\s*>>\s*(\d\d?)\s*$/i.exec(expression) ?? [];
+  if (!shift || key === null) return null;
+  const [first, next] = [BigInt(key), BigInt(key) + 1n].map((each) => each << BigInt(shift));
+  return { token: token.toUpperCase(), first: hex(first), last: hex(next - 1n) };
+}
+
+/**
+ * The clause for a row, in the numbers by which it is shown.
+ * @param {import('./types.js').Table} table @param {import('./types.js').Row} row
+ */
+export function rowClause(table, row) {
+  const stretch = table.objects.length === 1 && rowStretch(table, row);
+  return stretch ? `${stretch.token} IN (${stretch.first}..${stretch.last})` : row.clause;
 }
 
 /**
@@ -65,15 +81,20 @@ export function rowAddress({ objects: [{ expression }] }, { keys: [key] }) {
 export function rowName(table, row) {
   const [key, label] = [row.keys[0], row.labels[0]];
   if (key === null) return '<Unknown>';
-  const address = rowAddress(table, row);
-  const place = address ? `at ${address}` : key;
+  const place = rowAddress(table, row) ?? key;
   if (!label) return place;
   return table.objects[0].named ? label : `${place} ${label}`;
 }
 
 /** @param {string | null} thread @param {string | null} name */
 export function threadName(thread, name) {
+  if (name === '(a goroutine)') return `goroutine ${thread}`;
   return `${thread ?? '<Unknown>'} ${name ?? ''}`.trim();
+}
+
+/** A name in brackets, such as [stack], is a mapping's and tells no bytes apart. @param {string | null} name */
+export function isFieldName(name) {
+  return Boolean(name) && !/^\[[^\]]*\]$/.test(String(name));
 }
 
 /** The least of 1, 2 or 5 times a power of ten that reaches `least`. @param {number} least */

@@ -2,7 +2,7 @@
 import { h } from './dom.js';
 import { anyOf, threadClause } from './filter.js';
 import { propose } from './filter_bar.js';
-import { measure } from './format.js';
+import { isFieldName, measure } from './format.js';
 import { tooltipOf } from './overlays.js';
 import { summary } from './recording.js';
 import { makeSelectable } from './selection.js';
@@ -124,10 +124,9 @@ export function linePicture(accesses, metric) {
       h('div', { class: 'tick', style: place(row, { offset, size: TICK_BYTES }) }, String(offset)),
     );
   }
-  // A name in brackets, such as [stack], is a mapping's and tells no bytes apart.
   lanesOf(
     merged(
-      accesses.filter(({ field }) => field && !/^\[[^\]]*\]$/.test(field)),
+      accesses.filter(({ field }) => isFieldName(field)),
       ({ offset }) => String(offset),
     ),
   ).forEach((lane, index) => {

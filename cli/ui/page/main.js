@@ -53,6 +53,7 @@ async function draw() {
     .view({
       options: state.options,
       filter,
+      during,
       signal,
       ask: (route, parameters) => ask(route, { filter, during, ...parameters }, signal),
       width: main.clientWidth,

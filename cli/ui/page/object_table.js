@@ -2,7 +2,7 @@
 import { h } from './dom.js';
 import { anyOf } from './filter.js';
 import { propose } from './filter_bar.js';
-import { metricTitle, rowAddress, rowName } from './format.js';
+import { metricTitle, rowAddress, rowClause, rowName } from './format.js';
 import { grid, hasShare, metricCells, metricHeading } from './grid.js';
 import { setOptions, state } from './state.js';
 import { button } from './widgets.js';
@@ -28,12 +28,12 @@ export function proposeRows(table, indices, nameOf = undefined) {
   const [object] = table.objects;
   const brief = rows.length > 1 && !object.named;
   const names = rows.map(
-    nameOf ?? ((row) => (brief && !rowAddress(table, row) && row.keys[0]) || rowName(table, row)),
+    nameOf ?? ((row) => (brief && (rowAddress(table, row) ?? row.keys[0])) || rowName(table, row)),
   );
   const more = rows.length > NAMES_IN_A_LABEL ? ` and ${rows.length - NAMES_IN_A_LABEL} more` : '';
   const holdsFunctions = object.name === 'Function' && object.named;
   return propose({
-    text: anyOf(rows.map((row) => row.clause)),
+    text: anyOf(rows.map((row) => rowClause(table, row))),
     label: `${nameOf ? '' : `${object.name}: `}${names.slice(0, NAMES_IN_A_LABEL).join(', ')}${more}`,
     functions: rows.flatMap(({ keys: [key] }, index) =>
       holdsFunctions && key !== null ? [{ key, name: names[index] }] : [],
@@ -100,7 +100,7 @@ function briefName(table, row) {
 export function objectTable(table, { compact = false, ...behaviour }) {
   const [{ name, named }] = table.objects;
   /** @param {Row} row */
-  const labelOf = (row) => (rowAddress(table, row) ? rowName(table, row) : (row.labels[0] ?? ''));
+  const labelOf = (row) => row.labels[0] ?? '';
   const labelled = !named && !compact && table.rows.some(labelOf);
   const most = Math.max(...table.rows.map((row) => row.values[table.lead] ?? 0)) || 1;
   /** @param {string} text @param {string} style */
@@ -124,7 +124,7 @@ export function objectTable(table, { compact = false, ...behaviour }) {
             },
             briefName(table, row),
           )
-        : nameCell(named ? text : (key ?? text), style),
+        : nameCell(named ? text : (rowAddress(table, row) ?? key ?? text), style),
       labelled && nameCell(labelOf(row), ''),
       table.metrics.flatMap((metric, index) => metricCells(metric, row.values[index])),
       !compact && h('td', 'fill', h('div', { class: 'bar', style: { width: `${100 * share}%` } })),

@@ -18,9 +18,14 @@ export function findMetric(name) {
   return summary.metrics.find((metric) => metric.name === name);
 }
 
-/** Of the metrics named, those that were recorded. @param {...string} names */
+/** Whether the files have `mem` in different units, so that it cannot be added over them. */
+export function hasMixedUnits() {
+  return Boolean(findMetric('mem')?.recorded && !findMetric('mem')?.additive);
+}
+
+/** Of the metrics named, those that were recorded and can be shown. @param {...string} names */
 export function recorded(...names) {
-  return names.filter((name) => findMetric(name)?.recorded);
+  return names.filter((name) => findMetric(name)?.recorded && !(name === 'mem' && hasMixedUnits()));
 }
 
 /** The first of the metrics that was recorded. @param {...string} names */

@@ -28,6 +28,7 @@
  * @typedef {object} Context
  * @property {Record<string, string>} options the view's own part of the URL
  * @property {string} filter
+ * @property {string | undefined} during the filter's range of time
  * @property {(route: string, parameters?: Parameters) => Promise<any>} ask adds the filter
  * @property {AbortSignal} signal raised when the user has moved on
  * @property {number} width of the view, in pixels

@@ -3,6 +3,7 @@ import { messageOf } from './api.js';
 import { clamp, h } from './dom.js';
 import { flagLink, REPORT_FLAGS } from './flag_links.js';
 import { count, countOf, metricTitle } from './format.js';
+import { prose } from './prose.js';
 import { summary } from './recording.js';
 import { go, refresh, setOptions, state } from './state.js';
 
@@ -31,18 +32,6 @@ export function head(title, about, ...controls) {
 /** @param {string} name @param {...(Child | Child[])} children */
 export function body(name, ...children) {
   return h('div', { class: 'body', 'data-keep': `${name} body` }, ...children);
-}
-
-/** A sentence from the engine, with its backquoted names and its flags as code. @param {string} text @param {string} [style] */
-export function prose(text, style = '') {
-  return h(
-    'p',
-    style,
-    text.split(/(`[^`]*`|(?<![\w-])--[a-z][a-z-]*)/).map((piece, index) => {
-      if (index % 2 === 0) return piece;
-      return piece[0] === '`' ? h('code', {}, piece.slice(1, -1)) : h('code', 'flag', piece);
-    }),
-  );
 }
 
 /** Prose in which flags that the page can follow are links. @param {string} text */
@@ -94,7 +83,7 @@ export function errorState(error) {
     'div',
     { class: 'state', role: 'alert' },
     h('h2', {}, 'This cannot be shown'),
-    h('pre', 'verdict', messageOf(error)),
+    h('pre', messageOf(error).includes('\n') ? 'verdict' : 'verdict wraps', messageOf(error)),
     h(
       'div',
       'row',

@@ -4,6 +4,7 @@
 #include "diagnose/locations.h"
 #include "diagnose/words.h"
 #include "labels/names.h"
+#include "query/plan/event_tests.h"
 #include "query/run/scan.h"
 
 #include <string.h>
@@ -150,8 +151,8 @@ static void mark_written(struct line_bytes *table) {
 
 struct error *line_bytes_count(const struct survey *survey, const struct lines *lines,
                                struct line_bytes *tables, size_t count) {
-    AUTO_FREE char *cost = NULL;
-    TRY(metric_expression(survey->analysis, survey->mem_metric, &cost));
+    // Not metric_expression, which refuses if a file that the survey leaves out has another unit.
+    AUTO_FREE char *cost = quantity_expression(quantity_kind_find(survey->mem_metric), 0);
     unsigned workers = analysis_worker_count(survey->analysis);
     AUTO_FREE struct counter *counters = allocate(workers, sizeof *counters);
     struct counting counting = {lines, .counters = counters, .filled = tables};

@@ -1,6 +1,6 @@
-// Pictures of findings about memory: a shared line, a stride, scattered loads, and a struct.
+// Pictures of findings about memory: a shared line, a stride, and scattered loads.
 import { h } from '../dom.js';
-import { bytes, count, countOf, duration, hex, threadName } from '../format.js';
+import { bytes, count, countOf, duration, hex, isFieldName, threadName } from '../format.js';
 import { across, bars, block, ends, figure, flow, key, lane } from './parts.js';
 
 /**
@@ -10,7 +10,6 @@ import { across, bars, block, ends, figure, flow, key, lane } from './parts.js';
 
 const THREADS = 16;
 const STEPS = 4;
-const MOST_LINES_DRAWN = 32;
 
 /** @param {Field[]} fields @param {number} size of the whole @param {string} colour */
 function fieldBlocks(fields, size, colour) {
@@ -30,7 +29,9 @@ export function sharedLine({ evidence }) {
   /** @type {{thread: number, name: string | null, bytes: string}[]} */
   const threads = evidence.map ?? [];
   /** @type {Field[]} */
-  const fields = (evidence.bytes ?? []).filter((/** @type {Field} */ { field }) => field);
+  const fields = (evidence.bytes ?? []).filter((/** @type {Field} */ { field }) =>
+    isFieldName(field),
+  );
   const size = evidence.line_size;
   /** @param {string} map */
   const touches = (map) =>
@@ -46,7 +47,7 @@ export function sharedLine({ evidence }) {
     threads.length > 0 &&
     figure(
       'line',
-      'One cache line. Each write takes all of it away from every other thread.',
+      'One cache line, and who uses which of its bytes. Each write takes all of it away from every other CPU.',
       fields.length > 0 && lane('Field', fieldBlocks(fields, size, 'line')),
       threads
         .slice(0, THREADS)
@@ -122,56 +123,14 @@ export function sampledAddresses({ addresses = [] }) {
 export function footprint({ evidence }) {
   return figure(
     'footprint',
-    'The memory that the loop walks, beside the caches.',
+    `The memory that the loop walks${evidence.l2_size ? `: ${count(evidence.footprint / evidence.l2_size)} times what its core's L2 cache holds` : ''}.`,
     bars(
       [
         ['walked', evidence.footprint, 'lock_wait'],
         ['L2 cache', evidence.l2_size],
-        ['last cache', evidence.last_cache_size],
+        ['last cache, shared', evidence.last_cache_size],
       ],
       bytes,
     ),
-  );
-}
-
-/** @param {Finding} finding @param {number} lineSize */
-export function structNow({ evidence: { fields, size, type } }, lineSize) {
-  if (!fields || !size) return false;
-  const lines = Math.ceil(size / lineSize);
-  const marks = Array.from({ length: lines > MOST_LINES_DRAWN ? 0 : lines }, (_, line) =>
-    block(
-      (line * lineSize) / size,
-      Math.min(lineSize, size - line * lineSize) / size,
-      'line',
-      String(line + 1),
-    ),
-  );
-  return figure(
-    'struct',
-    `Before: the hot fields of ${type ?? 'the struct'}. The rest of each line is fetched for nothing.`,
-    fields.map((/** @type {Field} */ field) =>
-      lane(String(field.field), block(field.offset / size, Number(field.size) / size, 'write')),
-    ),
-    marks.length > 0 && lane('Cache lines', marks),
-    ends('byte 0', String(size - 1)),
-  );
-}
-
-/** @param {Finding} finding */
-export function structAfter({ evidence }) {
-  return (
-    evidence.proposed_layout !== undefined &&
-    figure(
-      'proposal',
-      `After: this definition, and the cache lines that the hot fields of ${countOf(evidence.instances, 'instance')} lie on.`,
-      bars(
-        [
-          ['before', evidence.lines_before, 'lock_wait'],
-          ['after', evidence.lines_after],
-        ],
-        (lines) => countOf(lines, 'line'),
-      ),
-      h('pre', {}, evidence.proposed_layout),
-    )
   );
 }

@@ -1,12 +1,13 @@
 // What the pictures of evidence are made of. None asks the server, so a report can draw them too.
 import { h } from '../dom.js';
 import { count } from '../format.js';
+import { prose } from '../prose.js';
 
 /**
  * @typedef {import('../dom.js').Child} Child
  * @typedef {{name: string, title: string, columns: {name: string, is_text: boolean}[],
- *   rows: string[][], more: number}} ShownTable
- * @typedef {{place: string, unavailable?: string, line: number, first: number,
+ *   rows: string[][], more: number, notes?: string[]}} ShownTable
+ * @typedef {{place: string, unavailable: string | null, marked: number[], first: number,
  *   lines: string[]}} Excerpt
  * @typedef {{from: number, to: number, bin_width: number, all_wakes: number,
  *   states: {name: string, label: string, glyph: string}[],
@@ -15,9 +16,10 @@ import { count } from '../format.js';
  * @typedef {{kind: string, heading: string, share: number, address: string | null,
  *   object: string | null, filter: string, summary: string, advice: string, try_command?: string,
  *   evidence: Record<string, any>, tables: ShownTable[], sources: Excerpt[], timeline?: Stretch,
- *   addresses?: [time: number, address: string][]}} Finding
+ *   goroutines_wait?: boolean, addresses?: [time: number, address: string][]}} Finding
  * @typedef {{findings: Finding[], all_findings: number, share_of: string, enough_samples: boolean,
- *   notes: string[], breakdown: {name: string, share: number}[], thread_time: number,
+ *   notes: string[], breakdown: {name: string, meaning?: string, share: number}[],
+ *   thread_time: number,
  *   unjudged: {what: string, share: number, why: string, remedy: string}[], tables: ShownTable[],
  *   line_size: number, command: string, title?: string}} Story
  */
@@ -65,10 +67,11 @@ export function ends(left, right) {
 /**
  * @param {[name: string, value: number | null | undefined, colour?: string][]} entries
  * @param {(value: number) => string} show
+ * @param {number} [whole] what a full bar stands for, if more than the largest value
  */
-export function bars(entries, show) {
+export function bars(entries, show, whole = 0) {
   const known = entries.filter(([, value]) => typeof value === 'number');
-  const most = Math.max(...known.map(([, value]) => Number(value))) || 1;
+  const most = Math.max(whole, ...known.map(([, value]) => Number(value))) || 1;
   return known.map(([name, value, colour = 'bar']) =>
     h(
       'div',
@@ -97,7 +100,7 @@ export function flow(...steps) {
 }
 
 /** @param {ShownTable} table */
-export function shownTable({ name, title, columns, rows, more }) {
+export function shownTable({ name, title, columns, rows, more, notes = [] }) {
   /** @param {number} at */
   const styleOf = (at) => (columns[at].is_text ? 'words' : 'amount');
   /** @param {string} text @param {number} at */
@@ -116,14 +119,20 @@ export function shownTable({ name, title, columns, rows, more }) {
       rows.map((row) => h('tr', {}, row.map(cell))),
     ),
     more > 0 && h('p', 'faint', `${count(more)} more`),
+    notes.map((note) => prose(note, 'faint')),
   );
 }
 
 /** @param {Excerpt} excerpt */
-export function sourceLines({ place, unavailable, line, first, lines }) {
+export function sourceLines({ place, unavailable, marked, first, lines }) {
   if (unavailable) return figure('source', place, h('p', 'faint', `No source: ${unavailable}`));
   const rows = lines.map((text, index) =>
-    h(first + index === line ? 'mark' : 'div', {}, h('span', 'faint', String(first + index)), text),
+    h(
+      marked.includes(first + index) ? 'mark' : 'div',
+      {},
+      h('span', 'faint', String(first + index)),
+      text,
+    ),
   );
   return figure('source', place, h('pre', 'picture-source', rows));
 }

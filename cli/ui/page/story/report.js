@@ -1,24 +1,16 @@
 // Draws `mobj diagnose --format html` from the data in its own file.
 import { fill, h, part } from '../dom.js';
+import { prose } from '../prose.js';
 import { shownTable } from './parts.js';
 import { scalingPictures } from './scaling.js';
-import { storyOf } from './story.js';
+import { LEADING_TABLES, storyOf } from './story.js';
 
 /**
  * @type {{version: string, filter: string, scaling: import('./scaling.js').Scaling | null,
+ *   range: string | null, note: string | null, index: import('./parts.js').ShownTable | null,
  *   runs: import('./parts.js').Story[]}}
  */
 const report = JSON.parse(part('data').textContent ?? '');
-
-/** The page's own makes links to its views, which a report lacks. @param {string} text */
-function prose(text, style = '') {
-  const pieces = text.split(/`([^`]*)`/);
-  return h(
-    'p',
-    style,
-    pieces.map((piece, index) => (index % 2 ? h('code', {}, piece) : piece)),
-  );
-}
 
 /** @param {import('./parts.js').Story} story */
 function runSection(story) {
@@ -27,8 +19,12 @@ function runSection(story) {
     {},
     h('h1', {}, story.title),
     story.command !== 'COMMAND' && h('code', 'faint', story.command),
-    storyOf(story, { prose, unfolded: Infinity, listed: Infinity }),
-    h('div', 'story', story.tables.filter(({ name }) => name !== 'levels').map(shownTable)),
+    storyOf(story, { unfolded: Infinity, listed: Infinity }),
+    h(
+      'div',
+      'story',
+      story.tables.filter(({ name }) => !LEADING_TABLES.includes(name)).map(shownTable),
+    ),
   );
 }
 
@@ -42,7 +38,10 @@ document.title = `${report.runs.map(({ title }) => title).join(', ')} · mobj`;
 fill(
   part('report'),
   report.filter && h('p', {}, 'Filter: ', h('code', {}, report.filter)),
+  report.range && h('p', {}, report.range),
   report.scaling && h('section', {}, h('h1', {}, 'Speedup'), scalingPictures(report.scaling)),
   report.runs.map(runSection),
+  report.index && h('section', 'story', shownTable(report.index)),
+  report.note && prose(report.note),
   h('p', 'faint', `Made by mobj ${report.version}.`),
 );

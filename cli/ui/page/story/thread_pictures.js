@@ -8,8 +8,8 @@ import { across, bars, block, ends, figure, flow, key, lane, placeWords } from '
 const THREADS = 16;
 
 /** @param {Finding} finding */
-const waiters = ({ evidence }) => [
-  countOf(evidence.threads ?? evidence.workers, 'thread'),
+const waiters = ({ evidence, goroutines_wait: goroutines }) => [
+  goroutines ? 'goroutines' : countOf(evidence.threads ?? evidence.workers, 'thread'),
   ...placeWords(evidence.code?.[0]),
 ];
 
@@ -20,13 +20,16 @@ const subjectOf = ({ object, address }, otherwise = 'a lock') => object ?? addre
 export function whoBlocksWhom(finding) {
   const { evidence } = finding;
   if (evidence.cycle) {
+    /** @param {number} thread */
+    const nameOf = (thread) =>
+      evidence.cycle.find((/** @type {any} */ link) => link.thread === thread)?.name;
     const links = evidence.cycle.map((/** @type {any} */ link) =>
       flow(
         [threadName(String(link.thread), link.name), ...placeWords(link)],
         'waits for',
         [String(link.waits_for)],
         'held by',
-        [`thread ${link.holder}`],
+        [threadName(String(link.holder), nameOf(link.holder))],
       ),
     );
     return figure('blockers', 'Who waits for whom. None of them can go on.', links);
@@ -35,7 +38,9 @@ export function whoBlocksWhom(finding) {
   const holder = evidence.holders?.find(
     (/** @type {any} */ place) => place.function === evidence.holder,
   );
-  const subject = evidence.waits_for === 'io' ? 'I/O' : subjectOf(finding);
+  // A blocked finding is named after the place of its wait, which the first box shows.
+  const unnamed = evidence.waits_for === 'io' ? 'I/O' : 'their turn';
+  const subject = finding.kind === 'blocked' ? unnamed : subjectOf(finding);
   const other =
     holder && finding.kind !== 'blocked'
       ? ['held by', [evidence.holder_name ?? 'a thread', ...placeWords(holder), holder.state]]
@@ -61,7 +66,7 @@ export function spinners(finding) {
   return figure(
     'spinners',
     'These threads use a CPU while they wait.',
-    flow(waiters(finding), 'spin on', [subjectOf(finding, awaits ?? 'something unknown')]),
+    flow(waiters(finding), 'spinning on', [subjectOf(finding, awaits ?? 'something unknown')]),
   );
 }
 
@@ -116,13 +121,14 @@ export function unevenLoad({ evidence }) {
   }
   return figure(
     'load',
-    `Shares of ${evidence.metric} among ${countOf(evidence.rows, 'row')} of ${evidence.by}.`,
+    `Its share of ${evidence.metric}, and what each of the ${count(evidence.rows)} would have if all were alike.`,
     bars(
       [
         [`${evidence.by} ${evidence.key}`, evidence.row_share, 'lock_wait'],
         ['an even share', evidence.even_share],
       ],
       percent,
+      1,
     ),
   );
 }
@@ -159,7 +165,7 @@ export function stretch({ timeline }) {
   const hasGaps = rows.some(({ strip }) => strip.includes(' '));
   const about = arrows.length
     ? `An arrow leads from a waker to the thread that it woke${arrows.length < timeline.all_wakes ? ` (${arrows.length} of ${count(timeline.all_wakes)} are drawn)` : ''}.`
-    : 'No wake-ups among these threads were recorded here.';
+    : 'A row shows what one thread was doing.';
   return figure(
     'timeline',
     `${duration(to - from)} of the run. ${about}${hasGaps ? ' In a gap, nothing was recorded.' : ''}`,

@@ -4,11 +4,11 @@ import { matchCommand } from '../command.js';
 import { h } from '../dom.js';
 import { count, countOf, duration, measure, rowName } from '../format.js';
 import { tooltipOf } from '../overlays.js';
-import { firstRecorded, summary } from '../recording.js';
+import { summary } from '../recording.js';
 import { setOptions } from '../state.js';
 import { across, figure, key, shownTable } from '../story/parts.js';
 import { titleOf } from '../story/story.js';
-import { body, emptyState, head, metricPicker, notes, picker } from '../widgets.js';
+import { body, emptyState, head, notes, picker } from '../widgets.js';
 
 /**
  * @typedef {{before: number | null, after: number | null, within_error?: boolean | null}} Change
@@ -21,6 +21,8 @@ const ROWS_READ = 1000;
 const ROWS_SHOWN = 15;
 const ROW_PIXELS = 20;
 const LEAST_PIXELS = 5;
+const FIGURES = ['before', 'after', 'change', 'ratio'];
+const USUAL_METRICS = ['cpu', 'mem', 'samples'];
 const OBJECTS = ['Function', 'DataObject', 'SourceLine'];
 
 /** @param {Change} change @param {(value: number) => string} show */
@@ -35,12 +37,12 @@ function changeCells({ before, after }, show) {
   ];
 }
 
-/** @param {string} name @param {string} title @param {string[]} words headings @param {string[][]} rows */
-function changeTable(name, title, words, rows, more = 0) {
-  const columns = [
-    ...['before', 'after', 'change', 'ratio'].map((each) => ({ name: each, is_text: false })),
-    ...words.map((each) => ({ name: each, is_text: true })),
-  ];
+/**
+ * @param {string} name @param {string} title
+ * @param {string[]} headings those not in FIGURES are of words @param {string[][]} rows
+ */
+function changeTable(name, title, headings, rows, more = 0) {
+  const columns = headings.map((each) => ({ name: each, is_text: !FIGURES.includes(each) }));
   return shownTable({ name, title, columns, rows, more });
 }
 
@@ -48,8 +50,8 @@ function changeTable(name, title, words, rows, more = 0) {
 function wholeRuns(changes) {
   /** @param {Change} change @param {string} name */
   const row = (change, name) => [
-    ...changeCells(change, duration),
     name,
+    ...changeCells(change, duration),
     change.within_error ? 'within sampling error' : '',
   ];
   /** @type {(Change & {name: string})[]} */
@@ -59,26 +61,37 @@ function wholeRuns(changes) {
       row(each.cost, `${fate}: ${titleOf(each)}`),
     ),
   );
+  const headings = ['', ...FIGURES, ''];
   return [
-    changeTable(
-      'times',
-      'Where the time went, in the whole of each run',
-      ['', ''],
-      [
-        row(changes.elapsed, 'elapsed'),
-        row(changes.cpu, 'cpu'),
-        ...parts.filter(({ before, after }) => before || after).map((part) => row(part, part.name)),
-      ],
-    ),
     findings.length
-      ? changeTable('findings', 'Findings, and the time that they cost', ['', ''], findings)
+      ? changeTable('findings', 'Findings, and the time that they cost', headings, findings)
       : h('p', {}, 'Neither run has a finding.'),
-    notes(changes.notes),
+    changes.notes.length > 0 && h('div', 'unjudged', notes(changes.notes)),
+    changeTable('times', 'The time, and where that of all the threads went', headings, [
+      row(changes.elapsed, 'elapsed time'),
+      row(changes.cpu, 'CPU time'),
+      ...parts
+        .filter(({ before, after }) => before || after)
+        .map((part) => row(part, `· ${part.name}`)),
+    ]),
   ];
 }
 
-/** Rows are matched by name, as keys differ between runs. @param {import('../types.js').Table[]} tables */
-function objectChanges(tables) {
+/**
+ * Why two runs cannot be compared by a metric, or false.
+ * @param {Record<'before' | 'after', Record<string, string>>} units @param {string} metric
+ */
+function whyNotBy({ before, after }, metric) {
+  if (!(metric in before && metric in after))
+    return `The run ${metric in before ? 'after' : 'before'} did not record ${metric}, so they cannot be compared by it.`;
+  return (
+    before[metric] !== after[metric] &&
+    `${metric} is in ${before[metric]} before and in ${after[metric]} after, so they cannot be compared by it.`
+  );
+}
+
+/** Rows are matched by name, as keys differ between runs. @param {import('../types.js').Table[]} tables @param {Metric} metric */
+function objectChanges(tables, metric) {
   /** @type {Map<string, (number | null)[]>} */
   const costs = new Map();
   // A row that a table lacks costs nothing there, unless the table was cut.
@@ -97,13 +110,13 @@ function objectChanges(tables) {
   const rows = [...costs]
     .filter(([, pair]) => pair.some(Boolean))
     .sort(([, one], [, other]) => size(other) - size(one));
-  const [{ name }, metric] = [tables[0].objects[0], tables[0].metrics[0]];
+  const { name } = tables[0].objects[0];
   return (
-    rows.length > 0 &&
+    rows.some(([label]) => label !== '<Unknown>') &&
     changeTable(
       name,
       `${metric.name} by ${name}, the largest change first`,
-      [name],
+      [...FIGURES, name],
       rows
         .slice(0, ROWS_SHOWN)
         .map(([label, [before, after]]) => [
@@ -190,37 +203,65 @@ function differentialFlame(root, path, metric, pixels) {
   );
 }
 
-/** @type {import('../types.js').View} */
-export async function compareView({ ask, filter, options, signal, width }) {
-  const { files } = summary;
-  if (files.length < 2) return [emptyState('Open two files to compare them')];
-  const {
-    before = '1',
-    after = String(files.length),
-    metric = firstRecorded('cpu', 'mem'),
-  } = options;
-  const changes = await askUnfiltered('changes', { before, after }, signal);
+/** The flame graph and the tables. @param {import('../types.js').Context} context @param {string[]} sides EXPIDs @param {Metric} metric */
+async function costChanges({ ask, filter, options, width }, sides, metric) {
   /** @param {string} route @param {import('../types.js').Parameters} parameters */
   const askBoth = (route, parameters) =>
     Promise.all(
-      [before, after].map((side) =>
+      sides.map((side) =>
         ask(route, {
           ...parameters,
-          metrics: metric,
+          metrics: metric.name,
           filter: `EXPID == ${Number(side)}${filter && ` && (${filter})`}`,
         }),
       ),
     );
   const trees = await askBoth('calltree', { limit: NODES });
   const tables = await Promise.all(OBJECTS.map((by) => askBoth('table', { by, limit: ROWS_READ })));
-  const root = mergeTrees(trees, metric);
-  const lacking = trees.some(({ total }) => total[metric] === null);
+  const root = mergeTrees(trees, metric.name);
   const hidden = trees[0].hidden + trees[1].hidden;
+  const lacksStacks = trees.some(({ total, nodes }) => total[metric.name] && nodes.length < 2);
+  return [
+    filter &&
+      h('p', 'faint', 'The filter narrows what follows, and not the findings and times above.'),
+    lacksStacks
+      ? h('p', 'faint', 'There is no flame graph, as a run has no call stacks.')
+      : root.children.size > 0 &&
+        differentialFlame(root, options.path?.split('\n') ?? [], metric, width),
+    hidden > 0 &&
+      notes([
+        `Each run has only its ${count(NODES)} costliest calls here; ${countOf(hidden, 'cheaper one')} count as nothing.`,
+      ]),
+    ...tables.map((pair) => objectChanges(pair, metric)),
+  ];
+}
+
+/** @type {import('../types.js').View} */
+export async function compareView(context) {
+  const { options, during, signal } = context;
+  const { files } = summary;
+  if (files.length < 2) return [emptyState('Open two files to compare them')];
+  const { before = '1', after = String(files.length) } = options;
+  const changes = await askUnfiltered('changes', { before, after, during }, signal);
+  const { units } = changes;
+  const comparable = Object.keys(units.before).filter((name) => !whyNotBy(units, name));
+  const wanted = [...(options.metric ? [options.metric] : []), ...USUAL_METRICS];
+  const metric = [...wanted, ...comparable].find((name) => comparable.includes(name)) ?? 'events';
+  const passedOver = new Set(wanted.filter((name) => name in units.before || name in units.after));
   /** @type {[string, string][]} */
   const choices = files.map((file, index) => [String(index + 1), file]);
   matchCommand(['--by', 'Experiment,Function', '--metrics', metric]);
   return [
-    head('Compare', '', metricPicker(metric)),
+    head(
+      'Compare',
+      '',
+      picker(
+        'Metric',
+        'metric',
+        metric,
+        comparable.map((name) => [name, name]),
+      ),
+    ),
     body(
       'compare',
       h(
@@ -232,21 +273,14 @@ export async function compareView({ ask, filter, options, signal, width }) {
           picker('Before', 'before', before, choices),
           picker('After', 'after', after, choices),
         ),
-        ...wholeRuns(changes),
-        lacking && h('p', 'unjudged', `One of the runs did not record ${metric}.`),
-        !lacking &&
-          root.children.size > 0 &&
-          differentialFlame(
-            root,
-            options.path?.split('\n') ?? [],
-            { name: metric, unit: trees[0].units[metric] ?? '' },
-            width,
-          ),
-        hidden > 0 &&
-          notes([
-            `Each run has only its ${count(NODES)} costliest calls here; ${countOf(hidden, 'cheaper one')} count as nothing.`,
-          ]),
-        tables.map(objectChanges),
+        wholeRuns(changes),
+        [...passedOver]
+          .map((name) => whyNotBy(units, name))
+          .map((why) => why && h('p', 'unjudged', why)),
+        await costChanges(context, [before, after], {
+          name: metric,
+          unit: units.before[metric] ?? '',
+        }),
       ),
     ),
   ];

@@ -10,6 +10,7 @@ import { keepRows, proposeRows } from '../object_table.js';
 import { askCostliest } from './object.js';
 import { firstRecorded } from '../recording.js';
 import { noteOptions } from '../state.js';
+import { beforeAndAfter } from '../story/struct_pictures.js';
 import { body, emptyState, foot, head, nothingFound, toggle } from '../widgets.js';
 
 /**
@@ -17,7 +18,7 @@ import { body, emptyState, foot, head, nothingFound, toggle } from '../widgets.j
  *   bit_offset: number, bit_size: number, size: number, line: number,
  *   cost: import('../costs.js').Cost, reads: number, writes: number, threads: number}} Field
  * @typedef {import('../costs.js').CostView & {name: string, line_size: number,
- *   fields: Field[]}} Layout
+ *   fields: Field[], proposal: import('../story/struct_pictures.js').Proposal | null}} Layout
  */
 
 const SUBJECTS = 200;
@@ -121,7 +122,17 @@ async function layoutPane({ ask, options }, name) {
         ),
       ),
     ),
-    body(`layout ${name} ${order}`, layoutTable(shown, shown === layout)),
+    body(
+      `layout ${name} ${order}`,
+      layoutTable(shown, shown === layout),
+      layout.proposal &&
+        h(
+          'section',
+          { class: 'story advice', 'aria-label': 'A better layout' },
+          h('h2', {}, 'A better layout'),
+          beforeAndAfter(layout.proposal, layout.line_size),
+        ),
+    ),
     foot(
       [
         ...(cold ? [`The fields with a cost, of ${count(layout.fields.length)} rows.`] : []),

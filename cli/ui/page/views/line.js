@@ -44,13 +44,9 @@ function startOf(row) {
   return hex(BigInt(row.keys[0] ?? 0) * BigInt(summary.line_size));
 }
 
-/** By address, as this view shows lines, and not by key. @param {Table} table @param {number[]} indices */
+/** @param {Table} table @param {number[]} indices */
 function proposeLines(table, indices) {
-  const rows = table.rows.map((row) => {
-    const last = hex(BigInt(startOf(row)) + BigInt(summary.line_size - 1));
-    return { ...row, clause: `VADDR IN (${startOf(row)}..${last})` };
-  });
-  proposeRows({ ...table, rows }, indices, (row) => `line at ${startOf(row)}`);
+  proposeRows(table, indices, (row) => `line at ${startOf(row)}`);
 }
 
 /** @param {Table} table */

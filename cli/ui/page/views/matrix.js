@@ -2,7 +2,7 @@
 import { matchCommand } from '../command.js';
 import { clamp, h } from '../dom.js';
 import { propose } from '../filter_bar.js';
-import { count, measure, percent, rowName } from '../format.js';
+import { count, measure, percent, rowClause, rowName } from '../format.js';
 import { hasShare } from '../grid.js';
 import { tooltipOf } from '../overlays.js';
 import { firstRecorded, summary } from '../recording.js';
@@ -27,7 +27,7 @@ function headingsOf(/** @type {Table} */ table) {
   const headings = table.rows.map((row, index) => ({
     index,
     name: rowName(table, row),
-    clause: row.clause,
+    clause: rowClause(table, row),
   }));
   if (!table.objects[0].named)
     headings.sort((left, right) => (keyOf(left) < keyOf(right) ? -1 : 1));

@@ -4,11 +4,11 @@ import { matchCommand } from '../command.js';
 import { rcLines, undefine } from '../definitions.js';
 import { h } from '../dom.js';
 import { applyEntry } from '../filter_bar.js';
-import { metricTitle } from '../format.js';
+import { metricTitle, rowAddress } from '../format.js';
 import { objectChart } from '../object_chart.js';
 import { objectTable } from '../object_table.js';
 import { copy } from '../overlays.js';
-import { findObject } from '../recording.js';
+import { findObject, hasMixedUnits, recorded } from '../recording.js';
 import { go } from '../state.js';
 import {
   body,
@@ -84,7 +84,11 @@ export function noRows(table) {
 
 /** @param {string} name @param {Context} context */
 export async function objectView(name, context) {
-  const table = await askPage(context, name);
+  const table = await askPage(
+    context,
+    name,
+    hasMixedUnits() ? recorded('cpu', 'samples', 'threads').join(',') : undefined,
+  );
   const object = findObject(name);
   const expression = object?.expression ?? '';
   const chart = context.options.show === 'chart';
@@ -96,6 +100,8 @@ export async function objectView(name, context) {
       object?.summary,
       object?.summary && expression && ' · ',
       expression && h('code', {}, expression),
+      table.rows.some((row) => rowAddress(table, row)) &&
+        ' · each row is shown by its first address',
     ],
     object &&
       !object.built_in &&

@@ -2,16 +2,18 @@
 import { ask } from '../api.js';
 import { matchCommand } from '../command.js';
 import { fill, h } from '../dom.js';
+import { rangeLabel, rangeOf } from '../during.js';
 import { findingsList } from '../findings.js';
 import { bytes, count, countOf, duration, measure, metricTitle, rowName } from '../format.js';
 import { ranking } from '../grid.js';
 import { keepRows, proposeRows } from '../object_table.js';
-import { findMetric, firstRecorded, recorded, summary } from '../recording.js';
+import { findMetric, firstRecorded, hasMixedUnits, recorded, summary } from '../recording.js';
 import { go, linkTo, state } from '../state.js';
 import { scalingPictures } from '../story/scaling.js';
 import { body, errorState, facts, head, notes } from '../widgets.js';
 
 /**
+ * @typedef {import('../types.js').Context} Context
  * @typedef {import('../types.js').Table} Table
  * @typedef {Record<string, any> & {notes: string[], caches: {level: number, size: number}[]}} File
  * @typedef {{experiments: File[], samples: number, with_vaddr: number, with_paddr: number,
@@ -124,9 +126,9 @@ function totals({ metrics }) {
   );
 }
 
-/** @param {AbortSignal} signal @param {string} tab @param {string} object @param {string} metric */
-async function topRows(signal, tab, object, metric) {
-  const question = { by: object, metrics: metric, sort: metric, limit: TOP_ROWS };
+/** @param {Context} context @param {string} tab @param {string} object @param {string} metric */
+async function topRows({ signal, during }, tab, object, metric) {
+  const question = { by: object, metrics: metric, sort: metric, limit: TOP_ROWS, during };
   const table = keepRows(await ask('table', question, signal), (row) => row.values[0]);
   const { rows } = table;
   const entries = rows.map((row) => ({ name: rowName(table, row), value: row.values[0] }));
@@ -152,12 +154,12 @@ function later(waiting, content) {
 
 /**
  * Each file is judged by itself: a share of several runs together describes none of them.
- * @param {AbortSignal} signal @param {import('../story/scaling.js').Scaling | null} scaling
+ * @param {Context} context @param {import('../story/scaling.js').Scaling | null} scaling
  */
-function findingsSections(signal, scaling) {
+function findingsSections(context, scaling) {
   const { files } = summary;
   /** @param {number} experiment */
-  const list = (experiment) => later('Looking for problems…', findingsList(signal, experiment));
+  const list = (experiment) => later('Looking for problems…', findingsList(context, experiment));
   if (files.length < 2) return [section('Findings', list(0))];
   /** @param {string} title @param {number} experiment */
   function folded(title, experiment) {
@@ -177,27 +179,37 @@ function findingsSections(signal, scaling) {
     ...sections.filter(({ tagName }) => tagName === 'SECTION'),
     h(
       'div',
-      {},
+      'story',
       sections.filter(({ tagName }) => tagName === 'DETAILS'),
-      folded('Findings in all the files together, as for the processes of one job', 0),
+      hasMixedUnits()
+        ? h(
+            'p',
+            'unjudged',
+            'These files measure mem in different units, which cannot be added. The other tabs count samples in its place; open a file alone to see its mem.',
+          )
+        : folded('Findings in all the files together, as for the processes of one job', 0),
     ),
   ];
 }
 
 /** @type {import('../types.js').View} */
-export async function overviewView({ signal }) {
+export async function overviewView(context) {
+  const { signal, during } = context;
   matchCommand([], 'diagnose', false);
   const metrics = recorded('samples', 'cpu', 'mem', 'sync', 'idle', 'blocked', 'preempted');
   /** @type {[Info, Table]} */
   const [info, whole] = await Promise.all([
     ask('info', {}, signal),
-    ask('table', { metrics: metrics.join(',') }, signal),
+    ask('table', { metrics: metrics.join(','), during }, signal),
   ]);
   const { scaling, failure } = await ask('scaling', {}, signal).catch((error) => ({
     scaling: null,
     failure: errorState(error),
   }));
-  const about = state.clauses.length ? 'The whole recording: the filter does not apply here' : '';
+  const range = rangeOf(state.clauses);
+  const about = range
+    ? `Only ${rangeLabel(range)}${context.filter && '; the rest of the filter does not apply here'}`
+    : context.filter && 'The whole recording: the filter does not apply here';
   return [
     head('Overview', about),
     body(
@@ -209,12 +221,12 @@ export async function overviewView({ signal }) {
           'div',
           {},
           failure,
-          findingsSections(signal, scaling),
+          findingsSections(context, scaling),
           summary.files.length > 1
             ? section('All the files together', totals(whole))
             : totals(whole),
-          later('', topRows(signal, 'object:VA_Line', 'VA_Line', firstRecorded('mem'))),
-          later('', topRows(signal, 'functions', 'Function', firstRecorded('cpu', 'mem'))),
+          later('', topRows(context, 'object:VA_Line', 'VA_Line', firstRecorded('mem'))),
+          later('', topRows(context, 'functions', 'Function', firstRecorded('cpu', 'mem'))),
         ),
         h('div', {}, info.experiments.map(recordingSection), addressSection(info)),
       ),
