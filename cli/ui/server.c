@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/library.h"
+#include "query/run/kept_groups.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -24,6 +25,7 @@ enum {
 
 struct server {
     struct site *site;
+    struct kept_groups *kept;
     struct MHD_Daemon *daemon;
     uint16_t port;
     char token[SECRET_LENGTH + 1], ticket[SECRET_LENGTH + 1];
@@ -241,6 +243,11 @@ static struct error *listen_on_loopback(int listener, uint16_t *port) {
     return NULL;
 }
 
+static void stop_keeping_groups(struct server *server) {
+    analysis_keep_groups_in(server->site->analysis, NULL);
+    kept_groups_destroy(server->kept);
+}
+
 struct error *server_start(struct site *site, uint16_t port, struct server **out) {
     TRY(library_load("libmicrohttpd.so.12"));
     AUTO_FREE struct server *server = NEW(struct server);
@@ -250,14 +257,19 @@ struct error *server_start(struct site *site, uint16_t port, struct server **out
     AUTO_CLOSE int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     TRY(listen_on_loopback(listener, &server->port));
 
+    server->kept = kept_groups_create();
+    analysis_keep_groups_in(site->analysis, server->kept);
     // One thread serves all connections, since an analysis answers one question at a time.
     server->daemon = LOADED(MHD_start_daemon)(
         MHD_USE_POLL_INTERNAL_THREAD, 0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET,
         listener, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES_LIMIT,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_LIMIT, MHD_OPTION_CONNECTION_TIMEOUT,
         (unsigned)IDLE_SECONDS, MHD_OPTION_END);
-    if (!server->daemon)
-        return error_errno("cannot start the web server");
+    if (!server->daemon) {
+        struct error *error = error_errno("cannot start the web server");
+        stop_keeping_groups(server);
+        return error;
+    }
     listener = -1; // the daemon's now
     *out = TAKE(server);
     return NULL;
@@ -265,6 +277,7 @@ struct error *server_start(struct site *site, uint16_t port, struct server **out
 
 void server_destroy(struct server *server) {
     LOADED(MHD_stop_daemon)(server->daemon);
+    stop_keeping_groups(server);
     free(server);
 }
 

@@ -5,6 +5,7 @@ engine_sources += files(
   'library.c',
   'map.c',
   'memory.c',
+  'ranks.c',
   'recovery.c',
   'row_lists.c',
   'simd.c',

@@ -15,6 +15,7 @@ struct analysis {
     uint64_t memory_limit;
     bool (*has_left)(void *asker);
     void *asker;
+    struct kept_groups *kept;
 };
 
 struct error *analysis_set_limits(struct analysis *analysis, unsigned threads,
@@ -83,6 +84,14 @@ void analysis_watch_asker(struct analysis *analysis, bool (*has_left)(void *aske
 
 bool analysis_is_abandoned(const struct analysis *analysis) {
     return analysis->has_left && analysis->has_left(analysis->asker);
+}
+
+void analysis_keep_groups_in(struct analysis *analysis, struct kept_groups *kept) {
+    analysis->kept = kept;
+}
+
+struct kept_groups *analysis_kept_groups(const struct analysis *analysis) {
+    return analysis->kept;
 }
 
 unsigned analysis_worker_count(const struct analysis *analysis) {

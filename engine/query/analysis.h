@@ -41,6 +41,12 @@ string_list *analysis_warnings(struct analysis *analysis);
 void analysis_watch_asker(struct analysis *analysis, bool (*has_left)(void *asker), void *asker);
 bool analysis_is_abandoned(const struct analysis *analysis);
 
+// Has questions keep their groups there (run/kept_groups.h). The caller owns it; NULL takes it
+// away.
+struct kept_groups;
+void analysis_keep_groups_in(struct analysis *analysis, struct kept_groups *kept);
+struct kept_groups *analysis_kept_groups(const struct analysis *analysis);
+
 // Whether an expression or a filter compiles; the error has its caret.
 MUST_CHECK struct error *analysis_check(struct analysis *analysis, const char *expression);
 

@@ -3,9 +3,10 @@
 #include "query/objects/objects.h"
 #include "query/plan/metric_choice.h"
 #include "query/plan/planner.h"
+#include "query/run/gather.h"
+#include "query/run/kept_groups.h"
 #include "query/run/ranking.h"
 #include "query/run/table_notes.h"
-#include "query/run/top_rows.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -125,7 +126,7 @@ static struct error *gather_with(struct analysis *analysis, const struct query *
                                  const char *metrics, struct run **out) {
     CLEANUP(run_cleanup) struct run *run = NEW(struct run);
     TRY(plan_init(&run->plan, analysis, query, metrics));
-    TRY(gather_top_rows(&run->gathering, &run->plan));
+    TRY(gather_or_recall(analysis_kept_groups(analysis), &run->gathering, &run->plan));
     *out = TAKE(run);
     return NULL;
 }
@@ -138,6 +139,7 @@ static struct error *retry_with_intervals(struct run **run) {
         !*plan->query->filter || (*run)->gathering.tallies.events)
         return NULL;
     CLEANUP(run_cleanup) struct run *other = NULL;
+    // The first run has no groups to rank, so it may lose them to the second.
     TRY(gather_with(plan->analysis, plan->query, metrics, &other));
     if (other->gathering.tallies.events) {
         run_destroy(*run);

@@ -34,7 +34,7 @@ function timeClick({ page }, selector, text) {
   );
 }
 
-/** Each tab starts in a new page, so that no answer is cached. @param {Analyzer} analyzer @param {string} tab */
+/** Each tab starts with a new server and page, so that nothing is kept from before. @param {Analyzer} analyzer @param {string} tab */
 async function timeTab(analyzer, tab) {
   await analyzer.page.waitForTimeout(SETTLING_MILLISECONDS);
   const opening = await timeClick(analyzer, '#tabs a', tab);
@@ -45,18 +45,21 @@ async function timeTab(analyzer, tab) {
 }
 
 if (noBrowser) throw new Error(noBrowser);
-const [server, browser] = [await serve(file), await launch()];
+const browser = await launch();
 try {
   for (const tab of tabs) {
     const rounds = [];
     for (let round = 0; round < ROUNDS; round++) {
-      rounds.push(
-        await timeTab(await Analyzer.open(browser, `${server.url}#tab=object:Experiment`), tab),
-      );
+      const server = await serve(file);
+      try {
+        const analyzer = await Analyzer.open(browser, `${server.url}#tab=object:Experiment`);
+        rounds.push(await timeTab(analyzer, tab));
+      } finally {
+        await server.stop();
+      }
     }
     console.log(JSON.stringify({ tab, rounds }));
   }
 } finally {
   await browser.close();
-  await server.stop();
 }

@@ -1,7 +1,9 @@
 // Metrics, defaults, order, limits and notes, on experiments small enough to work out by hand.
 #include "base/clock.h"
 #include "query/groups/free_memory.h"
+#include "query/run/kept_groups.h"
 #include "query/run/scan.h"
+#include "store/clip.h"
 #include "store/facts.h"
 #include "support/made_up_experiment.h"
 #include "support/unit.h"
@@ -398,6 +400,33 @@ TEST(a_replaced_file_is_not_misread) {
     assert_fails(read_replaced_file(100), "another file has taken its name");
 }
 
+static bool count_chunk(void *chunks) {
+    ++*(int *)chunks;
+    return false;
+}
+
+TEST(kept_groups_answer_only_the_same_question) {
+    struct writer *writer = begin_experiment("kept.mobj");
+    add_events(writer, 3, KIND_CLOCK, {COLUMN_VADDR, 1}, {COLUMN_TSTAMP, 5});
+    add_events(writer, 2, KIND_CLOCK, {COLUMN_VADDR, 2}, {COLUMN_TSTAMP, 9});
+    end_experiment(writer);
+    OPEN("kept.mobj", "indxobj_define Mine VADDR+1\n");
+    CLEANUP(kept_groups_cleanup) struct kept_groups *kept = kept_groups_create();
+    analysis_keep_groups_in(analysis, kept);
+    int chunks = 0;
+    analysis_watch_asker(analysis, count_chunk, &chunks);
+    assert_rows("0x2=3", BY("Mine"), .metrics = "samples", .limit = 1);
+    assert_rows("0x3=2", BY("Mine"), .metrics = "samples", .limit = 1, .offset = 1);
+    assert_rows("0x3=2; 0x2=3", BY("Mine"), .metrics = "samples", .reverse = true);
+    assert_int_equal(chunks, 1);
+    assert_rows("0x2=1; 0x3=1", BY("Mine"), .metrics = "threads");
+    assert_rows("0x3=2", BY("Mine"), .metrics = "samples", .filter = "VADDR == 2");
+    assert_ok(objects_define(analysis_objects(analysis), "Mine VADDR+2", "a test"));
+    assert_rows("0x3=3; 0x4=2", BY("Mine"), .metrics = "samples");
+    experiment_set_clip(analysis_experiment(analysis), (struct clip){0, 7});
+    assert_rows("0x3=3", BY("Mine"), .metrics = "samples");
+}
+
 static void put(const char *name, const char *text) {
     AUTO_FREE char *path = format_string("%s/%s", scratch_path("root"), name);
     for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
@@ -443,6 +472,7 @@ int main(void) {
         cmocka_unit_test(a_row_clause_selects_that_row),
         cmocka_unit_test(too_many_groups_suggest_a_coarser_object),
         cmocka_unit_test(a_replaced_file_is_not_misread),
+        cmocka_unit_test(kept_groups_answer_only_the_same_question),
         cmocka_unit_test(headroom_is_the_tightest_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,7 @@
 // MOBJ_SEED picks other questions.
 #include "base/simd.h"
 #include "query/query.h"
+#include "query/run/kept_groups.h"
 #include "query/run/scan.h"
 #include "store/facts.h"
 #include "store/writer.h"
@@ -229,6 +230,12 @@ static uint64_t fold(size_t metric, size_t place, const struct answer_row *rows,
     return value;
 }
 
+static void sort_groups(const struct question *question, answer_rows *groups) {
+    if (groups->count)
+        qsort_r(groups->items, groups->count, sizeof *groups->items, compare_in_order,
+                (void *)&question->query);
+}
+
 static void group_rows(const struct question *question, answer_rows *rows, answer_rows *groups) {
     ARRAY_SORT(rows, compare_keys);
     for (size_t first = 0, end = 0; first < rows->count; first = end) {
@@ -239,9 +246,7 @@ static void group_rows(const struct question *question, answer_rows *rows, answe
             group.values[i] = fold(question->metrics[i], i, &rows->items[first], end - first);
         ARRAY_PUSH(groups, group);
     }
-    if (groups->count)
-        qsort_r(groups->items, groups->count, sizeof *groups->items, compare_in_order,
-                (void *)&question->query);
+    sort_groups(question, groups);
 }
 
 static void expect(const struct query *query, const char *what, uint64_t got, uint64_t wanted) {
@@ -325,6 +330,8 @@ static void check_scan(const struct world *world, const struct question *questio
 static size_t ask_questions(struct world *world, size_t count) {
     size_t most_groups = 0;
     open_world(world);
+    CLEANUP(kept_groups_cleanup) struct kept_groups *kept = kept_groups_create();
+    analysis_keep_groups_in(world->analyses[1], kept);
     while (count--) {
         simd_limit((const char *[]){"portable", "avx2", "", ""}[count % 4]);
         CLEANUP(question_deinit) struct question question = {0};
@@ -334,6 +341,10 @@ static size_t ask_questions(struct world *world, size_t count) {
         group_rows(&question, &rows, &groups);
         for (size_t i = 0; i < COUNT_OF(world->analyses); i++)
             check_table(world->analyses[i], &question, &rows, &groups);
+        // The same groups in another order, from those that were kept.
+        question.query.reverse ^= true;
+        sort_groups(&question, &groups);
+        check_table(world->analyses[1], &question, &rows, &groups);
         check_scan(world, &question);
         most_groups = max_u64(most_groups, groups.count);
     }

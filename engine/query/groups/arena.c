@@ -103,6 +103,13 @@ struct error *arena_take(struct arena *arena, size_t size, void **out) {
     return error;
 }
 
+uint64_t arena_used(struct arena *arena) {
+    recoverable_lock(&arena->lock);
+    uint64_t used = arena->used;
+    recoverable_unlock(&arena->lock);
+    return used;
+}
+
 uint64_t arena_room(struct arena *arena) {
     recoverable_lock(&arena->lock);
     settle_limit(arena);

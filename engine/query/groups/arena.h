@@ -15,6 +15,7 @@ DEFINE_CLEANUP(arena)
 
 // Zeroed bytes, aligned to a cache line.
 MUST_CHECK struct error *arena_take(struct arena *arena, size_t size, void **out);
+uint64_t arena_used(struct arena *arena);
 uint64_t arena_room(struct arena *arena); // what is left of the budget
 // Counts against the budget what the caller is about to allocate elsewhere.
 MUST_CHECK struct error *arena_charge(struct arena *arena, uint64_t size);

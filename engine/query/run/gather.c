@@ -70,15 +70,25 @@ static void set_up(struct gathering *gathering, const struct plan *plan) {
         gathering->passes[i] = (struct pass){gathering, plan, i, .least_bucket = UINT64_MAX};
 }
 
-void gathering_deinit(struct gathering *gathering) {
-    for (unsigned i = 0; i < gathering->workers; i++)
-        pass_deinit(&gathering->passes[i]);
-    free(gathering->passes);
+static void end_passes(struct gathering *gathering) {
+    EACH(pass, gathering->passes, gathering->workers)
+        pass_deinit(pass);
+    free(TAKE(gathering->passes));
+}
+
+static void drop_groups(struct gathering *gathering) {
     groups_cleanup(&gathering->groups);
     groups_cleanup(&gathering->by_stack);
     for (size_t i = 0; i < COUNT_OF(gathering->by_run); i++)
         groups_cleanup(&gathering->by_run[i]);
+}
+
+void gathering_deinit(struct gathering *gathering) {
+    end_passes(gathering);
+    if (!gathering->is_lent)
+        drop_groups(gathering);
     arena_cleanup(&gathering->arena);
+    *gathering = (struct gathering){0};
 }
 
 static struct error *chunk_task(void *context, unsigned worker, size_t task) {
@@ -179,5 +189,6 @@ struct error *gather(struct gathering *gathering, const struct plan *plan) {
         TRY(spread_over_callers(gathering));
     if (plan_fills_buckets(plan) && gathering->tallies.events)
         TRY(add_empty_buckets(gathering));
+    end_passes(gathering);
     return groups_finish(gathering->groups, &gathering->group_count);
 }

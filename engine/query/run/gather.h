@@ -6,7 +6,7 @@
 // `gathering` must be zeroed but for its first three members, and deinitialised after a failure
 // too.
 MUST_CHECK struct error *gather(struct gathering *gathering, const struct plan *plan);
-void gathering_deinit(struct gathering *gathering);
+void gathering_deinit(struct gathering *gathering); // leaves it zeroed
 
 unsigned gathering_workers(const struct plan *plan);
 struct groups_options gathering_options(const struct plan *plan); // but for the arena

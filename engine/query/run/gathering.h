@@ -20,6 +20,8 @@ struct gathering {
     struct arena *arena;
     struct groups *groups;
     bool has_arrays; // with a slot for every possible key
+    bool is_partial; // a sieve kept out the groups that cannot be among the plan's rows
+    bool is_lent;    // its groups belong to another
     uint64_t group_count;
     uint64_t totals[TUPLE_WORDS_LIMIT]; // laid out as a tuple
     struct tallies tallies;

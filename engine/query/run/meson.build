@@ -3,6 +3,7 @@ engine_sources += files(
   'cost_sieve.c',
   'gather.c',
   'inclusive.c',
+  'kept_groups.c',
   'measure.c',
   'pass.c',
   'ranking.c',

@@ -1,5 +1,6 @@
 #include "query/run/top_rows.h"
 
+#include "base/ranks.h"
 #include "query/run/pass.h"
 #include "query/run/ranking.h"
 
@@ -52,20 +53,6 @@ static struct error *preview(const struct plan *plan, struct sieve *sieve) {
     return gather(&some, plan);
 }
 
-// The greatest sum that `place` cells reach, found bit by bit.
-VECTORIZED static uint64_t sum_at(const uint64_t *sums, size_t place) {
-    uint64_t any = 0, found = 0;
-    for (size_t cell = 0; cell < SIEVE_CELLS; cell++)
-        any |= sums[cell];
-    for (uint64_t bit = UINT64_C(1) << 63; bit; bit >>= 1) {
-        size_t reaching = 0;
-        for (size_t cell = 0; bit <= any && cell < SIEVE_CELLS; cell++)
-            reaching += sums[cell] >= (found | bit);
-        found |= reaching >= place ? bit : 0;
-    }
-    return found;
-}
-
 // Opens the preview's costliest cells, if its keys are many and its first rows stand out.
 static bool open_likely_cells(const struct plan *plan, struct sieve *sieve) {
     const uint64_t *sums = sieve_sums(sieve);
@@ -74,8 +61,9 @@ static bool open_likely_cells(const struct plan *plan, struct sieve *sieve) {
         busy += sums[cell] != 0;
     if (busy < LEAST_BUSY_CELLS)
         return false;
-    uint64_t bar = sum_at(sums, max_u64(LEAST_OPEN_CELLS, OPEN_CELLS_A_ROW * rows));
-    return sum_at(sums, rows) - bar > bar / 2 && sieve_open(sieve, bar + 1);
+    uint64_t bar =
+        value_at_rank(sums, SIEVE_CELLS, max_u64(LEAST_OPEN_CELLS, OPEN_CELLS_A_ROW * rows));
+    return value_at_rank(sums, SIEVE_CELLS, rows) - bar > bar / 2 && sieve_open(sieve, bar + 1);
 }
 
 // What the table's last row costs at the least, going by the groups that were gathered.
@@ -110,6 +98,7 @@ static struct error *gather_sieved(struct gathering *gathering, const struct pla
     if (sieve_open(sieve, least))
         TRY(gather_through(gathering, plan, sieve));
     gathering->group_count = keys;
+    gathering->is_partial = true;
     return NULL;
 }
 
@@ -123,7 +112,6 @@ struct error *gather_top_rows(struct gathering *gathering, const struct plan *pl
     if (is_easy && (!error || error->system_code != ENOMEM))
         return TAKE(error);
     gathering_deinit(gathering);
-    *gathering = (struct gathering){0};
     CLEANUP(sieve_cleanup) struct sieve *sieve = sieve_create(plan, gathering_workers(plan));
     TRY(preview(plan, sieve));
     if (open_likely_cells(plan, sieve))
