@@ -1,6 +1,7 @@
 #include "views/calls.h"
 
 #include "base/map.h"
+#include "base/ranks.h"
 
 typedef ARRAY(struct call_node) node_list;
 
@@ -68,16 +69,28 @@ static int compare_nodes(const void *left, const void *right, void *context) {
     return cost_compare(&nodes[a].inclusive, &nodes[b].inclusive) ?: THREE_WAY(a, b);
 }
 
+// Lists the nodes that may be among the `kept` costliest, going by the first metric alone.
+static size_t list_contenders(const node_list *nodes, size_t kept, size_t *contenders) {
+    AUTO_FREE uint64_t *costs = allocate(nodes->count, sizeof *costs);
+    for (size_t i = 0; i < nodes->count; i++)
+        costs[i] = nodes->items[i].inclusive.of[0].count;
+    uint64_t least = value_at_rank(costs, nodes->count, kept);
+    size_t count = 0;
+    for (size_t i = 0; i < nodes->count; i++)
+        if (costs[i] >= least)
+            contenders[count++] = i;
+    return count;
+}
+
 struct error *calltree_init(struct calltree *view, struct analysis *analysis,
                             const struct query *query, size_t most) {
     TRY(stack_costs(analysis, query, &view->stacks));
     AUTO_ARRAY node_list nodes = {0};
     build(analysis_catalog(analysis), &view->stacks, &nodes);
     AUTO_FREE size_t *ranked = allocate(nodes.count, sizeof *ranked);
-    for (size_t i = 0; i < nodes.count; i++)
-        ranked[i] = i;
-    qsort_r(ranked, nodes.count, sizeof *ranked, compare_nodes, nodes.items);
     size_t kept = most ? min_u64(nodes.count - 1, most) + 1 : nodes.count;
+    qsort_r(ranked, list_contenders(&nodes, kept, ranked), sizeof *ranked, compare_nodes,
+            nodes.items);
     view->hidden = nodes.count - kept;
 
     // A node's place in depth-first order follows from the sizes of the subtrees before it.

@@ -2,7 +2,8 @@
 // runs out of rows. No worker needs larger rows than all the events together do.
 #include "views/heatmap.h"
 
-#include "base/map.h"
+#include "base/key_index.h"
+#include "expr/vector.h"
 #include "labels/names.h"
 #include "query/filter.h"
 #include "query/run/scan.h"
@@ -17,14 +18,10 @@ enum {
     HEAT_COLUMN_COUNT
 };
 
-enum {
-    SLOT_COUNT = 8 * HEATMAP_ROWS_LIMIT
-};
-
 struct sheet {
     unsigned shift;
     ARRAY(struct heatmap_row) rows;
-    uint16_t slots[SLOT_COUNT]; // a hash table of row numbers, from 1
+    struct key_index numbers; // of the rows, from 1, by `address >> shift`
 };
 
 struct heating {
@@ -33,13 +30,6 @@ struct heating {
     struct sheet *sheets; // one for each worker
 };
 
-static inline uint16_t *find_slot(struct sheet *sheet, uint64_t start) {
-    size_t slot = hash_number(start) % SLOT_COUNT;
-    while (sheet->slots[slot] && sheet->rows.items[sheet->slots[slot] - 1].start != start)
-        slot = (slot + 1) % SLOT_COUNT;
-    return &sheet->slots[slot];
-}
-
 static uint64_t row_start(const struct sheet *sheet, uint64_t address) {
     return address >> sheet->shift << sheet->shift;
 }
@@ -47,13 +37,12 @@ static uint64_t row_start(const struct sheet *sheet, uint64_t address) {
 // Takes over the row's cells.
 static void absorb_row(struct sheet *sheet, struct heatmap_row row, size_t columns) {
     row.start = row_start(sheet, row.start);
-    uint16_t *slot = find_slot(sheet, row.start);
-    if (!*slot) {
+    size_t number = key_index_add(&sheet->numbers, row.start >> sheet->shift);
+    if (number > sheet->rows.count) {
         ARRAY_PUSH(&sheet->rows, row);
-        *slot = (uint16_t)sheet->rows.count;
         return;
     }
-    struct heatmap_row *into = &sheet->rows.items[*slot - 1];
+    struct heatmap_row *into = &sheet->rows.items[number - 1];
     into->lowest = min_u64(into->lowest, row.lowest);
     into->highest = max_u64(into->highest, row.highest);
     for (size_t column = 0; column < columns; column++)
@@ -65,7 +54,7 @@ static void double_rows(struct sheet *sheet, size_t columns) {
     size_t count = sheet->rows.count;
     sheet->shift++;
     sheet->rows.count = 0;
-    memset(sheet->slots, 0, sizeof sheet->slots);
+    key_index_deinit(&sheet->numbers);
     for (size_t row = 0; row < count; row++)
         absorb_row(sheet, sheet->rows.items[row], columns);
 }
@@ -76,13 +65,13 @@ static void add_row(const struct heating *heating, struct sheet *sheet, struct h
         double_rows(sheet, heating->heatmap->column_count);
 }
 
-static inline struct heatmap_row *row_for(const struct heating *heating, struct sheet *sheet,
-                                          uint64_t address) {
-    uint16_t number = *find_slot(sheet, row_start(sheet, address));
+static struct heatmap_row *row_for(const struct heating *heating, struct sheet *sheet,
+                                   uint64_t address) {
+    size_t number = key_index_find(&sheet->numbers, address >> sheet->shift);
     if (!number) {
         uint64_t *cells = allocate(heating->heatmap->column_count, sizeof *cells);
         add_row(heating, sheet, (struct heatmap_row){address, address, address, .cells = cells});
-        number = *find_slot(sheet, row_start(sheet, address));
+        number = key_index_find(&sheet->numbers, address >> sheet->shift);
     }
     return &sheet->rows.items[number - 1];
 }
@@ -92,18 +81,30 @@ static struct error *heat_batch(void *context, unsigned worker, const struct sca
     const struct heatmap *heatmap = heating->heatmap;
     const struct scan_column *columns = batch->columns;
     uint64_t span = heatmap->range.to - heatmap->range.from, width = heatmap->column_width;
-    uint64_t column = 0;
-    for (size_t index = 0; index < batch->rows; index++) {
-        uint64_t address = columns[HEAT_ADDRESS].values[index];
-        uint64_t time = columns[HEAT_TIME].values[index] - heatmap->range.from;
-        uint64_t cost = columns[HEAT_COST].values[index];
-        if (!cost || !columns[HEAT_ADDRESS].known[index] || time >= span)
+    uint64_t from = heatmap->range.from, column = 0, column_start = 0, numbers[BATCH_ROWS];
+    const uint64_t *addresses = columns[HEAT_ADDRESS].values, *times = columns[HEAT_TIME].values;
+    const uint64_t *costs = columns[HEAT_COST].values;
+    const uint8_t *has_address = columns[HEAT_ADDRESS].known;
+    struct sheet *sheet = &heating->sheets[worker];
+    size_t count = batch->rows;
+    key_index_find_all(&sheet->numbers, addresses, sheet->shift, count, numbers);
+    for (size_t index = 0; index < count; index++) {
+        uint64_t address = addresses[index], time = times[index] - from, cost = costs[index];
+        if (!cost || !has_address[index] || time >= span)
             continue;
-        if (time - column * width >= width)
+        if (time - column_start >= width) {
             column = time / width;
-        struct heatmap_row *row = row_for(heating, &heating->sheets[worker], address);
-        row->lowest = min_u64(row->lowest, address);
-        row->highest = max_u64(row->highest, address);
+            column_start = column * width;
+        }
+        struct heatmap_row *row = numbers[index] ? &sheet->rows.items[numbers[index] - 1]
+                                                 : row_for(heating, sheet, address);
+        if (!numbers[index]) // a new row may have merged the others
+            key_index_find_all(&sheet->numbers, addresses + index, sheet->shift, count - index,
+                               numbers + index);
+        if (__builtin_expect(address < row->lowest || address > row->highest, 0)) {
+            row->lowest = min_u64(row->lowest, address);
+            row->highest = max_u64(row->highest, address);
+        }
         row->cells[column] += cost;
     }
     return NULL;
@@ -123,7 +124,9 @@ static void merge_sheets(const struct heating *heating, unsigned count, struct h
         ARRAY_EACH(row, &sheet->rows)
             add_row(heating, whole, *row);
         ARRAY_FREE(&sheet->rows);
+        key_index_deinit(&sheet->numbers);
     }
+    key_index_deinit(&whole->numbers);
     ARRAY_SORT(&whole->rows, by_start);
     ARRAY_EACH(row, &whole->rows)
         for (size_t column = 0; column < heatmap->column_count; column++)

@@ -1,25 +1,20 @@
 #include "views/timeline.h"
 
+#include "base/key_index.h"
 #include "base/map.h"
+#include "base/row_lists.h"
+#include "base/simd.h"
 #include "expr/tokens.h"
+#include "expr/vector.h"
 #include "query/notes.h"
 #include "views/timeline_events.h"
 
 #include <string.h>
 
-enum {
-    RECENT_THREADS = 256
-};
-
-struct recent_thread {
-    uint64_t uid;
-    size_t thread;
-    bool valid;
-};
-
 struct worker {
-    struct recent_thread recent[RECENT_THREADS];
-    bool *seen; // for each thread of the catalog
+    struct key_index uids; // of the threads that it has seen
+    number_list threads;   // by those numbers, from 1
+    bool *seen;            // for each thread of the catalog
     struct time_range extent;
     struct timeline_bin *bins; // for each shown row, and last for all the other threads
     uint64_t *unplaced;        // for each of those: ns of waits that sampled ones stand for
@@ -61,11 +56,14 @@ static void binning_init(struct binning *binning, struct analysis *analysis,
     for (unsigned index = 0; index < binning->worker_count; index++) {
         binning->workers[index].seen = allocate(count, sizeof(bool));
         binning->workers[index].extent.from = UINT64_MAX;
+        ARRAY_PUSH(&binning->workers[index].threads, 0);
     }
 }
 
 static void binning_deinit(struct binning *binning) {
     for (unsigned index = 0; index < binning->worker_count; index++) {
+        key_index_deinit(&binning->workers[index].uids);
+        ARRAY_FREE(&binning->workers[index].threads);
         free(binning->workers[index].seen);
         free(binning->workers[index].bins);
         free(binning->workers[index].unplaced);
@@ -79,13 +77,13 @@ static void binning_deinit(struct binning *binning) {
 
 static inline size_t find_thread(const struct binning *binning, struct worker *worker,
                                  uint64_t uid) {
-    struct recent_thread *recent = &worker->recent[uid % RECENT_THREADS];
-    if (!recent->valid || recent->uid != uid) {
+    size_t number = key_index_add(&worker->uids, uid);
+    if (number == worker->threads.count) {
         const struct map_entry *entry = map_find(&binning->thread_of_uid, uid, 0);
-        *recent = (struct recent_thread){uid, entry ? entry->number : 0, true};
-        worker->seen[recent->thread] = true;
+        ARRAY_PUSH(&worker->threads, entry ? entry->number : 0);
+        worker->seen[worker->threads.items[number]] = true;
     }
-    return recent->thread;
+    return worker->threads.items[number];
 }
 
 static bool thread_was_seen(const struct binning *binning, size_t thread) {
@@ -116,13 +114,63 @@ __attribute__((always_inline)) static inline bool read_stretch(const struct time
            stretch->range.from < stretch->range.to;
 }
 
+// Most of a batch is plain: samples of threads met before, which lie wholly in one range of time.
+// Those are dealt with together, and only the rest one by one.
+struct sorted_batch {
+    uint64_t numbers[BATCH_ROWS]; // of the threads, in the worker's index
+    uint64_t lengths[BATCH_ROWS]; // 0 for the rest
+    struct time_range extent;     // of the plain rows
+    uint16_t rest[BATCH_ROWS];
+    size_t rest_count;
+};
+
+VECTORIZED static void measure_plain_rows(const struct scan_batch *batch, value_set kinds,
+                                          struct time_range range,
+                                          struct sorted_batch *restrict sorted,
+                                          uint64_t *restrict is_other) {
+    const struct scan_column *columns = batch->columns;
+    struct scan_column time = columns[STRETCH_TSTAMP], period = columns[STRETCH_PERIOD];
+    const uint64_t *kind = columns[STRETCH_KIND].values;
+    const uint8_t *has_thread = columns[STRETCH_THREAD].known;
+    uint64_t first = UINT64_MAX, last = 0, count = batch->rows;
+    for (size_t row = 0; row < count; row++) {
+        uint64_t if_clock = -(uint64_t)(kind[row] == KIND_CLOCK);
+        uint64_t length = 1 + ((period.values[row] - period.known[row]) & if_clock);
+        uint64_t from = time.values[row] - min_u64(time.values[row], length & if_clock),
+                 to = from + length;
+        uint64_t is_plain = kinds >> kind[row] & (time.known[row] & has_thread[row]) &
+                            (uint64_t)(sorted->numbers[row] != 0) & (uint64_t)(from >= range.from) &
+                            (uint64_t)(from < to) & (uint64_t)(to <= range.to);
+        sorted->lengths[row] = length & -is_plain;
+        is_other[row] = is_plain ^ 1;
+        first = min_u64(first, from | (is_plain - 1));
+        last = max_u64(last, to & -is_plain);
+    }
+    sorted->extent = (struct time_range){first, last};
+}
+
+static void sort_batch(const struct timeline *timeline, const struct worker *worker,
+                       const struct scan_batch *batch, struct time_range range,
+                       struct sorted_batch *sorted) {
+    value_set instants = kinds_with(KINDS_SAMPLED) & ~kinds_with(KINDS_INTERVAL);
+    uint64_t is_other[BATCH_ROWS];
+    key_index_find_all(&worker->uids, batch->columns[STRETCH_THREAD].values, 0, batch->rows,
+                       sorted->numbers);
+    measure_plain_rows(batch, VALUE_BIT(KIND_CLOCK) | (timeline->marks_samples ? instants : 0),
+                       range, sorted, is_other);
+    sorted->rest_count = rows_of_values(is_other, batch->rows, 0, sorted->rest);
+}
+
 static struct error *survey_batch(void *context, unsigned index, const struct scan_batch *batch) {
     const struct binning *binning = context;
     struct worker *worker = &binning->workers[index];
-    struct time_range extent = worker->extent;
-    for (size_t row = 0; row < batch->rows; row++) {
+    struct sorted_batch sorted;
+    sort_batch(binning->timeline, worker, batch, binning->timeline->range, &sorted);
+    struct time_range extent = {min_u64(worker->extent.from, sorted.extent.from),
+                                max_u64(worker->extent.to, sorted.extent.to)};
+    EACH(row, sorted.rest, sorted.rest_count) {
         struct stretch stretch;
-        if (!read_stretch(binning->timeline, batch, row, &stretch))
+        if (!read_stretch(binning->timeline, batch, *row, &stretch))
             continue;
         find_thread(binning, worker, stretch.thread_uid);
         extent.from = min_u64(extent.from, stretch.range.from);
@@ -177,6 +225,26 @@ static void add_time_outside_waits(const struct binning *binning, struct worker 
     add_time(binning->timeline, worker, bins, stretch, rest);
 }
 
+// Adds the plain rows of the bin that was used last.
+static void add_plain_rows(const struct binning *binning, struct worker *worker,
+                           const struct scan_batch *batch, struct sorted_batch *sorted) {
+    const struct timeline *timeline = binning->timeline;
+    struct time_range range = {worker->bin_range.from,
+                               min_u64(worker->bin_range.to, timeline->range.to)};
+    // A traced wait may hide part of any sample.
+    sort_batch(timeline, worker, batch, binning->waits.count ? (struct time_range){0} : range,
+               sorted);
+    const uint64_t *is_spin = batch->columns[STRETCH_IS_SPIN].values,
+                   *threads = worker->threads.items;
+    const size_t *row_of_thread = binning->row_of_thread;
+    struct timeline_bin *bins = worker->bins + worker->bin;
+    size_t count = sorted->rest_count < batch->rows ? batch->rows : 0,
+           bin_count = timeline->bin_count;
+    for (size_t row = 0; row < count; row++)
+        bins[row_of_thread[threads[sorted->numbers[row]]] * bin_count]
+            .time[is_spin[row] ? STATE_SPINNING : STATE_RUNNING] += sorted->lengths[row];
+}
+
 static struct error *bin_batch(void *context, unsigned index, const struct scan_batch *batch) {
     const struct binning *binning = context;
     const struct timeline *timeline = binning->timeline;
@@ -186,9 +254,11 @@ static struct error *bin_batch(void *context, unsigned index, const struct scan_
         worker->bins = allocate(count, sizeof *worker->bins);
         worker->unplaced = allocate(count, sizeof *worker->unplaced);
     }
-    for (size_t row = 0; row < batch->rows; row++) {
+    struct sorted_batch sorted;
+    add_plain_rows(binning, worker, batch, &sorted);
+    EACH(row, sorted.rest, sorted.rest_count) {
         struct stretch stretch;
-        if (!read_stretch(timeline, batch, row, &stretch))
+        if (!read_stretch(timeline, batch, *row, &stretch))
             continue;
         size_t thread = find_thread(binning, worker, stretch.thread_uid);
         struct timeline_bin *bins =
