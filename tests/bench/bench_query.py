@@ -1,5 +1,6 @@
 """Queries on 20 million samples beside DuckDB, each on its own file; CSV import; a stack filter."""
 import json
+from pathlib import Path
 
 import dataset
 from measure import MOBJ, WORK, compare, peer, print_table, round_count, timed
@@ -57,7 +58,7 @@ def import_csv():
     file.unlink()
 
 
-def duckdb_file(spread):
+def duckdb_file(spread: str) -> Path:
     file = WORK / f"{spread}.duckdb"
     if not file.exists():
         partial = WORK / "partial.duckdb"
@@ -67,7 +68,7 @@ def duckdb_file(spread):
     return file
 
 
-def beside_duckdb(spread):
+def beside_duckdb(spread: str) -> None:
     file, peer_file = dataset.experiment(spread=spread), duckdb_file(spread)
     rows = [(f"20M samples, {spread}, top 20", "mobj ms", "DuckDB ms", "faster", "mobj MB",
              "DuckDB MB", "memory")]

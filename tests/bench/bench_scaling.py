@@ -9,11 +9,10 @@ FACTOR = 10
 NEEDED_BYTES = 6 << 30
 
 
-def run():
-    if shutil.disk_usage(WORK).free < NEEDED_BYTES:
-        raise Skip(f"it needs {NEEDED_BYTES >> 30} GiB of disk")
-    small, large = dataset.experiment(), dataset.experiment(FACTOR * dataset.SAMPLES)
-    rows = [("", "20M ms", "200M ms", "time a sample", "20M MB", "200M MB")]
+def scale_up(spread: str) -> None:
+    small = dataset.experiment(spread=spread)
+    large = dataset.experiment(FACTOR * dataset.SAMPLES, spread=spread)
+    rows = [(spread, "20M ms", "200M ms", "time a sample", "20M MB", "200M MB")]
     try:
         for name, query in queries(small).items():
             # The large recording is ten times as long, and so is the range of time asked of it.
@@ -27,3 +26,10 @@ def run():
     finally:
         large.unlink()
     print_table(*rows)
+
+
+def run():
+    if shutil.disk_usage(WORK).free < NEEDED_BYTES:
+        raise Skip(f"it needs {NEEDED_BYTES >> 30} GiB of disk")
+    for spread in dataset.SPREADS:
+        scale_up(spread)
