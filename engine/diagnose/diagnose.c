@@ -89,7 +89,7 @@ struct error *diagnose(struct analysis *analysis, const struct diagnose_request 
     note_sample_counts(&survey);
     TRY(judge_openmp(&survey));
     TRY(report_deadlocks(&survey));
-    TRY(infer_kernel_lock(&survey));
+    TRY(infer_kernel_locks(&survey));
     TRY(run_rules(&survey));
     free(TAKE(survey.left_to_judge));
     ARRAY_EACH(finding, &diagnosis->findings)

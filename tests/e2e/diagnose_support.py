@@ -52,6 +52,8 @@ def check_evidence(file, finding):
         assert total("mem") == evidence["mem"]
     elif "estimated" in evidence:
         assert total("cpu") == evidence["cpu"]
+    elif evidence.get("inferred"):
+        assert 0 < total("cpu,blocked") <= evidence.get("cpu", evidence.get("asleep"))
     elif finding["kind"] == "kernel-lock":
         assert total("cpu,blocked") == sum(map(evidence.get, ["spinning", "taking", "asleep"]))
     elif finding["kind"] == "spin":
@@ -65,6 +67,8 @@ def check_evidence(file, finding):
         assert total("cpu") >= evidence["alone"] > 0
     elif finding["kind"] == "blocked":
         assert total("blocked") == evidence["blocked"]
+    elif finding["kind"] == "wake-storm" and not evidence["wakers_recorded"]:
+        assert total("blocked") > 0 and total("wakes") == 0
     elif finding["kind"] == "wake-storm":
         assert total("wakes") >= evidence["wakes"] and total("cpu") >= evidence["futile"]
     elif "row_share" in evidence:

@@ -61,6 +61,7 @@ struct happening { // what is 0 or NULL is left out
     enum wait_kind wait_kind; // of a sleep or a wake-up with an address
     enum blame_state state;
     unsigned access;
+    enum kernel_lock lock;
 };
 
 static void add_event(enum event_kind kind, const struct happening *what) {
@@ -80,6 +81,10 @@ static void add_event(enum event_kind kind, const struct happening *what) {
     event_set_id(&event, COLUMN_SIZE, what->access ? 4 : 0);
     if (kind == KIND_CLOCK)
         event_set(&event, COLUMN_CPUID, what->thread % 2);
+    if (what->lock) {
+        event_set(&event, COLUMN_KERNEL_LOCK, what->lock);
+        event_set(&event, COLUMN_PC, 0x1000);
+    }
     if (what->stack)
         event_set(&event, COLUMN_STACK, stack_of(what->stack));
     if (what->waiter_stack)
@@ -272,6 +277,21 @@ TEST(sleeps_in_a_write_are_for_a_lock_if_the_kernel_is_busy_and_else_for_the_dis
     assert_verdict("blocked");
 }
 
+TEST(calls_that_queue_on_a_descriptor_are_a_kernel_lock_if_they_are_most_calls) {
+    for (size_t queuing = 10; queuing <= 40; queuing += 30) {
+        begin();
+        for (uint64_t thread = 1; thread <= 2; thread++) {
+            SPREAD(KIND_CLOCK, queuing, thread, .period = 20 * MS, .lock = KERNEL_LOCK_PIPE,
+                   .flags = FLAG_KERNEL | FLAG_ESTIMATED, .stack = "main get @read",
+                   .call = "read");
+            SPREAD(KIND_CLOCK, 50 - queuing, thread, .period = 20 * MS,
+                   .flags = FLAG_KERNEL | FLAG_ESTIMATED, .stack = "main get @read",
+                   .call = "read");
+        }
+        assert_verdict(queuing == 40 ? "kernel-lock" : "system-call");
+    }
+}
+
 // Four threads read at one place, and each is woken by the next.
 static void add_readers(const char *reading, const char *blamed) {
     begin();
@@ -390,6 +410,7 @@ int main(void) {
         cmocka_unit_test(a_storm_among_threads_that_work_too_explains_the_call_that_they_sleep_in),
         cmocka_unit_test(
             sleeps_in_a_write_are_for_a_lock_if_the_kernel_is_busy_and_else_for_the_disk),
+        cmocka_unit_test(calls_that_queue_on_a_descriptor_are_a_kernel_lock_if_they_are_most_calls),
         cmocka_unit_test(threads_are_blocked_by_a_peer_only_while_it_works),
         cmocka_unit_test(a_client_waits_for_its_reply_and_a_server_for_work),
         cmocka_unit_test(memory_that_is_touched_once_at_the_start_is_no_churn),

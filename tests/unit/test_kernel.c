@@ -1,5 +1,6 @@
 // What mobj knows of the kernel and of libraries' locks by name, and its estimate of kernel time.
 #include "base/clock.h"
+#include "locate/naming/descriptors.h"
 #include "locate/naming/kernel_time.h"
 #include "runtimes/kernel/calls.h"
 #include "runtimes/kernel/locks.h"
@@ -7,8 +8,10 @@
 #include "support/unit.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 TEST(a_lock_is_told_by_the_functions_that_take_it) {
     static const struct {
@@ -188,6 +191,30 @@ TEST(a_gap_in_the_clock_is_no_kernel_time) {
     assert_int_equal(sample_at(&estimate, 64, true), 5 + 3 * 4 - 1 - 1);
 }
 
+// A sample every 10 ms for half a second, on the two descriptors in turn.
+static enum kernel_lock lock_after_uses(int first, int second, const char *call, uint64_t cpus) {
+    CLEANUP(descriptors_deinit) struct descriptors descriptors = {0};
+    enum kernel_lock lock = KERNEL_LOCK_COUNT;
+    for (uint64_t i = 0; i < 50; i++)
+        lock = descriptors_add_use(
+            &descriptors, (struct descriptor_use){getpid(), i % 2 ? first : second, call,
+                                                  10 * i * MILLISECOND, 10 * cpus * MILLISECOND});
+    return lock;
+}
+
+TEST(calls_that_keep_more_than_a_cpu_busy_on_one_descriptor_queue_for_its_lock) {
+    int ends[2], file = open("/proc/self/exe", O_RDONLY), again = open("/proc/self/exe", O_RDONLY);
+    int device = open("/dev/null", O_RDONLY);
+    assert_false(pipe(ends));
+    assert_int_equal(lock_after_uses(file, file, "read", 2), KERNEL_LOCK_FILE_POSITION);
+    assert_int_equal(lock_after_uses(ends[0], ends[1], "write", 2), KERNEL_LOCK_PIPE);
+    assert_int_equal(lock_after_uses(file, file, "read", 1), KERNEL_LOCK_COUNT);
+    assert_int_equal(lock_after_uses(file, again, "read", 2), KERNEL_LOCK_COUNT);
+    assert_int_equal(lock_after_uses(file, file, "pread64", 2), KERNEL_LOCK_COUNT);
+    assert_int_equal(lock_after_uses(device, device, "read", 2), KERNEL_LOCK_COUNT);
+    assert_false(close(ends[0]) | close(ends[1]) | close(file) | close(again) | close(device));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lock_is_told_by_the_functions_that_take_it),
@@ -197,6 +224,7 @@ int main(void) {
         cmocka_unit_test(a_librarys_function_has_the_name_that_the_user_wrote),
         cmocka_unit_test(time_on_the_cpu_without_samples_goes_to_the_next_return),
         cmocka_unit_test(faults_take_their_cost_and_no_more_than_is_missing),
+        cmocka_unit_test(calls_that_keep_more_than_a_cpu_busy_on_one_descriptor_queue_for_its_lock),
         cmocka_unit_test(a_gap_in_the_records_is_no_kernel_time),
         cmocka_unit_test(a_gap_in_the_clock_is_no_kernel_time),
     };

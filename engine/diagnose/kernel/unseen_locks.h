@@ -3,6 +3,6 @@
 
 #include "diagnose/survey.h"
 
-// Adds a finding where sleeps betray a lock. It runs before the rules, which would take those
-// sleeps for waits for the disk.
-MUST_CHECK struct error *infer_kernel_lock(struct survey *survey);
+// Adds a finding where sleeps or descriptors betray a lock. It runs before the rules, which would
+// take those sleeps for waits for the disk.
+MUST_CHECK struct error *infer_kernel_locks(struct survey *survey);

@@ -1,4 +1,5 @@
 engine_sources += files(
+  'descriptors.c',
   'intervals.c',
   'kernel_entries.c',
   'kernel_time.c',

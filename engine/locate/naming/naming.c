@@ -6,6 +6,7 @@
 void naming_deinit(struct naming *naming) {
     map_deinit(&naming->awaited_stacks);
     map_deinit(&naming->futex_kinds);
+    descriptors_deinit(&naming->descriptors);
     kernel_time_deinit(&naming->kernel_time);
     kernel_entries_deinit(&naming->kernel_entries);
     map_deinit(&naming->lock_calls);

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "locate/causes/causes.h"
 #include "locate/entries.h"
+#include "locate/naming/descriptors.h"
 #include "locate/naming/kernel_entries.h"
 #include "locate/naming/kernel_time.h"
 #include "locate/registers.h"
@@ -37,6 +38,7 @@ struct naming {
     bool samples_by_signal;
     struct kernel_time kernel_time;
     struct kernel_entries kernel_entries;
+    struct descriptors descriptors;
 
     struct map futex_kinds;    // (space, address) -> the wait_kind that a stack has shown
     struct map lock_calls;     // a wait's stack -> what end_stack_at_lock_call made of it

@@ -70,6 +70,24 @@ static void name_data(struct naming *naming, struct thread *thread, struct sight
     naming_name_data(naming, thread, clues, &sighting->event);
 }
 
+// On x86-64 a call leaves its arguments in their registers. AArch64 returns its result in the
+// first.
+static void tell_lock_by_descriptor(struct naming *naming, struct thread *thread,
+                                    struct sighting *sighting) {
+    struct event *event = &sighting->event;
+    if (naming->kernel_entries.isa != isa_named("x86_64") ||
+        event_get(event, COLUMN_FLAGS, 0) & FLAG_SPIN)
+        return;
+    uint64_t descriptor = sighting->stack.user.registers[naming->registers->arguments[0]];
+    enum kernel_lock lock = descriptors_add_use(
+        &naming->descriptors,
+        (struct descriptor_use){thread_pid(thread), (uint32_t)descriptor,
+                                call_of_event(naming->catalog, event), sighting->time,
+                                event_get(event, COLUMN_PERIOD, 0)});
+    if (lock != KERNEL_LOCK_COUNT)
+        event_set(event, COLUMN_KERNEL_LOCK, lock);
+}
+
 // Says why a sample is in the kernel. One at the way out takes on the time that was not sampled.
 static void explain_kernel(struct naming *naming, struct thread *thread,
                            struct sighting *sighting) {
@@ -82,8 +100,10 @@ static void explain_kernel(struct naming *naming, struct thread *thread,
         event_set(event, COLUMN_PERIOD, event_get(event, COLUMN_PERIOD, 0) + unsampled);
         event_add_flag(event, FLAG_ESTIMATED);
     }
-    if (unsampled || (is_at_return && naming->samples_by_signal))
+    if (unsampled || (is_at_return && naming->samples_by_signal)) {
         event_add_flag(event, FLAG_KERNEL);
+        tell_lock_by_descriptor(naming, thread, sighting);
+    }
 }
 
 static void write_time_of_faults(struct naming *naming, const struct sighting *fault) {
