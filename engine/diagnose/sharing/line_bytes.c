@@ -215,17 +215,19 @@ void line_bytes_of_samples(const struct survey *survey, struct line_bytes *table
     map_deinit(&counter.places);
 }
 
-static uint64_t usual_stack(const struct line *line, const struct byte_use *use) {
+// By thread and offset: the commonest stack, under how often it came.
+static struct map usual_stacks(const struct line *line) {
     CLEANUP(map_deinit) struct map counts = {0};
-    uint64_t best = 0, most = 0;
+    struct map usual = {0};
     EACH(sample, line->samples, line->kept) {
-        if (!sample->stack || sample->offset != use->offset || sample->thread != use->thread)
+        if (!sample->stack)
             continue;
-        uint64_t count = ++map_insert(&counts, sample->stack, 0, NULL)->number;
-        best = count > most ? sample->stack : best;
-        most = max_u64(most, count);
+        uint64_t place = (uint64_t)sample->stack << 8 | sample->offset;
+        uint64_t count = ++map_insert(&counts, sample->thread, place, NULL)->number;
+        uint64_t *best = &map_insert(&usual, sample->thread, sample->offset, NULL)->number;
+        *best = count > *best >> 32 ? count << 32 | sample->stack : *best;
     }
-    return best ?: use->watched_stack;
+    return usual;
 }
 
 static const char *access_name(const struct byte_use *use) {
@@ -310,10 +312,12 @@ void line_bytes_exhibit(const struct survey *survey, const struct line_bytes *by
     AUTO_ARRAY ranked_uses uses = in_order_shown(bytes);
     exhibit_map(survey, bytes->line, &uses, finding);
     finding_begin_exhibit(finding, "bytes", "Who touches what", columns);
+    CLEANUP(map_deinit) struct map stacks = usual_stacks(bytes->line);
     for (size_t i = 0; i < uses.count && i < USES_SHOWN; i++) {
         const struct byte_use *use = uses.items[i].use;
+        const struct map_entry *usual = map_find(&stacks, use->thread, use->offset);
         AUTO_CODE_PLACE struct code_place place =
-            code_place_of(survey->catalog, usual_stack(bytes->line, use));
+            code_place_of(survey->catalog, usual ? (uint32_t)usual->number : use->watched_stack);
         char *field = name_of_address(analysis_names(survey->analysis), ONE_SPACE(bytes->space),
                                       bytes->virtual_address + use->offset);
         FINDING_ADD_ROW(finding, ID_VALUE(use->offset),
