@@ -2,7 +2,7 @@
 import json
 
 import dataset
-from measure import MOBJ, compare, print_table
+from measure import MOBJ, compare, print_table, warm
 
 TARGET_SECONDS = 0.7
 
@@ -15,6 +15,7 @@ def run():
         "diagnose --balance, a bank": ["diagnose", stacks, "--balance", "(PADDR&0xc0)>>6"],
         "report --by VA_Line": ["report", plain, "--by", "VA_Line"],
     }
+    warm(plain, stacks)
     runs = compare(*([MOBJ, *words, "--format", "json"] for words in cases.values()))
     for run in runs[:-1]:
         # Every thread reads and writes every word of the data set's hot lines.

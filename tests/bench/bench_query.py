@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import dataset
-from measure import MOBJ, WORK, compare, peer, print_table, round_count, timed
+from measure import MOBJ, WORK, compare, peer, print_table, round_count, timed, warm
 
 L2_SET = f"(PADDR&{0x7ffc0})>>6"
 TIME_RANGE = "TSTAMP >= 20000000000 AND TSTAMP < 60000000000"
@@ -73,6 +73,7 @@ def beside_duckdb(spread: str) -> None:
     rows = [(f"20M samples, {spread}, top 20", "mobj ms", "DuckDB ms", "faster", "mobj MB",
              "DuckDB MB", "memory")]
     for name, query in queries(file).items():
+        warm(file, peer_file)
         ours, theirs = compare(mobj_query(file, **query), duckdb_query(peer_file, **query),
                                runs=round_count(5))
         answer = mobj_rows(ours.output, query.get("metrics", ("mem", "samples")))
@@ -92,6 +93,7 @@ def with_stacks():
         "by Function, stack filter": mobj_query(file, ["Function"], where=in_stack),
         "by Function, inclusive": mobj_query(file, ["Function"], ("i.mem", "mem")),
     }
+    warm(file)
     runs = compare(*cases.values())
     print_table(("20M samples, 100,000 stacks", "ms", "MB"),
                 *((name, f"{run.seconds * 1e3:.0f}", f"{run.peak_mb:.0f}")

@@ -3,7 +3,7 @@ import shutil
 
 import dataset
 from bench_query import mobj_query, queries
-from measure import WORK, Skip, compare, print_table
+from measure import WORK, Skip, compare, print_table, warm
 
 FACTOR = 10
 NEEDED_BYTES = 6 << 30
@@ -14,6 +14,7 @@ def scale_up(spread: str) -> None:
     large = dataset.experiment(FACTOR * dataset.SAMPLES, spread=spread)
     rows = [(spread, "20M ms", "200M ms", "time a sample", "20M MB", "200M MB")]
     try:
+        warm(small, large)
         for name, query in queries(small).items():
             # The large recording is ten times as long, and so is the range of time asked of it.
             longer = {key: value.replace("000000000", "0000000000") if key == "where" else value

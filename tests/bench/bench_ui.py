@@ -4,7 +4,7 @@ import statistics
 import subprocess
 
 import dataset
-from measure import MOBJ, ROOT, Skip, peer, print_table, timed
+from measure import MOBJ, ROOT, Skip, peer, print_table, timed, warm
 
 TARGET_SECONDS = 0.3
 FINDINGS_TARGET_SECONDS = 0.7
@@ -30,6 +30,7 @@ def run():
     if not (ROOT / "node_modules" / "playwright-core").exists():
         raise Skip("playwright-core is not installed; run npm ci")
     file = dataset.experiment(stacks=True)
+    warm(file)
     clicks = subprocess.run([peer("node"), ROOT / "tests/bench/ui_clicks.js", file, *TABS],
                             stdout=subprocess.PIPE, text=True, check=True)
     rows = []

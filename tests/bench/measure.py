@@ -42,18 +42,26 @@ def peer(name):
 
 def timed(*command, **options):
     """Runs a command once. GNU time reads its peak memory, which a fork of Python would inflate."""
-    usage, errors = WORK / "usage", WORK / "stderr"
-    words = [peer("time"), "-o", usage, "-f", "%M %U %S", *command]
-    with open(errors, "wb") as stderr:
+    # Files in memory: rewriting one on disk can wait for the disk, for longer than a query takes.
+    with open(os.memfd_create("usage")) as usage, \
+            open(os.memfd_create("errors"), errors="replace") as errors:
+        report = f"/proc/{os.getpid()}/fd/{usage.fileno()}"
+        words = [peer("time"), "-o", report, "-f", "%M %U %S", *command]
         started = time.perf_counter()
         done = subprocess.run([str(word) for word in words], stdin=subprocess.DEVNULL,
-                              stdout=subprocess.PIPE, stderr=stderr, **options)
+                              stdout=subprocess.PIPE, stderr=errors, **options)
         seconds = time.perf_counter() - started
-    if done.returncode:
-        raise RuntimeError(f"{command} failed:\n{errors.read_text(errors='replace')}")
-    peak_kb, user, system = usage.read_text().split()
+        errors.seek(0)
+        if done.returncode:
+            raise RuntimeError(f"{command} failed:\n{errors.read()}")
+        peak_kb, user, system = usage.read().split()
     return Run(seconds, float(user) + float(system), int(peak_kb) / 1024,
                done.stdout.decode(errors="replace"))
+
+
+def warm(*files: Path) -> None:
+    """Reads files whole. A run that finds only parts in the page cache keeps reading ahead."""
+    subprocess.run(["cat", *files], stdout=subprocess.DEVNULL, check=True)
 
 
 def compare(*commands, runs=5, key=lambda run: run.seconds):
