@@ -7,7 +7,7 @@ export MOBJ_PLATFORMS=${MOBJ_PLATFORMS:-${XDG_CACHE_HOME:-$HOME/.cache}/mobj/pla
 # shellcheck disable=SC2034 # ./run uses the lists
 {
     OLDEST_ENVIRONMENT="oldest:sysroot_linux-64=2.28 sqlite=3.34"
-    PLATFORM_WANTS=(gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc qemu-user:qemu-aarch64)
+    PLATFORM_WANTS=(gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross qemu-user:qemu-aarch64)
 }
 
 # Unpacks Debian's arm64 libraries into a folder. apt keeps its state there too, so the machine's

@@ -1,9 +1,10 @@
 """Sampled addresses, against programs whose accesses are known."""
+import re
 from collections import Counter
 
 import pytest
 
-from harness import need_perf_events, needs_x86, program, record, report, run
+from harness import need_perf_events, needs_x86, program, record, report, run, tool
 
 ARENA = range(0x2000000000, 0x2010000000)
 DECOY = ARENA.start
@@ -25,11 +26,20 @@ def memory_rows(by):
     return [row for row in rows if row["labels"][0] in LOOPS and row["keys"][-1] != NO_ACCESS]
 
 
-def tally_accesses():
+def compilers_lines(built, instructions):
+    """0 for an instruction that was made of several lines. mobj gives such a one a line nearby."""
+    places = run(tool("addr2line"), "-e", built, *instructions).stdout.splitlines()
+    return {instruction: int(re.search(r":(\d*)", place)[1] or 0)
+            for instruction, place in zip(instructions, places)}
+
+
+def tally_accesses(built):
     """CPU time by loop, the part with an address, that by line and address, and the decoy's."""
     total, placed, claims, decoy = Counter(), Counter(), Counter(), 0
-    for row in memory_rows("Function,SourceLine,Vaddr,Region"):
-        loop, line, _, region, _ = row["labels"]
+    rows = memory_rows("Function,Instruction,Vaddr,Region")
+    lines = compilers_lines(built, sorted({row["labels"][1] for row in rows}))
+    for row in rows:
+        loop, instruction, _, region, _ = row["labels"]
         total[loop] += row["cpu"]
         if row["keys"][2] is None:
             continue
@@ -37,7 +47,7 @@ def tally_accesses():
         placed[loop] += row["cpu"]
         decoy += row["cpu"] * (address == DECOY)
         if address in ARENA:
-            claims[int(line.rpartition(":")[2]) if line else 0, address] += row["cpu"]
+            claims[lines[instruction], address] += row["cpu"]
         else:
             assert "stack" in region or "known_accesses" in region, row  # locals and constants
     return total, placed, claims, decoy
@@ -48,10 +58,10 @@ def tally_accesses():
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_known_accesses(compiler, level):
     need_perf_events()
+    built = program("known_accesses.c", level, compiler=compiler)
     for seconds in 0.5, 3, 10:  # the decoy draws about 1%, but several times that in some moments
-        record(program("known_accesses.c", level, compiler=compiler), seconds,
-               options=["--source", "clock", "--rate", "2000"])
-        total, placed, claims, decoy = tally_accesses()
+        record(built, seconds, options=["--source", "clock", "--rate", "2000"])
+        total, placed, claims, decoy = tally_accesses(built)
         if decoy < 0.05 * total["gather"]:
             break
     wrong = sum(claims[claim] for claim in never_touched(claims))

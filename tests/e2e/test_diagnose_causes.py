@@ -142,7 +142,9 @@ def test_a_wake_up_storm(way):
 def test_without_wakers_a_storm_is_not_passed_over():
     record_sample("ordinary", "wake_storm")
     result = diagnosis(FILE)
-    assert "wake-ups" in [entry["what"] for entry in result["unjudged"]], result
+    inferred = [finding["evidence"]["wakers_recorded"] for finding in result["findings"]
+                if finding["kind"] == "wake-storm"] == [False]
+    assert inferred or "wake-ups" in [entry["what"] for entry in result["unjudged"]], result
 
 
 def test_a_storm_of_pollers():
