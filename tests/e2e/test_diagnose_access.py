@@ -40,6 +40,20 @@ def matrix(rows, stride, turns=None, **columns):
                 loop_turns=lambda: 1 + chance.randrange(turns or rows), **columns)
 
 
+def window(size):
+    return walk("GATHERED", lambda n: n * size // 20 + anywhere(size)(n),
+                loop_stride=lambda: abs(chance.randrange(size) - chance.randrange(size)))
+
+
+def resampled_tree():
+    """Three samples at a time get their addresses from one lookup."""
+    def node(n):
+        return random.Random(n // 3).randrange(32 * MIB) // 8 * 8 + n % 3 * 128 * KIB
+
+    return walk("CHASE", node, origin="ORIGIN_RESAMPLED",
+                loop_stride=lambda: chance.choice([256, 512, 512, 1024] * 2 + [256 * KIB]))
+
+
 SLOW = {
     "long columns": ("stride", lambda: matrix(5000, 40000, ea_pagesize=2 * MIB)),
     "a page a step": ("stride", lambda: matrix(1000, 8000)),
@@ -57,6 +71,8 @@ SLOW = {
     "lookups that seem fixed": ("random-access", lambda: walk("FIXED", anywhere(128 * MIB))),
     "the leaves of a tree": ("pointer-chase", lambda: walk(
         "CHASE", anywhere(32 * MIB), loop_stride=lambda: 32 << int(chance.expovariate(0.5)))),
+    "a wide window that slides": ("random-access", lambda: window(32 * MIB)),
+    "the leaves of a tree, resampled": ("pointer-chase", resampled_tree),
     "a binary search": ("random-access", lambda: walk(
         "GATHERED", anywhere(64 * MIB), loop_stride=lambda: 4 << chance.randrange(14))),
 }
@@ -81,6 +97,7 @@ HARMLESS = {
     "a sweep by calls, too quick to follow": lambda: walk("NO_LOOP", any_line(32 * MIB)),
     "a sweep by calls that wraps round": lambda: walk(
         "SHORT_RUN", lambda n: (n * 97 * MIB + anywhere(9 * MIB)(n)) % (256 * MIB)),
+    "a window that slides": lambda: window(2 * MIB),
     "a table on huge pages": lambda: walk("GATHERED", anywhere(64 * MIB), loop_stride=far,
                                           ea_pagesize=2 * MIB),
 }

@@ -126,6 +126,12 @@ static bool has_uneven_hops(const struct walk_case *subject) {
            walk->rare_stride >= 4 * max_u64(walk->short_stride, subject->survey->line_size);
 }
 
+// Where the samples move through the data in order, as a compressor's window or a join's partitions
+// do, the steps show how much of it is in use at a time.
+static uint64_t footprint_at_a_time(const struct walk *walk) {
+    return walk->is_sweep ? min_u64(walk->footprint, 2 * walk->rare_stride) : walk->footprint;
+}
+
 bool is_scattered(const struct walk_case *subject) {
     const struct walk *walk = subject->walk;
     uint64_t own = subject->caches->second.size;
@@ -140,7 +146,7 @@ bool is_scattered(const struct walk_case *subject) {
     if (leaps && walk->footprint > all && has_uneven_hops(subject))
         return true;
     // A chain of loads cannot overlap its misses, so it suffers from the shared cache already.
-    return walk->footprint > (walk->pattern == PATTERN_CHASE ? 4 * own : all) &&
+    return footprint_at_a_time(walk) > (walk->pattern == PATTERN_CHASE ? 4 * own : all) &&
            (walk->long_stride > own / 4 || (walk->long_stride >= OUT_OF_ORDER && leaps));
 }
 

@@ -205,7 +205,7 @@ static bool has_one_column(const struct walk *walk, const sample_list *samples) 
 static void keep_independent(const struct walk *walk, uint64_t line_size, sample_list *samples) {
     CLEANUP(map_deinit) struct map seen = {0};
     uint64_t step = walk->is_even                    ? walk->stride
-                    : walk->pattern == PATTERN_CHASE ? walk->long_stride
+                    : walk->pattern == PATTERN_CHASE ? walk->rare_stride
                                                      : 0;
     uint64_t reach =
         min_u64(RUN * min_u64(step, UINT32_MAX), walk->is_even ? UINT64_MAX : MOST_REACH);
