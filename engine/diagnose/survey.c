@@ -250,6 +250,13 @@ void survey_add_unjudged(struct survey *survey, const char *what, double time, c
         (struct unjudged){printable_copy(what), printable_copy(why), printable_copy(remedy), time});
 }
 
+void survey_add_unjudged_sleep(struct survey *survey, const char *what, double time,
+                               const char *why, const char *remedy) {
+    AUTO_FREE char *words =
+        format_string("Threads slept %s in all. %s", show_duration((uint64_t)time).text, why);
+    survey_add_unjudged(survey, what, 0, words, remedy);
+}
+
 struct finding *survey_add_finding(struct survey *survey, const struct finding_kind *kind,
                                    double time, const char *clause) {
     finding_list *findings = &survey->diagnosis->findings;

@@ -118,6 +118,9 @@ void survey_note(struct survey *survey, const char *format, ...) PRINTF_LIKE(2, 
 // and `remedy` are sentences. All are copied. The first entry for a `what` stands.
 void survey_add_unjudged(struct survey *survey, const char *what, double time, const char *why,
                          const char *remedy);
+// Such sleep may be a wait for work, which is no part of the program's time, so it gets no share.
+void survey_add_unjudged_sleep(struct survey *survey, const char *what, double time,
+                               const char *why, const char *remedy);
 // The result is good until the next finding is added.
 struct finding *survey_add_finding(struct survey *survey, const struct finding_kind *kind,
                                    double time, const char *clause);

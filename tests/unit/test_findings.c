@@ -243,12 +243,12 @@ TEST(without_wakers_a_storm_is_told_by_its_cost_and_by_the_lack_of_signals) {
     assert_verdict("");
 }
 
-TEST(a_storm_among_threads_that_work_too_explains_the_call_that_they_sleep_in) {
+static void add_pollers(size_t work) {
     begin();
     fact_set_text(catalog, FACT_WAKERS, "kernel");
     SPREAD(KIND_CLOCK, 50, .flags = FLAG_KERNEL, .stack = "main post @write", .call = "write");
     for (uint64_t thread = 2; thread < 12; thread++) {
-        SPREAD(KIND_CLOCK, 70, thread, .stack = "main work");
+        SPREAD(KIND_CLOCK, work, thread, .stack = "main work");
         SPREAD(KIND_CLOCK, 22, thread, .flags = FLAG_KERNEL, .stack = "main next @poll",
                .call = "poll");
         SPREAD(KIND_BLOCKED, 100, thread, .length = 9 * MS, .stack = "main next @poll",
@@ -256,7 +256,13 @@ TEST(a_storm_among_threads_that_work_too_explains_the_call_that_they_sleep_in) {
         SPREAD(KIND_WAKE, 100, .waiter = thread, .stack = "main post @write",
                .waiter_stack = "main next @poll");
     }
+}
+
+TEST(a_storm_explains_the_call_that_its_threads_sleep_in_unless_they_mostly_work) {
+    add_pollers(30);
     assert_verdict("wake-storm");
+    add_pollers(70);
+    assert_verdict("system-call");
 }
 
 static void add_writers(uint64_t in_kernel) {
@@ -330,6 +336,26 @@ TEST(a_client_waits_for_its_reply_and_a_server_for_work) {
     SPREAD(KIND_CLOCK, 5, .flags = FLAG_KERNEL, .stack = "main serve reply @write",
            .call = "write");
     assert_verdict("sleeps in reads?");
+}
+
+TEST(a_reader_with_too_few_samples_to_show_a_send_is_not_judged) {
+    for (size_t samples = 5; samples <= 50; samples *= 10) {
+        add_readers("main serve ask @read", NULL);
+        fact_set_text(catalog, FACT_WAKERS, "kernel");
+        SPREAD(KIND_CLOCK, samples, .flags = FLAG_KERNEL, .stack = "main serve ask @read",
+               .call = "read");
+        assert_verdict(samples == 5 ? "sleeps in reads?" : "");
+    }
+}
+
+TEST(sleeps_that_are_not_judged_have_their_time_and_no_share) {
+    add_readers("main serve next @read", NULL);
+    assert_verdict("sleeps in reads?");
+    ARRAY_EACH(entry, &diagnosis.unjudged)
+        if (!strcmp(entry->what, "sleeps in reads")) {
+            assert_contains(entry->why, "slept 2.80 s");
+            assert_float_equal(entry->share, 0, 0);
+        }
 }
 
 // 300 faults are sampled until some time, of which the last third stand for a hundred each.
@@ -407,12 +433,15 @@ int main(void) {
         cmocka_unit_test(a_queue_that_moves_on_unseen_is_no_stall),
         cmocka_unit_test(a_thread_that_keeps_a_lock_which_it_also_queues_for_causes_no_stall),
         cmocka_unit_test(without_wakers_a_storm_is_told_by_its_cost_and_by_the_lack_of_signals),
-        cmocka_unit_test(a_storm_among_threads_that_work_too_explains_the_call_that_they_sleep_in),
+        cmocka_unit_test(
+            a_storm_explains_the_call_that_its_threads_sleep_in_unless_they_mostly_work),
         cmocka_unit_test(
             sleeps_in_a_write_are_for_a_lock_if_the_kernel_is_busy_and_else_for_the_disk),
         cmocka_unit_test(calls_that_queue_on_a_descriptor_are_a_kernel_lock_if_they_are_most_calls),
         cmocka_unit_test(threads_are_blocked_by_a_peer_only_while_it_works),
         cmocka_unit_test(a_client_waits_for_its_reply_and_a_server_for_work),
+        cmocka_unit_test(a_reader_with_too_few_samples_to_show_a_send_is_not_judged),
+        cmocka_unit_test(sleeps_that_are_not_judged_have_their_time_and_no_share),
         cmocka_unit_test(memory_that_is_touched_once_at_the_start_is_no_churn),
         cmocka_unit_test(a_loop_that_pauses_in_another_function_spins_on_its_own_word),
         cmocka_unit_test(the_words_of_one_lock_share_no_line_falsely),

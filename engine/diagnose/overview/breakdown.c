@@ -82,10 +82,11 @@ static struct error *add_up_sleeps(const struct survey *survey, const char *key,
 static void judge_unseen_sleeps(struct survey *survey, double unseen, double asleep) {
     if (unseen >= LEAST_UNSEEN_TIME &&
         unseen >= LEAST_UNSEEN * (survey->busy + survey->unsampled + asleep))
-        survey_add_unjudged(survey, "sleeps without a stack", unseen,
-                            "These threads were never seen asleep at a known place, so their "
-                            "sleeps, which count as `blocked`, may be waits for locks or for work.",
-                            "Record for longer, with --sync, or with a larger --overhead.");
+        survey_add_unjudged_sleep(
+            survey, "sleeps without a stack", unseen,
+            "They were never seen asleep at a known place, so their "
+            "sleeps, which count as `blocked`, may be waits for locks or for work.",
+            "Record for longer, with --sync, or with a larger --overhead.");
 }
 
 static struct error *add_sleeps(struct survey *survey) {

@@ -248,18 +248,25 @@ static struct error *judge_place(struct survey *survey, const char *candidates,
         return report(survey, &place, SLEEP_FOR_PEER);
     if (sleeps_in_io(survey->catalog, stack))
         return is_part_of_stall(survey, stack) ? NULL : report(survey, &place, SLEEP_FOR_IO);
-    bool receives, awaits_reply = false;
+    bool receives;
+    enum round_trip trip = TRIP_NONE;
     TRY(receives_often(survey, &place, &receives));
     if (receives && place.purpose != PURPOSE_IDLING)
-        TRY(is_round_trip(survey, place.sleepers, stack, &awaits_reply));
-    if (awaits_reply)
+        TRY(look_for_round_trip(survey, place.sleepers, stack, &trip));
+    if (trip == TRIP_SEEN)
         return report(survey, &place, SLEEP_FOR_REPLY);
     if ((place.purpose == PURPOSE_LOCK || receives) && place.threads > 1 && !place.wakes &&
         !fact_text(survey->catalog, survey->request->experiment, FACT_WAKERS))
-        survey_add_unjudged(survey, receives ? "sleeps in reads" : "sleeps at what may be a lock",
-                            (double)group->cost,
-                            "Without their wakers, they cannot be told from waits for work.",
-                            "Record as root.");
+        survey_add_unjudged_sleep(
+            survey, receives ? "sleeps in reads" : "sleeps at what may be a lock",
+            (double)group->cost,
+            "Without their wakers, these sleeps cannot be told from waits for work.",
+            "Record as root.");
+    else if (trip == TRIP_IN_DOUBT && !place.wakes_by_peers)
+        survey_add_unjudged_sleep(survey, "sleeps in reads", (double)group->cost,
+                                  "They may wait for work or for replies: too few samples show "
+                                  "whether they send a message first.",
+                                  "Record for longer, or with a higher --rate.");
     return NULL;
 }
 

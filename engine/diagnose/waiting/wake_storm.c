@@ -19,7 +19,7 @@ enum {
 };
 
 #define LEAST_FAN_OUT 2.5 // threads that one call wakes
-#define LEAST_FUTILE 0.2  // of the CPU time of the woken threads and of the call
+#define LEAST_FUTILE 0.4  // of the CPU time of the woken threads and of the call
 #define LEAST_SHARE 0.15
 #define LEAST_SHARE_OF_RUN 0.05
 

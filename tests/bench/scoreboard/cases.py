@@ -19,6 +19,8 @@ OTHER_FAULTS = {
     # They do little but make small calls, and would without the lock too.
     "shared_descriptor": ["system-call"],
     "kernel_cases.one_pipe": ["system-call"],
+    # It still hands over each short job by a futex, where perf too finds a fifth of its time.
+    "wake_storm.fixed": ["system-call"],
     # It searches a binary tree of its dictionary.
     "xz": ["pointer-chase"],
     # One thread reads all input first, and a merge holds the mutex of its node in the merge tree.
