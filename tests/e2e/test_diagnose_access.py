@@ -1,4 +1,5 @@
 """Slow access in one thread: the rules on made-up samples, and then on recorded programs."""
+import itertools
 import random
 import re
 import sys
@@ -112,6 +113,13 @@ def test_a_slow_walk(case):
 @pytest.mark.parametrize("case", HARMLESS)
 def test_no_false_alarm(case):
     assert not findings(HARMLESS[case]())
+
+
+@pytest.mark.parametrize("size, found", [(20 * MIB, []), (64 * MIB, ["random-access"])])
+def test_lookups_beside_other_work_matter_only_beyond_the_last_cache(size, found):
+    patterns = itertools.cycle(["PATTERN_HASHED"] + 4 * ["PATTERN_SEQUENTIAL"])
+    file = walk("HASHED", anywhere(size), 1000, loop_pattern=lambda: next(patterns))
+    assert [finding["kind"] for finding in findings(file)] == found
 
 
 @pytest.mark.parametrize("size", [20 * MIB, 2048 * MIB])

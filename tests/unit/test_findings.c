@@ -1,4 +1,5 @@
 // The rules that need stacks, on written events. Times are in ms, and each run lasts a second.
+#include "base/map.h"
 #include "diagnose/diagnose.h"
 #include "runtimes/kernel/calls.h"
 #include "store/facts.h"
@@ -414,6 +415,25 @@ TEST(the_words_of_one_lock_share_no_line_falsely) {
     assert_verdict("true-sharing, false-sharing");
 }
 
+TEST(a_lock_that_only_readers_take_is_theirs_though_most_time_goes_on_releasing_it) {
+    for (size_t writing = 0; writing <= 100; writing += 100) {
+        begin();
+        for (uint64_t thread = 1; thread <= 2; thread++) {
+            struct happening sample = {thread, .address = WORD,
+                                       .access = ACCESS_LOAD | ACCESS_STORE | ACCESS_ATOMIC};
+            for (size_t i = 0; i < 500; i++) {
+                size_t choice = hash_number(2 * i + thread) % 500;
+                sample.time = 2 * i * MS + thread;
+                sample.stack = choice < 100             ? "main get @pthread_rwlock_rdlock"
+                               : choice < 100 + writing ? "main set @pthread_rwlock_wrlock"
+                                                        : "main get @pthread_rwlock_unlock";
+                add_event(KIND_CLOCK, &sample);
+            }
+        }
+        assert_verdict(writing ? "lock-contention" : "true-sharing");
+    }
+}
+
 TEST(an_imbalance_names_the_slowest_threads_code) {
     begin();
     SPREAD(KIND_CLOCK, 900, 1, .stack = "main draw");
@@ -445,6 +465,8 @@ int main(void) {
         cmocka_unit_test(memory_that_is_touched_once_at_the_start_is_no_churn),
         cmocka_unit_test(a_loop_that_pauses_in_another_function_spins_on_its_own_word),
         cmocka_unit_test(the_words_of_one_lock_share_no_line_falsely),
+        cmocka_unit_test(
+            a_lock_that_only_readers_take_is_theirs_though_most_time_goes_on_releasing_it),
         cmocka_unit_test(an_imbalance_names_the_slowest_threads_code),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

@@ -137,6 +137,9 @@ bool is_scattered(const struct walk_case *subject) {
     uint64_t own = subject->caches->second.size;
     uint64_t all = max_u64(4 * own, min_u64(subject->caches->last.size / 2, MOST_OF_LAST_CACHE));
     bool waits_mostly = walk->time >= MOSTLY * subject->survey->busy;
+    // Data that the last cache may well hold is slow only if the program does little else.
+    if (!waits_mostly && walk->pattern != PATTERN_CHASE)
+        all *= 2;
     bool leaps = !walk->is_sweep && walk->leap > own &&
                  (waits_mostly || !walk->is_resampled || walk->pattern != PATTERN_CHASE);
     if (!walk->has_stride)

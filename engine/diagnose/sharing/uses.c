@@ -9,6 +9,8 @@
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define FAIR_PART 0.02 // of a line's samples, for a use of some bytes to count
+#define SOME 0.1       // of a line's samples, in the functions that tell its use
+#define MUCH 0.33
 
 enum {
     FRAMES_READ = 4, // from the leaf, with the inlined ones
@@ -51,12 +53,12 @@ static bool stack_has_word(const struct catalog *catalog, uint64_t stack,
     return false;
 }
 
-static bool mostly_runs_in(const struct evidence *evidence, const char *const *words) {
+static double part_running_in(const struct evidence *evidence, const char *const *words) {
     const struct line *line = evidence->bytes->line;
     size_t read = 0, matching = 0;
     for (size_t i = 0; i < line->kept; i += 1 + line->kept / SAMPLES_READ, read++)
         matching += stack_has_word(evidence->survey->catalog, line->samples[i].stack, words);
-    return 3 * matching > read;
+    return fraction((double)matching, (double)read);
 }
 
 static const char *last_member(const char *field) {
@@ -75,15 +77,23 @@ static bool is_reference_count(const struct evidence *evidence) {
            (has_word(last_member(evidence->field),
                      WORDS("ref", "refs", "refcount", "refcnt", "nref", "nrefs", "references",
                            "use_count", "shared_owners", "strong")) ||
-            mostly_runs_in(evidence, WORDS("Sp_counted_base", "shared_count", "shared_weak_count",
-                                           "alloc::sync::Arc", "add_ref", "addref", "unref",
-                                           "incref", "decref", "retain", "intrusive_ptr_release")));
+            MUCH < part_running_in(evidence,
+                                   WORDS("Sp_counted_base", "shared_count", "shared_weak_count",
+                                         "alloc::sync::Arc", "add_ref", "addref", "unref", "incref",
+                                         "decref", "retain", "intrusive_ptr_release")));
 }
 
+// Readers and writers may release a lock by one function, so only how they take it tells.
 static bool is_read_lock(const struct evidence *evidence) {
-    return is_truly_shared(evidence) &&
-           mostly_runs_in(evidence, WORDS("rdlock", "tryrdlock", "lock_shared", "read_lock",
-                                          "RLock", "RUnlock", "RwLock::read", "RwLock<T>::read"));
+    if (!is_truly_shared(evidence))
+        return false;
+    double reading =
+        part_running_in(evidence, WORDS("rdlock", "tryrdlock", "lock_shared", "read_lock", "RLock",
+                                        "RUnlock", "RwLock::read", "RwLock<T>::read"));
+    return reading > MUCH ||
+           (reading > SOME &&
+            !part_running_in(evidence, WORDS("wrlock", "trywrlock", "write_lock", "RwLock::write",
+                                             "RwLock<T>::write")));
 }
 
 static bool counts(const struct line_bytes *bytes, const struct byte_use *use) {
