@@ -202,10 +202,7 @@ static char *usual_metrics(struct analysis *analysis) {
     size_t count, chosen = 1;
     const struct metric_description *metrics = analysis_metrics(analysis, &count);
     for (size_t i = 0; i < count && chosen < QUERY_METRICS_LIMIT; i++) {
-        AUTO_FREE char *expression = NULL;
-        CLEANUP(error_cleanup)
-        struct error *does_not_add = metric_expression(analysis, metrics[i].name, &expression);
-        if (metrics[i].recorded && !does_not_add) {
+        if (metrics[i].recorded && metric_adds_up(analysis, metrics[i].name)) {
             text_format(&list, "%s,", metrics[i].name);
             chosen++;
         }

@@ -43,13 +43,9 @@ static json_t *units_json(struct analysis *analysis) {
     json_t *units = json_object();
     size_t count;
     const struct metric_description *metrics = analysis_metrics(analysis, &count);
-    for (size_t i = 0; i < count; i++) {
-        AUTO_FREE char *expression = NULL;
-        CLEANUP(error_cleanup)
-        struct error *not_additive = metric_expression(analysis, metrics[i].name, &expression);
-        if (metrics[i].recorded && !not_additive)
+    for (size_t i = 0; i < count; i++)
+        if (metrics[i].recorded && metric_adds_up(analysis, metrics[i].name))
             json_object_set_new(units, metrics[i].name, json_name(metrics[i].unit));
-    }
     return units;
 }
 

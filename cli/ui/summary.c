@@ -25,13 +25,11 @@ static json_t *metrics_to_json(struct analysis *analysis) {
     size_t count;
     const struct metric_description *metrics = analysis_metrics(analysis, &count);
     for (const struct metric_description *metric = metrics; metric < metrics + count; metric++) {
-        AUTO_FREE char *expression = NULL;
-        CLEANUP(error_cleanup)
-        struct error *not_additive = metric_expression(analysis, metric->name, &expression);
         json_array_append_new(
-            list, json_pack("{s:o, s:o, s:o, s:b, s:b}", "name", json_name(metric->name), "unit",
-                            json_name(metric->unit), "meaning", json_name(metric->meaning),
-                            "recorded", metric->recorded, "additive", !not_additive));
+            list,
+            json_pack("{s:o, s:o, s:o, s:b, s:b}", "name", json_name(metric->name), "unit",
+                      json_name(metric->unit), "meaning", json_name(metric->meaning), "recorded",
+                      metric->recorded, "additive", metric_adds_up(analysis, metric->name)));
     }
     return list;
 }

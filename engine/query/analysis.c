@@ -124,6 +124,12 @@ struct error *metric_expression(struct analysis *analysis, const char *metric, c
     return metric_as_expression(analysis->experiment, metric, expression);
 }
 
+bool metric_adds_up(struct analysis *analysis, const char *metric) {
+    AUTO_FREE char *expression = NULL;
+    CLEANUP(error_cleanup) struct error *error = metric_expression(analysis, metric, &expression);
+    return !error;
+}
+
 struct error *analysis_labeler(struct analysis *analysis, const char *object,
                                struct labeler **out) {
     CLEANUP(formula_cleanup) struct formula *key = NULL;

@@ -63,3 +63,5 @@ bool analysis_has_metric(struct analysis *analysis,
 // and unknown where the metric was not recorded. The caller frees it.
 MUST_CHECK struct error *metric_expression(struct analysis *analysis, const char *metric,
                                            char **expression);
+// Whether it has such an expression, which also takes one unit in every file.
+bool metric_adds_up(struct analysis *analysis, const char *metric);

@@ -5,11 +5,8 @@
 
 #include <string.h>
 
-// It is recorded, and in one unit in every file.
 static bool is_usable(struct analysis *analysis, const char *metric) {
-    AUTO_FREE char *expression = NULL;
-    CLEANUP(error_cleanup) struct error *error = metric_expression(analysis, metric, &expression);
-    return !error && analysis_has_metric(analysis, metric);
+    return analysis_has_metric(analysis, metric) && metric_adds_up(analysis, metric);
 }
 
 // A view shows both the exclusive and the inclusive cost, so i.cpu asks for the same as cpu.
