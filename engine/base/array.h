@@ -89,3 +89,12 @@ static inline uint64_t min_u64(uint64_t left, uint64_t right) {
 static inline uint64_t max_u64(uint64_t left, uint64_t right) {
     return left > right ? left : right;
 }
+
+static inline uint64_t distance_u64(uint64_t left, uint64_t right) {
+    return left > right ? left - right : right - left;
+}
+
+// How many bits it takes to write the value: none for 0.
+static inline unsigned bit_width(uint64_t value) {
+    return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
+}

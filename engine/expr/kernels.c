@@ -52,7 +52,7 @@ ALWAYS_INLINE void divide_by_constant(uint64_t *restrict out, const uint64_t *a,
         if (!differs)
             return;
     }
-    int bits = 64 - __builtin_clzll(divisor - 1);
+    int bits = (int)bit_width(divisor - 1);
     uint64_t magic = (uint64_t)(((((__uint128_t)1 << bits) - divisor) << 64) / divisor) + 1;
     EACH_ROW {
         uint64_t high = (uint64_t)((__uint128_t)a[i] * magic >> 64);

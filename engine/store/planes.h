@@ -4,6 +4,7 @@
 // has an array of its own: a plane. Processors widen such arrays many values at a time.
 #pragma once
 
+#include "base/array.h"
 #include "store/chunk.h"
 
 static inline uint64_t largest_offset(const struct column_layout *layout) {
@@ -11,8 +12,7 @@ static inline uint64_t largest_offset(const struct column_layout *layout) {
 }
 
 static inline size_t column_width(const struct column_layout *layout) {
-    uint64_t largest = largest_offset(layout);
-    return largest ? (size_t)(71 - __builtin_clzll(largest)) / 8 : 0;
+    return (bit_width(largest_offset(layout)) + 7) / 8;
 }
 
 static inline bool has_bitmap(const struct column_layout *layout, size_t rows) {

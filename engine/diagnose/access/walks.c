@@ -182,7 +182,7 @@ static uint64_t grain_of(const struct walk *walk, const sample_list *samples) {
         if (sample->of[INSTRUCTION] != walk->instruction)
             continue;
         first = first ?: sample->of[ADDRESS];
-        uint64_t rest = max_u64(first, sample->of[ADDRESS]) - min_u64(first, sample->of[ADDRESS]);
+        uint64_t rest = distance_u64(first, sample->of[ADDRESS]);
         while (rest) {
             uint64_t next = grain % rest;
             grain = rest;
@@ -216,7 +216,7 @@ static void keep_independent(const struct walk *walk, uint64_t line_size, sample
         bool is_new;
         map_insert(&seen, address / line_size, 0, &is_new);
         if (!kept || (!sample->of[IS_RESAMPLED] && (is_new || !walk->is_resampled)) ||
-            (is_new && max_u64(address, last) - min_u64(address, last) > reach))
+            (is_new && distance_u64(address, last) > reach))
             samples->items[kept++] = *sample;
         last = address;
     }

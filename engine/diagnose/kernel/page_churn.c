@@ -38,7 +38,7 @@ static struct error *count_faults(const struct survey *survey, struct paging *pa
     uint64_t period = 1;
     for (size_t row = 0; row < all.row_count; row++)
         period = max_u64(period, key_or_zero(&all, row, 0));
-    int shift = 64 - __builtin_clzll(period) + (period > 1);
+    int shift = (int)bit_width(period) + (period > 1);
     int page_shift = __builtin_ctzll(catalog_page_size(survey->catalog));
     AUTO_FREE char *run = format_string("VADDR >> %d", (int)min_u64(page_shift + shift, 63));
     AUTO_TABLE struct table runs = {0};

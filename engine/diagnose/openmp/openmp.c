@@ -53,7 +53,8 @@ static char *region_name(const struct catalog *catalog, const struct region *reg
     const char *suffix = strstr(own, "._omp_fn");
     AUTO_FREE char *prefix = suffix ? copy_substring(own, (size_t)(suffix - own)) : NULL;
     AUTO_FREE char *function = prefix && !starts_with(prefix, "_Z") ? printable_copy(prefix) : NULL;
-    return format_string("%s%s%s", function ?: place.function ?: "?", source ? " at " : "", source ?: "");
+    const char *name = function ?: place.function;
+    return format_string("%s%s%s", name ?: "?", source ? " at " : "", source ?: "");
 }
 
 static double team_size(const struct region *region) {

@@ -36,8 +36,7 @@ static bool keep_close(const struct line *folded) {
     for (const struct line_sample *at = folded->samples + 1; at < folded->samples + folded->kept;
          at++)
         if (at->thread != at[-1].thread)
-            ARRAY_PUSH(&distances,
-                       max_u64(at->address, at[-1].address) - min_u64(at->address, at[-1].address));
+            ARRAY_PUSH(&distances, distance_u64(at->address, at[-1].address));
     return median(&distances) <= FURTHEST_APART;
 }
 

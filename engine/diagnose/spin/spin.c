@@ -174,8 +174,7 @@ static struct error *find_word_of_caller(const struct survey *survey, uint64_t s
     for (size_t row = 0; row < words.row_count && !word->address; row++) {
         uint64_t line = catalog_line(catalog, key_or_zero(&words, row, 2))->number;
         if (cell(&words, row, 0) >= LEAST_SPIN_SAMPLES &&
-            max_u64(line, called_at->number) - min_u64(line, called_at->number) <=
-                LINES_OF_A_LOOP &&
+            distance_u64(line, called_at->number) <= LINES_OF_A_LOOP &&
             catalog_region(catalog, key_or_zero(&words, row, 3))->kind != REGION_STACK)
             *word = row_location(&words, row);
     }

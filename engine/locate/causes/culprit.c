@@ -40,7 +40,7 @@ static const struct clock_sample *sample_in_hold(const struct thread_history *ho
     const struct clock_sample *nearest = NULL;
     for (size_t i = before ? before - 1 : 0; i <= before && i < holder->samples.count; i++) {
         const struct clock_sample *sample = &holder->samples.items[i];
-        uint64_t distance = max_u64(sample->time, time) - min_u64(sample->time, time);
+        uint64_t distance = distance_u64(sample->time, time);
         if (sample->time >= hold->from && sample->time <= hold->to && distance <= reach) {
             nearest = sample;
             reach = distance;

@@ -11,7 +11,7 @@ enum {
 };
 
 struct lean_paging paging_for_all(uint64_t largest_key) {
-    unsigned bits = min_u64(64 - __builtin_clzll(largest_key | 1), LARGEST_PAGE_BITS - 2);
+    unsigned bits = min_u64(bit_width(largest_key | 1), LARGEST_PAGE_BITS - 2);
     return (struct lean_paging){bits, (largest_key >> bits) + 1, .is_whole = true};
 }
 

@@ -101,10 +101,6 @@ static void plan_tuple(struct plan *plan) {
             plan->words[i] = shape->keys + shape->sums + shape->maxima + shape->bitmaps++;
 }
 
-static uint8_t bits_of(uint64_t value) {
-    return value ? 64 - __builtin_clzll(value) : 0;
-}
-
 static void plan_value_bits(struct plan *plan) {
     for (size_t i = 0; i < plan->metrics.quantity_count; i++) {
         const struct quantity *quantity = &plan->metrics.quantities[i];
@@ -113,7 +109,7 @@ static void plan_value_bits(struct plan *plan) {
             if (quantity->recorded && quantity->form != METRIC_DISTINCT)
                 largest |= largest_amount(quantity->kind,
                                           experiment_chunk(plan->selection.experiment, *chunk));
-        plan->value_bits[plan->words[i]] = bits_of(largest);
+        plan->value_bits[plan->words[i]] = bit_width(largest);
     }
     EACH(distinct, plan->distincts, plan->distinct_count)
         if (!distinct->is_apart)
