@@ -146,12 +146,14 @@ static struct error *add_strips(const struct illustration *illustration, const n
 // A goroutine's wait is no thread's, so a timeline of threads says nothing of it.
 static struct error *check_for_goroutines(const struct illustration *illustration,
                                           bool *are_waiting) {
+    *are_waiting = false;
+    if (illustration->finding->kind->loss != LOSS_LOCKS)
+        return NULL;
     AUTO_FREE char *filter = filter_compose(illustration->finding->filter, FILTER_AND, "IS_POLLED");
     AUTO_TABLE struct table polled = {0};
     TRY(query_run(illustration->analysis,
                   &(struct query){filter, .metrics = "events", .bare = true}, &polled));
-    *are_waiting = illustration->finding->kind->loss == LOSS_LOCKS && polled.metrics[0].total.count;
-    json_object_set_new(illustration->json, "goroutines_wait", json_boolean(*are_waiting));
+    *are_waiting = polled.metrics[0].total.count;
     return NULL;
 }
 
@@ -160,6 +162,7 @@ struct error *add_threads(const struct illustration *illustration) {
     const struct finding *finding = illustration->finding;
     bool goroutines_wait;
     TRY(check_for_goroutines(illustration, &goroutines_wait));
+    json_object_set_new(illustration->json, "goroutines_wait", json_boolean(goroutines_wait));
     if (goroutines_wait || !recorded_time_range(illustration->analysis).to)
         return NULL;
     AUTO_ARRAY number_list threads = {0};
